@@ -1,0 +1,1 @@
+//! Run tool-calling AI assistants under a written contract.

@@ -1,0 +1,1 @@
+//! Remit's harness: scenarios, probes, audits and live checks.

@@ -1,0 +1,1 @@
+//! Remit's models: wire formats, scripts, prices and credentials.

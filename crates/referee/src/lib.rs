@@ -1,0 +1,1 @@
+//! Remit's referee: a state machine that holds a run to its contract.

@@ -1,0 +1,1 @@
+//! Remit's business rules: compile and evaluate.

@@ -1,0 +1,1 @@
+//! Loads a Remit project and runs its assistants.

@@ -1,0 +1,1 @@
+//! Remit's store: run log, working state, write journal, ledger and leases.

@@ -1,0 +1,34 @@
+//! What Remit's own tests share: finding the parts that a fresh machine may lack.
+//!
+//! A test whose part is missing says so and passes. With `REMIT_TEST_ALL=1`, as in CI, it fails.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+/// The root of the checkout.
+pub fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// A file or folder of the reference material, in `REMIT_SHARED` or else `../shared`.
+pub fn shared(path: &str) -> Option<PathBuf> {
+    let folder =
+        std::env::var_os("REMIT_SHARED").map_or_else(|| root().join("../shared"), PathBuf::from);
+    let found = folder.join(path).canonicalize().ok();
+    found.or_else(|| skip(&format!("../shared/{path} is missing")))
+}
+
+/// The value of a variable that names a server or a program, such as `REMIT_TEST_POSTGRES`.
+pub fn provided(variable: &str) -> Option<String> {
+    std::env::var(variable).ok().or_else(|| skip(&format!("{variable} is not set")))
+}
+
+/// Says that the calling test is skipped, and why.
+pub fn skip<T>(why: &str) -> Option<T> {
+    let thread = std::thread::current();
+    let test = thread.name().unwrap_or("a test");
+    assert!(std::env::var_os("REMIT_TEST_ALL").is_none(), "{test} cannot be skipped: {why}");
+    // `eprintln!` would be captured, and hidden for a test that passes.
+    let _ = writeln!(std::io::stderr(), "skipped {test}: {why}");
+    None
+}

@@ -1,0 +1,1 @@
+//! Remit's tool back ends: JSON in, JSON out.
