@@ -1,0 +1,28 @@
+//! The commands. Each module has `Args`, whose comment is its help, and `run`.
+
+mod completions;
+
+use crate::error::Result;
+use crate::options::Global;
+
+macro_rules! commands {
+    ($($name:ident => $module:ident,)*) => {
+        #[derive(clap::Subcommand)]
+        pub(crate) enum Command {
+            $($name(Box<$module::Args>),)*
+        }
+
+        impl Command {
+            pub(crate) async fn run(self, global: &Global) -> Result {
+                match self {
+                    $(Self::$name(args) => Box::pin($module::run(*args, global)).await,)*
+                }
+            }
+        }
+    };
+}
+
+// In the order of `remit --help`.
+commands! {
+    Completions => completions,
+}

@@ -1,1 +1,0 @@
-//! Run tool-calling AI assistants under a written contract.

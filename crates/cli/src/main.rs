@@ -1,0 +1,40 @@
+//! The `remit` command: arguments in, text or JSON out.
+
+#[macro_use]
+mod output;
+
+mod commands;
+mod error;
+mod options;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Command;
+use crate::error::{Result, Status};
+use crate::options::Global;
+
+/// Run tool-calling AI assistants under a written contract.
+#[derive(Parser)]
+#[command(name = "remit", version, after_help = "Start with `remit init DIR`.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+fn main() -> ExitCode {
+    let Cli { command, global } = Cli::parse();
+    let status = run(command, &global).unwrap_or_else(|error| error.report(&global));
+    status.into()
+}
+
+fn run(command: Command, global: &Global) -> Result {
+    let executor = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let status: Result<Status> = executor.block_on(command.run(global));
+    // A thread may still wait for standard input, and must not keep the process alive.
+    executor.shutdown_background();
+    status
+}

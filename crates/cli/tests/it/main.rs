@@ -1,0 +1,5 @@
+//! Tests of the `remit` command, run as a user runs it.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "helpers of tests")]
+
+mod common;
+mod usage;
