@@ -1,1 +1,3 @@
 //! Remit's tool back ends: JSON in, JSON out.
+
+pub mod documents;

@@ -1,0 +1,193 @@
+//! Reads each kind of file into text, with its paragraphs, headings and pages marked.
+
+mod docx;
+mod encoding;
+mod html;
+mod pdf;
+mod pdf_layout;
+mod text;
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+pub(super) use self::encoding::decode;
+pub use self::pdf::isolate_pdf_reading;
+use super::Problem;
+use super::metadata::{Description, front_matter};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Format {
+    Markdown,
+    Plain,
+    Html,
+    Pdf,
+    Docx,
+}
+
+impl Format {
+    pub(super) fn of(extension: &str) -> Option<Self> {
+        match extension {
+            "md" | "markdown" | "mdx" => Some(Self::Markdown),
+            "txt" | "text" | "rst" | "adoc" => Some(Self::Plain),
+            "html" | "htm" | "xhtml" => Some(Self::Html),
+            "pdf" => Some(Self::Pdf),
+            "docx" => Some(Self::Docx),
+            _ => None,
+        }
+    }
+
+    /// Reads a file, and adds its front matter to `description`.
+    pub(super) fn read(
+        self,
+        file: &str,
+        bytes: &[u8],
+        description: &mut Description,
+    ) -> Result<Outline, Problem> {
+        let problem = |cause: String| Problem::new(file, cause);
+        let mut text_and_body = |declared| {
+            let text = decode(bytes, declared).map_err(problem)?;
+            let (yaml, body) =
+                front_matter(&text).map_err(|(line, cause)| problem(cause).at(line))?;
+            description.add(file, yaml);
+            Ok((text, body))
+        };
+        match self {
+            Self::Markdown => text_and_body(None).map(|(text, body)| text::markdown(text, body)),
+            Self::Plain => text_and_body(None).map(|(text, body)| text::plain(text, body)),
+            Self::Html => text_and_body(html::declared_encoding(bytes))
+                .map(|(text, body)| html::read(&text[body..])),
+            Self::Pdf => pdf::read(bytes).map_err(problem),
+            Self::Docx => docx::read(bytes).map_err(problem),
+        }
+    }
+}
+
+/// A document's text and structure.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Outline {
+    pub(super) text: String,
+    /// In order, and not overlapping.
+    pub(super) blocks: Vec<Block>,
+    title: Option<String>,
+}
+
+/// A heading, paragraph, list or table.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Block {
+    /// Its bytes in the text.
+    pub(super) range: Range<usize>,
+    /// For a heading, its level and its words. A title has level 0.
+    pub(super) heading: Option<(u8, String)>,
+    pub(super) page: Option<u32>,
+}
+
+impl Outline {
+    /// The title that the file gives, or else the top heading that it opens with.
+    pub(super) fn title(&self) -> Option<&str> {
+        let opening = || {
+            self.blocks
+                .first()?
+                .heading
+                .as_ref()
+                .filter(|(level, _)| *level <= 1)
+                .map(|(_, words)| words)
+        };
+        self.title
+            .as_ref()
+            .or_else(opening)
+            .map(|title| title.trim())
+            .filter(|title| !title.is_empty())
+    }
+
+    /// Appends a paragraph, or a heading of the given level.
+    fn push(&mut self, words: &str, level: Option<u8>, page: Option<u32>) {
+        let words = words.trim();
+        if words.is_empty() {
+            return;
+        }
+        if !self.text.is_empty() {
+            self.text.push_str("\n\n");
+        }
+        let range = self.text.len()..self.text.len() + words.len();
+        self.text.push_str(words);
+        self.blocks.push(Block {
+            range,
+            heading: level.map(|level| (level, words.to_owned())),
+            page,
+        });
+    }
+}
+
+/// Builds an outline from marked-up text. A table is one block, a row to a line, with ` | ` between cells.
+#[derive(Default)]
+struct Flow {
+    outline: Outline,
+    words: String,
+    level: Option<u8>,
+    /// How many tables are open.
+    tables: usize,
+    row_has_cell: bool,
+    is_raised: bool,
+}
+
+/// Marks where raised digits follow others: a footnote's mark or a power is no part of the number.
+const RAISED: char = '^';
+
+impl Flow {
+    fn push(&mut self, c: char) {
+        let is_digit = |c: char| c.is_ascii_digit();
+        if std::mem::take(&mut self.is_raised) && is_digit(c) && self.words.ends_with(is_digit) {
+            self.words.push(RAISED);
+        }
+        self.words.push(c);
+    }
+
+    fn space(&mut self) {
+        if !self.words.is_empty() && !self.words.ends_with([' ', '\n']) {
+            self.words.push(' ');
+        }
+    }
+
+    fn end_line(&mut self) {
+        self.words.truncate(self.words.trim_end_matches([' ', '\n']).len());
+        self.words.push('\n');
+    }
+
+    /// Within a table, paragraphs run on.
+    fn end_paragraph(&mut self) {
+        if self.tables > 0 {
+            self.level = None;
+            return self.space();
+        }
+        self.outline.push(&std::mem::take(&mut self.words), self.level.take(), None);
+    }
+
+    fn begin_table(&mut self) {
+        self.end_paragraph();
+        self.tables += 1;
+    }
+
+    fn end_table(&mut self) {
+        self.tables = self.tables.saturating_sub(1);
+        self.end_paragraph();
+    }
+
+    fn begin_row(&mut self) {
+        self.end_line();
+        self.row_has_cell = false;
+    }
+
+    fn begin_cell(&mut self) {
+        if std::mem::replace(&mut self.row_has_cell, true) {
+            self.space();
+            self.words.push_str("| ");
+        }
+    }
+
+    fn finish(mut self) -> Outline {
+        self.tables = 0;
+        self.end_paragraph();
+        self.outline
+    }
+}
