@@ -1,1 +1,97 @@
 //! Remit's store: run log, working state, write journal, ledger and leases.
+//!
+//! One [`Store`] serves SQLite and PostgreSQL with the same SQL. States and results are opaque text
+//! to it. A run that keeps working state takes a [`Lease`], reads what was saved, and then saves
+//! each advance with [`Store::commit`]. Any other run needs only [`Store::append_log`].
+
+mod batch;
+mod commit;
+mod contracts;
+mod costs;
+mod db;
+mod erase;
+mod error;
+mod journal;
+mod keys;
+mod lease;
+mod ledger;
+mod log;
+mod migrate;
+mod runs;
+mod scope;
+mod statistics;
+mod usd;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use commit::{Commit, NewConfirmation, NewWrite};
+pub use contracts::KeptContract;
+pub use costs::{Cost, CostFilter, Group};
+pub use error::{Error, Result};
+pub use journal::{JournalEntry, JournalFilter, Resolution, Resolved, WriteStatus};
+pub use keys::KeyClaim;
+pub use lease::Lease;
+pub use ledger::{Cap, Charge, Period, Reservation, Settlement, Tokens};
+pub use log::{LogEntry, LogFilter, LogPage, LogSpent, LogStep, Order};
+pub use runs::{Conversation, Pending, RunStatus, SavedRun};
+pub use scope::Scope;
+pub use statistics::{Statistics, Summary};
+pub use usd::plain;
+
+use db::Database;
+
+/// A project's store. Its clones share connections and count as one worker.
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    database: Database,
+    holder: lease::Holder,
+    waiting: batch::Waiting,
+}
+
+impl Store {
+    /// Opens `sqlite:PATH`, relative to `root`, or `postgres://…`, and brings its tables up to date.
+    pub async fn open(url: &str, root: &Path) -> Result<Self> {
+        let database = Database::open(url, root).await?;
+        migrate::migrate(&database).await?;
+        Ok(Self::new(database))
+    }
+
+    /// An empty store in memory.
+    pub fn temporary() -> Result<Self> {
+        Database::in_memory(&migrate::whole_schema()).map(Self::new)
+    }
+
+    fn new(database: Database) -> Self {
+        let (holder, waiting) = (lease::Holder::new(), batch::Waiting::default());
+        Self(Arc::new(Shared { database, holder, waiting }))
+    }
+
+    /// Where the store is, fit to print: it holds no password.
+    pub fn location(&self) -> &str {
+        self.database().location()
+    }
+
+    /// Checks that the store answers.
+    pub async fn ping(&self) -> Result<()> {
+        migrate::version(&mut self.database().session().await?).await.map(drop)
+    }
+
+    fn database(&self) -> &Database {
+        &self.0.database
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Store").field(&self.location()).finish()
+    }
+}
+
+/// Locks a collection that is whole between any two of its methods, so poison means nothing.
+fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

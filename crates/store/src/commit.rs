@@ -1,0 +1,156 @@
+//! The one transaction that advances a run.
+
+use jiff::Timestamp;
+
+use crate::db::{Session, params};
+use crate::error::{Error, Result};
+use crate::log::LogRow;
+use crate::{Charge, Lease, LogEntry, RunStatus, Store, WriteStatus, journal, ledger, log};
+
+/// What to save of a run. All of it is saved, or none.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Commit<'a> {
+    /// Where the run stands.
+    pub status: RunStatus,
+    /// The run's state, in place of any earlier one.
+    pub state: Option<&'a str>,
+    /// The run's result, in place of any earlier one.
+    pub result: Option<&'a str>,
+    /// The conversation's state, if it has changed.
+    pub conversation: Option<&'a str>,
+    /// A write that is about to be sent. With one, the commit waits for the disk.
+    pub journal: Option<NewWrite<'a>>,
+    /// The key of a journalled write, and what became of it.
+    pub settle: Option<(&'a str, WriteStatus)>,
+    /// The id of the run's confirmation, to use it up.
+    pub use_confirmation: Option<&'a str>,
+    /// What a paused run waits for. It lasts until `expires`, or until the run goes on.
+    pub open_confirmation: Option<NewConfirmation<'a>>,
+    /// The run's log entry, in place of any earlier one.
+    pub log: Option<&'a LogEntry>,
+    /// Charges that were not reserved.
+    pub charges: &'a [Charge],
+    /// When the working state is to be erased.
+    pub expires: Timestamp,
+    /// Whether to give up the lease as well.
+    pub release: bool,
+}
+
+/// A write to journal before it is sent.
+#[derive(Clone, Copy, Debug)]
+pub struct NewWrite<'a> {
+    /// Its `Idempotency-Key`. The journal takes each key once.
+    pub key: &'a str,
+    /// The tool's name.
+    pub tool: &'a str,
+    /// Its arguments, as JSON.
+    pub arguments: &'a str,
+}
+
+/// A confirmation to wait for.
+#[derive(Clone, Copy, Debug)]
+pub struct NewConfirmation<'a> {
+    /// Its id.
+    pub id: &'a str,
+    /// What the person is shown, as JSON.
+    pub details: &'a str,
+}
+
+impl Store {
+    /// Checks the lease and saves the run. After any error, a write must not be sent.
+    pub async fn commit(&self, lease: &Lease, commit: Commit<'_>) -> Result<()> {
+        ledger::check(commit.charges)?;
+        let entry = commit.log.map(|entry| LogRow::new(entry, self.location())).transpose()?;
+        let mut session = match commit.journal {
+            Some(_) => self.database().durable_transaction().await?,
+            None => self.database().transaction().await?,
+        };
+        lease.hold.fence(&mut session).await?;
+        save_run(&mut session, lease, &commit).await?;
+        save_conversation(&mut session, lease, &commit).await?;
+        save_confirmation(&mut session, lease.run(), &commit).await?;
+        if let Some((key, status)) = commit.settle {
+            journal::settle(&mut session, lease.run(), key, status).await?;
+        }
+        if let Some(write) = commit.journal {
+            journal::add(&mut session, lease, write, commit.expires).await?;
+        }
+        log::add(&mut session, entry.as_slice()).await?;
+        ledger::add(&mut session, commit.charges).await?;
+        if commit.release {
+            lease.hold.delete(&mut session).await?;
+        }
+        session.commit().await?;
+        if commit.release {
+            lease.hold.forget();
+        }
+        Ok(())
+    }
+}
+
+async fn save_run(session: &mut Session<'_>, lease: &Lease, commit: &Commit<'_>) -> Result<()> {
+    let sql = "insert into runs (id, lease, tenant, actor, assistant, conversation, status, expires, result, state)
+        values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+        on conflict (id) do update set status = ?7, expires = ?8, result = ?9, state = ?10
+        where runs.lease = ?2 and runs.tenant is not distinct from ?3
+            and runs.actor is not distinct from ?4 and runs.assistant = ?5";
+    let (hold, scope) = (&lease.hold, &lease.hold.scope);
+    let values = params![
+        lease.run(),
+        &hold.name,
+        &scope.tenant,
+        &scope.actor,
+        &scope.assistant,
+        &hold.conversation,
+        commit.status.as_str(),
+        commit.expires,
+        commit.result,
+        commit.state,
+    ];
+    match session.execute(sql, values).await? {
+        0 => Err(Error::ForeignRun(lease.run().to_owned())),
+        _ => Ok(()),
+    }
+}
+
+async fn save_conversation(
+    session: &mut Session<'_>,
+    lease: &Lease,
+    commit: &Commit<'_>,
+) -> Result<()> {
+    if lease.hold.conversation.is_none() {
+        return Ok(());
+    }
+    let id = &lease.hold.name;
+    if let Some(state) = commit.conversation {
+        let sql = "insert into conversations (id, expires, state) values (?1, ?2, ?3)
+            on conflict (id) do update set expires = ?2, state = ?3";
+        session.execute(sql, params![id, commit.expires, state]).await?;
+    } else {
+        // It lasts as long as its run, but one that has expired does not come back.
+        let sql = "update conversations set expires = ?2 where id = ?1 and expires > ?3";
+        session.execute(sql, params![id, commit.expires, Timestamp::now()]).await?;
+    }
+    Ok(())
+}
+
+async fn save_confirmation(
+    session: &mut Session<'_>,
+    run: &str,
+    commit: &Commit<'_>,
+) -> Result<()> {
+    let now = Timestamp::now();
+    if let Some(id) = commit.use_confirmation {
+        let sql = "delete from confirmations where id = ?1 and run = ?2 and expires > ?3";
+        if session.execute(sql, params![id, run, now]).await? == 0 {
+            return Err(Error::ConfirmationGone);
+        }
+    } else if commit.status != RunStatus::Paused || commit.open_confirmation.is_some() {
+        session.execute("delete from confirmations where run = ?1", params![run]).await?;
+    }
+    if let Some(NewConfirmation { id, details }) = commit.open_confirmation {
+        let sql = "insert into confirmations (id, run, time, expires, details) values (?1, ?2, ?3, ?4, ?5)";
+        session.execute(sql, params![id, run, now, commit.expires, details]).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,268 @@
+//! One way to run SQL on either database. Statements number their parameters `?1`, `?2` and so on.
+
+mod address;
+mod postgres;
+mod presence;
+mod sqlite;
+mod value;
+
+use std::path::Path;
+
+use crate::error::{Error, Fault, Result};
+use postgres::Postgres;
+use sqlite::Sqlite;
+pub(crate) use value::{Param, Row, params};
+
+pub(crate) struct Database {
+    engine: Engine,
+    location: String,
+}
+
+enum Engine {
+    Sqlite(Sqlite),
+    Postgres(Box<Postgres>),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Dialect {
+    Sqlite,
+    Postgres,
+}
+
+/// What a session's statements are part of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    /// Each statement stands alone.
+    Single,
+    /// One transaction, which survives the death of the process.
+    Transaction,
+    /// One transaction, which also survives a power cut.
+    Durable,
+}
+
+impl Database {
+    pub(crate) async fn open(url: &str, root: &Path) -> Result<Self> {
+        match url.split_once(':') {
+            Some(("sqlite", path)) => {
+                let path = path.strip_prefix("//").unwrap_or(path);
+                if path.is_empty() || path == ":memory:" {
+                    return Err(Error::Url("names no file".into()));
+                }
+                let path = root.join(path);
+                let location = path.display().to_string();
+                let sqlite = Sqlite::open(path).await.map_err(|fault| fault.at(&location))?;
+                Ok(Self { engine: Engine::Sqlite(sqlite), location })
+            }
+            Some(("postgres" | "postgresql", _)) => {
+                let address = address::Address::parse(url, root)?;
+                let location = address.location.clone();
+                let postgres =
+                    Postgres::open(address).await.map_err(|fault| fault.at(&location))?;
+                Ok(Self { engine: Engine::Postgres(Box::new(postgres)), location })
+            }
+            // The text is not repeated, since it may hold a password.
+            _ => Err(Error::Url("starts with neither `sqlite:` nor `postgres://`".into())),
+        }
+    }
+
+    pub(crate) fn in_memory(schema: &str) -> Result<Self> {
+        let location = "temporary".to_owned();
+        let sqlite = Sqlite::in_memory(schema).map_err(|fault| fault.at(&location))?;
+        Ok(Self { engine: Engine::Sqlite(sqlite), location })
+    }
+
+    pub(crate) fn location(&self) -> &str {
+        &self.location
+    }
+
+    /// A connection for short statements that each stand alone. A task holds one session at a time.
+    pub(crate) async fn session(&self) -> Result<Session<'_>> {
+        self.start(Mode::Single).await
+    }
+
+    /// A transaction, which is rolled back unless it is committed.
+    pub(crate) async fn transaction(&self) -> Result<Session<'_>> {
+        self.start(Mode::Transaction).await
+    }
+
+    /// A transaction whose commit waits for the disk.
+    pub(crate) async fn durable_transaction(&self) -> Result<Session<'_>> {
+        self.start(Mode::Durable).await
+    }
+
+    async fn start(&self, mode: Mode) -> Result<Session<'_>> {
+        let link = match &self.engine {
+            Engine::Sqlite(sqlite) => sqlite.link(mode).await.map(Link::Sqlite),
+            // Boxed, like the others below, or its size would be copied about by every run.
+            Engine::Postgres(postgres) => Box::pin(postgres.link(mode)).await.map(Link::Postgres),
+        };
+        Ok(Session { link: link.map_err(|fault| fault.at(&self.location))?, database: self })
+    }
+
+    /// Folds the rows of a query that may be long, without holding up writers.
+    pub(crate) async fn scan<T: Send + 'static>(
+        &self,
+        sql: &'static str,
+        params: &[Param<'_>],
+        mut state: T,
+        step: fn(&mut T, &mut Row<'_>) -> Result<(), Fault>,
+    ) -> Result<T> {
+        if let Engine::Sqlite(Sqlite { file: Some(file), .. }) = &self.engine {
+            let scanned = file.scan(sql, params, state, step).await;
+            return scanned.map_err(|fault| fault.at(&self.location));
+        }
+        self.session().await?.each(sql, params, |row| step(&mut state, row)).await?;
+        Ok(state)
+    }
+
+    /// Lets other workers see that this holder lives, for as long as the database is open.
+    pub(crate) async fn announce(&self, holder: i64) -> Result<()> {
+        let announced = match &self.engine {
+            Engine::Sqlite(Sqlite { file: None, .. }) => Ok(()),
+            Engine::Sqlite(Sqlite { file: Some(file), .. }) => file.holders.announce(holder),
+            Engine::Postgres(postgres) => Box::pin(postgres.announce(holder)).await,
+        };
+        announced.map_err(|fault| fault.at(&self.location))
+    }
+
+    /// Removes what deleted rows and dead holders have left in the store's files.
+    pub(crate) async fn scrub(&self) -> Result<()> {
+        match &self.engine {
+            Engine::Sqlite(sqlite) => {
+                sqlite.scrub().await.map_err(|fault| fault.at(&self.location))
+            }
+            Engine::Postgres(_) => Ok(()),
+        }
+    }
+}
+
+pub(crate) struct Session<'a> {
+    link: Link,
+    database: &'a Database,
+}
+
+enum Link {
+    Sqlite(sqlite::Link),
+    Postgres(Box<postgres::Link>),
+}
+
+impl Session<'_> {
+    pub(crate) fn location(&self) -> &str {
+        self.database.location()
+    }
+
+    pub(crate) fn dialect(&self) -> Dialect {
+        match self.link {
+            Link::Sqlite(_) => Dialect::Sqlite,
+            Link::Postgres(_) => Dialect::Postgres,
+        }
+    }
+
+    /// Runs a statement, and counts the rows that it changed.
+    pub(crate) async fn execute(&mut self, sql: &str, params: &[Param<'_>]) -> Result<u64> {
+        self.execute_each(sql, &[params]).await
+    }
+
+    /// Runs a statement once for each list of parameters, in one round trip.
+    pub(crate) async fn execute_each<'p, P>(&mut self, sql: &str, lists: &[P]) -> Result<u64>
+    where
+        P: AsRef<[Param<'p>]> + Sync,
+    {
+        let changed = match &mut self.link {
+            _ if lists.is_empty() => Ok(0),
+            Link::Sqlite(link) => link.execute_each(sql, lists),
+            Link::Postgres(link) => {
+                let lists: Vec<_> = lists.iter().map(AsRef::as_ref).collect();
+                Box::pin(link.execute_each(sql, &lists)).await
+            }
+        };
+        changed.map_err(|fault| fault.at(self.location()))
+    }
+
+    async fn each(
+        &mut self,
+        sql: &str,
+        params: &[Param<'_>],
+        mut visit: impl FnMut(&mut Row<'_>) -> Result<(), Fault> + Send,
+    ) -> Result<()> {
+        let visited = match &mut self.link {
+            Link::Sqlite(link) => link.each(sql, params, &mut visit),
+            Link::Postgres(link) => Box::pin(link.each(sql, params, &mut visit)).await,
+        };
+        visited.map_err(|fault| fault.at(self.location()))
+    }
+
+    pub(crate) async fn all<T: Send>(
+        &mut self,
+        sql: &str,
+        params: &[Param<'_>],
+        read: fn(&mut Row<'_>) -> Result<T, Fault>,
+    ) -> Result<Vec<T>> {
+        let mut found = Vec::new();
+        self.each(sql, params, |row| read(row).map(|item| found.push(item))).await?;
+        Ok(found)
+    }
+
+    pub(crate) async fn first<T: Send>(
+        &mut self,
+        sql: &str,
+        params: &[Param<'_>],
+        read: fn(&mut Row<'_>) -> Result<T, Fault>,
+    ) -> Result<Option<T>> {
+        Ok(self.all(sql, params, read).await?.into_iter().next())
+    }
+
+    /// Runs statements that have no parameters.
+    pub(crate) async fn script(&mut self, sql: &str) -> Result<()> {
+        let ran = match &mut self.link {
+            Link::Sqlite(link) => link.script(sql),
+            Link::Postgres(link) => link.script(sql).await,
+        };
+        ran.map_err(|fault| fault.at(self.location()))
+    }
+
+    /// Keeps out other transactions that lock this name. SQLite has only one at a time anyway.
+    pub(crate) async fn lock(&mut self, name: &str) -> Result<()> {
+        if let Link::Postgres(_) = self.link {
+            let sql = "select pg_advisory_xact_lock(hashtext(current_setting('search_path')), hashtext(?1))";
+            self.execute(sql, params![name]).await?;
+        }
+        Ok(())
+    }
+
+    /// Creates PostgreSQL's schema, unless someone with more rights has.
+    pub(crate) async fn create_schema(&mut self) -> Result<()> {
+        if let Link::Sqlite(_) = self.link {
+            return Ok(());
+        }
+        let sql = "select 'create schema ' || quote_ident(name)
+            from current_setting('search_path') as name
+            where not exists (select from pg_namespace where nspname = name)";
+        match self.first(sql, params![], |row| row.string()).await? {
+            Some(create) => self.script(&create).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Whether another worker, which once announced itself, is still there.
+    pub(crate) async fn is_present(&mut self, holder: i64) -> Result<bool> {
+        match &self.database.engine {
+            Engine::Sqlite(Sqlite { file: None, .. }) => Ok(false),
+            Engine::Sqlite(Sqlite { file: Some(file), .. }) => {
+                file.holders.is_present(holder).map_err(|fault| fault.at(self.location()))
+            }
+            Engine::Postgres(_) => {
+                let sql = "select 1::bigint where not pg_try_advisory_xact_lock_shared(?1)";
+                Ok(self.first(sql, params![holder], |row| row.integer()).await?.is_some())
+            }
+        }
+    }
+
+    pub(crate) async fn commit(self) -> Result<()> {
+        let committed = match self.link {
+            Link::Sqlite(link) => link.commit().await,
+            Link::Postgres(link) => link.commit().await,
+        };
+        committed.map_err(|fault| fault.at(self.database.location()))
+    }
+}

@@ -1,0 +1,220 @@
+//! PostgreSQL: a pool of connections that rides out a restart of the server.
+
+use std::borrow::Cow;
+use std::error::Error as _;
+use std::time::{Duration, Instant};
+
+use deadpool_postgres::{Manager, Object, Pool, PoolError, Runtime};
+use futures_util::{StreamExt, TryStreamExt, stream::FuturesOrdered};
+use tokio::sync::OnceCell;
+use tokio_postgres::Statement;
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::{ToSql, Type};
+
+use super::Mode;
+use super::address::Address;
+use super::presence::Heartbeat;
+use super::value::{Columns, Param, Row};
+use crate::error::Fault;
+
+/// How long a server that was there is given to come back.
+const PATIENCE: Duration = Duration::from_secs(10);
+const RETRY: Duration = Duration::from_millis(100);
+
+pub(super) struct Postgres {
+    pool: Pool,
+    address: Address,
+    heartbeat: OnceCell<Heartbeat>,
+}
+
+impl Postgres {
+    pub(super) async fn open(address: Address) -> Result<Self, Fault> {
+        let pool = Pool::builder(Manager::new(address.config.clone(), address.tls.clone()))
+            .max_size(address.pool_size)
+            .runtime(Runtime::Tokio1)
+            .create_timeout(Some(PATIENCE))
+            .wait_timeout(Some(Duration::from_secs(30)))
+            .build()
+            .map_err(|error| Fault::Other(error.to_string()))?;
+        let postgres = Self { pool, address, heartbeat: OnceCell::new() };
+        // A wrong address is reported at once.
+        postgres.try_link(Mode::Single).await?;
+        Ok(postgres)
+    }
+
+    pub(super) async fn link(&self, mode: Mode) -> Result<Box<Link>, Fault> {
+        patiently(|| self.try_link(mode)).await
+    }
+
+    async fn try_link(&self, mode: Mode) -> Result<Box<Link>, Fault> {
+        let client = self.pool.get().await.map_err(|error| match error {
+            PoolError::Backend(error) => Fault::Unavailable(describe(&error)),
+            _ => no_answer(),
+        })?;
+        let link = Link { client: Some(client), in_transaction: mode != Mode::Single };
+        // Either finds out a connection that died in the pool, while trying again is still safe.
+        link.script(if link.in_transaction { "begin" } else { "" }).await?;
+        Ok(Box::new(link))
+    }
+
+    pub(super) async fn announce(&self, holder: i64) -> Result<(), Fault> {
+        let start = || patiently(|| Heartbeat::start(self.address.clone(), holder));
+        self.heartbeat.get_or_try_init(start).await.map(drop)
+    }
+}
+
+async fn patiently<T, F: Future<Output = Result<T, Fault>>>(
+    attempt: impl Fn() -> F,
+) -> Result<T, Fault> {
+    let start = Instant::now();
+    loop {
+        match attempt().await {
+            Err(Fault::Unavailable(_)) if start.elapsed() < PATIENCE => {}
+            done => return done,
+        }
+        tokio::time::sleep(RETRY).await;
+    }
+}
+
+/// The use of one connection. Dropping it rolls back what was not committed.
+pub(super) struct Link {
+    client: Option<Object>,
+    in_transaction: bool,
+}
+
+impl Link {
+    fn client(&self) -> Result<&Object, Fault> {
+        self.client.as_ref().ok_or_else(no_answer)
+    }
+
+    async fn prepare(&self, sql: &str, params: &[Param<'_>]) -> Result<Statement, Fault> {
+        let type_of = |param: &Param<'_>| match param {
+            Param::Text(_) => Type::TEXT,
+            Param::Integer(_) => Type::INT8,
+        };
+        let types: Vec<_> = params.iter().map(type_of).collect();
+        Ok(self.client()?.prepare_typed_cached(&sql.replace('?', "$"), &types).await?)
+    }
+
+    pub(super) async fn script(&self, sql: &str) -> Result<(), Fault> {
+        Ok(self.client()?.batch_execute(sql).await?)
+    }
+
+    pub(super) async fn execute_each(
+        &self,
+        sql: &str,
+        lists: &[&[Param<'_>]],
+    ) -> Result<u64, Fault> {
+        let statement = self.prepare(sql, lists.first().copied().unwrap_or_default()).await?;
+        let (client, mut pipeline, mut changed) = (self.client()?, FuturesOrdered::new(), 0);
+        for list in lists {
+            pipeline.push_back(client.execute_raw(&statement, bind(list)));
+        }
+        while let Some(count) = pipeline.next().await {
+            changed += count?;
+        }
+        Ok(changed)
+    }
+
+    pub(super) async fn each(
+        &self,
+        sql: &str,
+        params: &[Param<'_>],
+        visit: &mut (dyn FnMut(&mut Row<'_>) -> Result<(), Fault> + Send),
+    ) -> Result<(), Fault> {
+        let statement = self.prepare(sql, params).await?;
+        let mut rows = std::pin::pin!(self.client()?.query_raw(&statement, bind(params)).await?);
+        while let Some(row) = rows.try_next().await? {
+            visit(&mut Row::new(Columns::Postgres(&row)))?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn commit(mut self: Box<Self>) -> Result<(), Fault> {
+        self.script("commit").await?;
+        self.in_transaction = false;
+        Ok(())
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        let Some(client) = self.client.take().filter(|_| self.in_transaction) else { return };
+        // The connection goes back to the pool only once it is clean. Closing it rolls back too.
+        let mut unclean = Unclean(Some(client));
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            runtime.spawn(async move { unclean.roll_back().await });
+        }
+    }
+}
+
+/// A connection in a transaction that nobody will commit.
+struct Unclean(Option<Object>);
+
+impl Unclean {
+    async fn roll_back(&mut self) {
+        if let Some(client) = &self.0
+            && client.batch_execute("rollback").await.is_ok()
+        {
+            self.0 = None;
+        }
+    }
+}
+
+impl Drop for Unclean {
+    fn drop(&mut self) {
+        drop(self.0.take().map(Object::take));
+    }
+}
+
+fn bind<'a>(params: &'a [Param<'_>]) -> Vec<Box<dyn ToSql + Send + Sync + 'a>> {
+    let bind = |param: &'a Param<'_>| -> Box<dyn ToSql + Send + Sync + 'a> {
+        match param {
+            Param::Text(text) => Box::new(text.as_deref().map(escape)),
+            Param::Integer(integer) => Box::new(*integer),
+        }
+    };
+    params.iter().map(bind).collect()
+}
+
+/// PostgreSQL's text cannot hold U+0000, so U+0001 introduces a stand-in for either.
+fn escape(text: &str) -> Cow<'_, str> {
+    if text.bytes().all(|byte| byte > 1) {
+        return text.into();
+    }
+    text.replace('\u{1}', "\u{1}1").replace('\0', "\u{1}0").into()
+}
+
+pub(super) fn unescape(text: &str) -> Cow<'_, str> {
+    if !text.contains('\u{1}') {
+        return text.into();
+    }
+    text.replace("\u{1}0", "\0").replace("\u{1}1", "\u{1}").into()
+}
+
+pub(super) fn no_answer() -> Fault {
+    Fault::Unavailable("the server does not answer in time".into())
+}
+
+/// The server's detail is left out, since it quotes the row.
+fn describe(error: &tokio_postgres::Error) -> String {
+    match (error.as_db_error(), error.source()) {
+        (Some(refusal), _) => refusal.message().to_owned(),
+        (None, Some(cause)) => format!("{error}: {cause}"),
+        (None, None) => error.to_string(),
+    }
+}
+
+impl From<tokio_postgres::Error> for Fault {
+    fn from(error: tokio_postgres::Error) -> Self {
+        // Classes 08 and 57 are a lost connection and a server that stops, starts or gives up.
+        let is_passing =
+            |state: &SqlState| ["08", "57"].iter().any(|class| state.code().starts_with(class));
+        match error.code() {
+            Some(&SqlState::DISK_FULL) => Self::Full,
+            Some(&SqlState::READ_ONLY_SQL_TRANSACTION) => Self::ReadOnly,
+            Some(state) if !is_passing(state) => Self::Other(describe(&error)),
+            _ => Self::Unavailable(describe(&error)),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Request keys, which tie a repeated request to its first run for ever.
+
+use crate::db::params;
+use crate::error::{Fault, Result};
+use crate::{RunStatus, Scope, Store};
+
+/// What a key stands for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum KeyClaim {
+    /// It was unused, and now names the given run.
+    New,
+    /// It names an earlier run, which may not have saved anything yet.
+    Earlier {
+        /// That run's id.
+        run: String,
+        /// Whether that run's request had the same digest.
+        same_request: bool,
+    },
+    /// It names a run whose working state is gone.
+    Expired {
+        /// That run's id.
+        run: String,
+    },
+}
+
+impl Store {
+    /// Ties a key to a run, unless it names one already. `request` is a digest of the request.
+    pub async fn claim_key(
+        &self,
+        scope: &Scope,
+        key: &str,
+        run: &str,
+        request: &str,
+    ) -> Result<KeyClaim> {
+        let id = scope.id_of(key);
+        let mut session = self.database().transaction().await?;
+        let sql = "insert into request_keys (id, run, request) values (?1, ?2, ?3) on conflict do nothing";
+        if session.execute(sql, params![&id, run, request]).await? == 1 {
+            return session.commit().await.map(|()| KeyClaim::New);
+        }
+        let sql = "select run, request from request_keys where id = ?1";
+        let earlier =
+            session.first(sql, params![&id], |row| Ok((row.string()?, row.string()?))).await?;
+        let (run, first) = earlier.ok_or_else(|| Fault::unreadable("a key").at(self.location()))?;
+        let sql = "select status, expires from runs where id = ?1";
+        Ok(match session.first(sql, params![&run], RunStatus::read).await? {
+            Some((RunStatus::Expired, _)) => KeyClaim::Expired { run },
+            _ => KeyClaim::Earlier { run, same_request: first == request },
+        })
+    }
+}

@@ -1,0 +1,210 @@
+//! Leases: one worker at a time for a run and its conversation.
+//!
+//! A lease is a row that names a holder and a token. It is free when the row is missing or the
+//! holder is gone. Being gone is only ever a guess, so safety rests on the token alone: taking a
+//! lease replaces it, and each commit checks it.
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use crate::db::{Row, Session, params};
+use crate::error::{Error, Fault, Result};
+use crate::{Scope, Store, locked};
+
+/// This worker.
+pub(crate) struct Holder {
+    id: i64,
+    next_token: AtomicI64,
+    /// The tokens in use. A row with any other is free for this worker before it is deleted.
+    tokens: Mutex<HashSet<i64>>,
+}
+
+impl Holder {
+    pub(crate) fn new() -> Self {
+        let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
+        let id = ((high ^ low) >> 1).cast_signed();
+        Self { id, next_token: AtomicI64::new(0), tokens: Mutex::default() }
+    }
+}
+
+/// Who last took a lease.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Claim {
+    holder: i64,
+    token: i64,
+}
+
+impl Claim {
+    /// Reads the next two columns, `holder, token`, which an outer join may leave null.
+    pub(crate) fn read(row: &mut Row<'_>) -> Result<Option<Self>, Fault> {
+        Ok(row
+            .maybe_integer()?
+            .zip(row.maybe_integer()?)
+            .map(|(holder, token)| Self { holder, token }))
+    }
+
+    /// The lease's present claim, which stays so until the transaction ends.
+    async fn lock(session: &mut Session<'_>, name: &str) -> Result<Option<Self>> {
+        session.lock(name).await?;
+        let sql = "select holder, token from leases where name = ?1";
+        Ok(session.first(sql, params![name], Self::read).await?.flatten())
+    }
+
+    async fn delete(self, session: &mut Session<'_>, name: &str) -> Result<()> {
+        let sql = "delete from leases where name = ?1 and holder = ?2 and token = ?3";
+        session.execute(sql, params![name, self.holder, self.token]).await.map(drop)
+    }
+}
+
+/// The right to advance a run and its conversation. Dropping it frees them.
+#[derive(Debug)]
+pub struct Lease {
+    run: String,
+    pub(crate) hold: Arc<Hold>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Hold {
+    store: Store,
+    claim: Claim,
+    /// The conversation's id, or else one made from the run's.
+    pub(crate) name: String,
+    pub(crate) scope: Scope,
+    pub(crate) conversation: Option<String>,
+}
+
+impl Lease {
+    /// The run's id.
+    pub fn run(&self) -> &str {
+        &self.run
+    }
+
+    /// The same hold, for another run of the conversation, such as one that a new message ends.
+    #[must_use]
+    pub fn for_run(&self, run: &str) -> Self {
+        Self { run: run.to_owned(), hold: Arc::clone(&self.hold) }
+    }
+
+    /// Frees the run, and returns once other workers can see that.
+    pub async fn release(self) {
+        let Hold { store, claim, name, .. } = &*self.hold;
+        // On failure, dropping goes on trying.
+        if store.free(name, *claim).await.is_ok() {
+            self.hold.forget();
+        }
+    }
+}
+
+impl Hold {
+    /// Fails unless the lease is still this worker's, and keeps it so until the transaction ends.
+    pub(crate) async fn fence(&self, session: &mut Session<'_>) -> Result<()> {
+        let is_ours = Claim::lock(session, &self.name).await? == Some(self.claim);
+        if is_ours { Ok(()) } else { Err(Error::LeaseLost) }
+    }
+
+    pub(crate) async fn delete(&self, session: &mut Session<'_>) -> Result<()> {
+        self.claim.delete(session, &self.name).await
+    }
+
+    /// Stops using the token, and says whether it was in use.
+    pub(crate) fn forget(&self) -> bool {
+        locked(&self.store.0.holder.tokens).remove(&self.claim.token)
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        let (true, Ok(runtime)) = (self.forget(), tokio::runtime::Handle::try_current()) else {
+            return;
+        };
+        let (shared, name, claim) =
+            (Arc::downgrade(&self.store.0), std::mem::take(&mut self.name), self.claim);
+        // While this worker lives, others respect the row, so it must go in the end.
+        runtime.spawn(async move {
+            while let Some(shared) = shared.upgrade() {
+                if Store(shared).free(&name, claim).await.is_ok() {
+                    break;
+                }
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+        });
+    }
+}
+
+impl Store {
+    /// Takes a run and its conversation, or gives nothing if another worker has them.
+    ///
+    /// A run that has a conversation must always be leased with it, and what was saved must be read
+    /// afterwards. A write that the last holder left unsettled becomes `unknown`.
+    pub async fn lease(
+        &self,
+        scope: &Scope,
+        run: &str,
+        conversation: Option<&str>,
+    ) -> Result<Option<Lease>> {
+        let holder = &self.0.holder;
+        self.database().announce(holder.id).await?;
+        let name = conversation.map_or_else(|| format!("run {run}"), |name| scope.id_of(name));
+        let mut session = self.database().transaction().await?;
+        let last = Claim::lock(&mut session, &name).await?;
+        if self.is_held(&mut session, last).await? {
+            return Ok(None);
+        }
+
+        let claim =
+            Claim { holder: holder.id, token: holder.next_token.fetch_add(1, Ordering::Relaxed) };
+        locked(&holder.tokens).insert(claim.token);
+        let conversation = conversation.map(str::to_owned);
+        let hold = Hold { store: self.clone(), claim, name, scope: scope.clone(), conversation };
+        let sql = "insert into leases (name, holder, token) values (?1, ?2, ?3)
+            on conflict (name) do update set holder = excluded.holder, token = excluded.token";
+        session.execute(sql, params![&hold.name, claim.holder, claim.token]).await?;
+        crate::journal::give_up(&mut session, &hold.name).await?;
+        session.commit().await?;
+        Ok(Some(Lease { run: run.to_owned(), hold: Arc::new(hold) }))
+    }
+
+    /// Whether the worker that made this claim is still at work on it.
+    pub(crate) async fn is_held(
+        &self,
+        session: &mut Session<'_>,
+        claim: Option<Claim>,
+    ) -> Result<bool> {
+        let own = &self.0.holder;
+        match claim {
+            None => Ok(false),
+            Some(Claim { holder, token }) if holder == own.id => {
+                Ok(locked(&own.tokens).contains(&token))
+            }
+            Some(Claim { holder, .. }) => session.is_present(holder).await,
+        }
+    }
+
+    async fn free(&self, name: &str, claim: Claim) -> Result<()> {
+        let mut session = self.database().transaction().await?;
+        session.lock(name).await?;
+        claim.delete(&mut session, name).await?;
+        session.commit().await
+    }
+
+    /// Deletes the leases whose holders are gone.
+    pub(crate) async fn free_abandoned(&self) -> Result<()> {
+        let mut session = self.database().session().await?;
+        let sql = "select name, holder, token from leases";
+        let mut abandoned = Vec::new();
+        for (name, claim) in
+            session.all(sql, params![], |row| Ok((row.string()?, Claim::read(row)?))).await?
+        {
+            if !self.is_held(&mut session, claim).await? {
+                abandoned.extend(claim.map(|claim| (name, claim)));
+            }
+        }
+        drop(session);
+        for (name, claim) in abandoned {
+            self.free(&name, claim).await?;
+        }
+        Ok(())
+    }
+}

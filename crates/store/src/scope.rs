@@ -1,0 +1,46 @@
+//! Whose a run, a conversation or a key is.
+
+use std::fmt::Write;
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use crate::db::Row;
+use crate::error::Fault;
+
+/// Names of conversations and keys mean something only within one scope.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct Scope {
+    /// The actor's organisation.
+    pub tenant: Option<String>,
+    /// The actor's id.
+    pub actor: Option<String>,
+    /// The assistant's name.
+    pub assistant: String,
+}
+
+impl Scope {
+    /// The id of a name within this scope. A digest, so that names of any length can be indexed.
+    pub(crate) fn id_of(&self, name: &str) -> String {
+        let mut hasher = Sha256::new();
+        for part in
+            [self.tenant.as_deref(), self.actor.as_deref(), Some(&self.assistant), Some(name)]
+        {
+            hasher.update(part.map_or(u64::MAX, |text| text.len() as u64).to_be_bytes());
+            hasher.update(part.unwrap_or_default());
+        }
+        hasher.finalize().iter().fold(String::with_capacity(64), |mut hex, byte| {
+            let _ = write!(hex, "{byte:02x}");
+            hex
+        })
+    }
+
+    /// Reads the next three columns: `tenant, actor, assistant`.
+    pub(crate) fn read(row: &mut Row<'_>) -> Result<Self, Fault> {
+        Ok(Self {
+            tenant: row.maybe_string()?,
+            actor: row.maybe_string()?,
+            assistant: row.string()?,
+        })
+    }
+}
