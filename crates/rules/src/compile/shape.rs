@@ -1,0 +1,486 @@
+//! The shape of a document, as a table and the walk that holds a value to it.
+
+use serde_json::Value;
+
+use crate::expr::{Form, GLOBAL_ROOTS, LOCAL_ROOTS, Operator, Operators};
+use crate::json::{View, child};
+use crate::problem::{Problem, quoted, suggestion};
+use crate::token;
+
+use Shape::{
+    Any, Bool, Closed, Distinct, Expression, Integer, List, Map, NonEmpty, OneOf, Open, Text,
+    Token, With,
+};
+
+/// The most problems reported for one document.
+const MAX_PROBLEMS: usize = 100;
+
+/// A name that ends in `!` is required.
+type Members = &'static [(&'static str, Shape)];
+
+#[derive(Clone, Copy)]
+enum Shape {
+    Any,
+    Bool,
+    Integer,
+    Text,
+    /// A test, and what passes it.
+    Token(fn(&str) -> bool, &'static str),
+    OneOf(&'static [&'static str]),
+    Expression,
+    List(&'static Shape),
+    /// The shapes of the keys and of the values.
+    Map(&'static Shape, &'static Shape),
+    Closed(Members),
+    /// An object that also takes `x-` members.
+    Open(Members),
+    NonEmpty(&'static Shape),
+    Distinct(&'static Shape),
+    /// A shape, and a test that spans its parts and says what is wrong.
+    With(&'static Shape, fn(&Value) -> Option<String>),
+}
+
+const NAME: Shape = Token(token::is_name, "a name of letters, digits and `_`, such as `Transfer`");
+const ID: Shape = Token(token::is_id, "a lower-case id, such as `transfer.amount-limit`");
+const SLUG: Shape = Token(token::is_slug, "lower-case letters, digits and `-`");
+const VERB: Shape = Token(token::is_verb, "a lower-case verb, such as `create`");
+const POINTER: Shape = Token(token::is_pointer, "a pointer, such as `/amount`");
+const LOCALE: Shape = Token(token::is_locale, "a locale, such as `en` or `pt-BR`");
+const CUSTOM: Shape = Token(token::is_custom, "`x-` and a lower-case name");
+const OBJECT: Shape = Map(&Text, &Any);
+const SEVERITY: Shape = OneOf(&["info", "warning", "error"]);
+const ACKNOWLEDGEMENT: Shape = OneOf(&["none", "required"]);
+const POLICY: Shape = OneOf(&["open", "locked", "tighten-only"]);
+const TRIGGER: Shape = OneOf(&["load", "change", "blur", "submit"]);
+const KINDS: [&str; 4] = ["validation", "state", "compute", "action"];
+
+const DOCUMENT: Shape = Open(&[
+    ("ruleCascade!", Token(token::is_format_version, "a version of the format, such as \"1.0.0\"")),
+    ("kind!", OneOf(&["RuleSet"])),
+    ("metadata!", METADATA),
+    ("scope!", NonEmpty(&List(&Open(&[("level!", NAME), ("id!", SLUG)])))),
+    (
+        "extends",
+        With(&List(&PARENT), |it| {
+            (it.items().len() > 1).then(|| "a ruleset has at most one parent".into())
+        }),
+    ),
+    ("overrides", OVERRIDES),
+    ("entities", Map(&NAME, &ENTITY)),
+    ("types", Map(&NAME, &TYPE)),
+    ("params", Map(&NAME, &With(&PARAM, param))),
+    ("functions", Map(&NAME, &FUNCTION)),
+    ("operators", Map(&CUSTOM, &OPERATOR)),
+    ("conflictPolicy", OneOf(&["fail", "priority"])),
+    ("rules!", List(&With(&RULE, rule))),
+    ("messages", Map(&LOCALE, &Map(&Text, &Text))),
+    ("defaultLocale", LOCALE),
+    ("bindings", Open(&[("openapi", List(&BINDING))])),
+    ("tests", List(&TEST)),
+]);
+
+const METADATA: Shape = Open(&[
+    ("id!", ID),
+    ("version!", Token(token::is_version, "a version, such as \"1.2.0\"")),
+    ("title!", Text),
+    ("description", Text),
+    ("owner", Text),
+    ("status", OneOf(&["draft", "active", "deprecated", "retired"])),
+    ("effective", Closed(&[("from", Text), ("until", Text)])),
+    ("labels", Map(&Text, &Text)),
+]);
+
+const PARENT: Shape = Open(&[
+    ("ruleset!", ID),
+    ("version!", Token(token::is_range, "a version or range, such as \"^1.2.0\"")),
+    ("checksum", Token(token::is_checksum, "`sha256:` and 64 lower-case hex digits")),
+]);
+
+const OVERRIDES: Shape = Closed(&[("params", Map(&NAME, &Any)), ("rules", List(&OVERRIDE))]);
+const OVERRIDE: Shape =
+    Closed(&[("rule!", ID), ("reason!", NonEmpty(&Text)), ("set!", NonEmpty(&OVERRIDDEN))]);
+const OVERRIDDEN: Shape = Closed(&[
+    ("severity", SEVERITY),
+    ("enabled", Bool),
+    ("acknowledgement", ACKNOWLEDGEMENT),
+    ("acceptance", ACCEPTANCE),
+]);
+
+const ENTITY: Shape = Open(&[
+    ("schema!", Closed(&[("$ref!", Text)])),
+    ("fieldTypes", Map(&POINTER, &NAME)),
+    ("description", Text),
+]);
+const TYPE: Shape = Open(&[
+    ("description", Text),
+    ("base", OneOf(&["string", "number", "integer", "boolean", "array", "object"])),
+]);
+const FUNCTION: Shape =
+    Open(&[("params!", Distinct(&List(&NAME))), ("body!", Expression), ("description", Text)]);
+const OPERATOR: Shape = Open(&[
+    ("description!", Text),
+    (
+        "args",
+        With(&Integer, |it| (it.as_f64() < Some(0.0)).then(|| "a count cannot be negative".into())),
+    ),
+]);
+const BINDING: Shape =
+    Open(&[("document!", Text), ("entity!", NAME), ("operations!", Map(&VERB, &Text))]);
+
+const PARAM: Shape = Open(&[
+    ("type!", OneOf(&["string", "number", "integer", "boolean", "stringList", "numberList"])),
+    ("default!", Any),
+    ("description", Text),
+    ("overridePolicy", POLICY),
+    ("tightenDirection", OneOf(&["lower", "higher"])),
+]);
+
+const RULE: Shape = Open(&[
+    ("id!", ID),
+    (
+        "kind!",
+        Token(
+            |it| KINDS.contains(&it) || token::is_custom(it),
+            "`validation`, `state`, `compute`, `action` or `x-…`",
+        ),
+    ),
+    ("target!", With(&TARGET, target)),
+    ("operations!", NonEmpty(&Distinct(&List(&VERB)))),
+    ("title", Text),
+    ("description", Text),
+    ("tags", List(&Text)),
+    ("triggers", Distinct(&List(&TRIGGER))),
+    ("enforcement", OneOf(&["both", "client", "server"])),
+    ("when", Expression),
+    ("forEach", POINTER),
+    ("priority", Integer),
+    ("enabled", Bool),
+    ("overridePolicy", POLICY),
+    ("assert", Expression),
+    ("severity", SEVERITY),
+    ("finding", FINDING),
+    ("acknowledgement", ACKNOWLEDGEMENT),
+    ("acceptance", ACCEPTANCE),
+    ("effects", NonEmpty(&List(&Closed(&[("field!", POINTER), ("set!", NonEmpty(&STATE))])))),
+    ("assign", NonEmpty(&List(&ASSIGNMENT))),
+    ("commands", NonEmpty(&List(&COMMAND))),
+]);
+
+/// The members that belong to each of [`KINDS`].
+const BODIES: [&[&str]; 4] = [
+    &["assert!", "severity!", "finding!", "acknowledgement", "acceptance"],
+    &["effects!"],
+    &["assign!"],
+    &["commands!"],
+];
+
+const TARGET: Shape = Open(&[
+    ("entity", NAME),
+    ("type", NAME),
+    ("page", SLUG),
+    ("screen", SLUG),
+    ("section", SLUG),
+    ("component", SLUG),
+    ("field", POINTER),
+    ("fields", NonEmpty(&List(&POINTER))),
+]);
+
+const FINDING: Shape = Open(&[
+    ("code!", Token(token::is_code, "a code, such as `PAY-001`")),
+    ("message!", Text),
+    ("args", Map(&Text, &Expression)),
+]);
+
+const ACCEPTANCE: Shape = Open(&[
+    ("allowed!", Bool),
+    ("roles", List(&Text)),
+    ("justification", ACKNOWLEDGEMENT),
+    ("expiresAfter", Token(token::is_duration, "a duration, such as `P7D`")),
+]);
+
+const STATE: Shape =
+    Open(&[("visible", Bool), ("enabled", Bool), ("required", Bool), ("readOnly", Bool)]);
+const ASSIGNMENT: Shape =
+    Closed(&[("field!", POINTER), ("value!", Expression), ("mode", OneOf(&["default", "always"]))]);
+
+const COMMAND: Shape = Open(&[
+    ("name!", Token(token::is_command, "a lower-case name, such as `transfer.created`")),
+    ("type!", OneOf(&["event", "operation"])),
+    ("ref", Text),
+    ("payload", Map(&Text, &Expression)),
+    ("idempotencyKey!", NonEmpty(&List(&Expression))),
+]);
+
+const TEST: Shape = Closed(&[
+    ("name!", Text),
+    ("entity!", NAME),
+    ("operation!", VERB),
+    ("channel", OneOf(&["server", "client"])),
+    ("given!", GIVEN),
+    ("expect!", EXPECT),
+]);
+
+const VIEW: Shape =
+    Closed(&[("page", SLUG), ("screen", SLUG), ("section", SLUG), ("component", SLUG)]);
+
+const GIVEN: Shape = Closed(&[
+    ("data!", OBJECT),
+    (
+        "original",
+        With(&Any, |it| {
+            (!it.is_object() && !it.is_null()).then(|| "expected an object or null".into())
+        }),
+    ),
+    ("actor", OBJECT),
+    ("ctx", OBJECT),
+    ("resolutions", List(&RESOLUTION)),
+    ("locale", LOCALE),
+    ("trigger", TRIGGER),
+    ("view", VIEW),
+]);
+
+const RESOLUTION: Shape = Closed(&[
+    ("rule!", ID),
+    ("type!", OneOf(&["acknowledge", "accept-risk"])),
+    ("justification", Text),
+]);
+
+const EXPECT: Shape = Closed(&[
+    ("decision!", OneOf(&["allow", "deny"])),
+    ("findings!", List(&EXPECTED_FINDING)),
+    ("effects", List(&OBJECT)),
+    ("commands", List(&Text)),
+]);
+
+const EXPECTED_FINDING: Shape = Closed(&[
+    ("rule!", ID),
+    ("code", Text),
+    ("severity", SEVERITY),
+    ("status", OneOf(&["open", "acknowledged", "accepted"])),
+    ("blocking", Bool),
+    ("fields", List(&Text)),
+    ("message", Text),
+    ("location", VIEW),
+]);
+
+fn param(param: &Value) -> Option<String> {
+    let ordered = param.get("tightenDirection").is_some()
+        && matches!(param["type"].text(), "number" | "integer");
+    (param["overridePolicy"] == "tighten-only" && !ordered).then(|| {
+        "`tighten-only` needs a `tightenDirection` and the type `number` or `integer`".into()
+    })
+}
+
+fn target(target: &Value) -> Option<String> {
+    let has = |name| target.get(name).is_some();
+    first_breach(&[
+        (!has("entity") && !has("type"), "a target needs an `entity` or a `type`"),
+        (has("field") && has("fields"), "a target has `field` or `fields`, not both"),
+        (has("type") && (has("field") || has("fields")), "a target with a `type` names no field"),
+    ])
+}
+
+fn rule(rule: &Value) -> Option<String> {
+    let (kind, has) = (rule["kind"].text(), |name: &str| rule.get(name).is_some());
+    for (owner, members) in KINDS.iter().zip(BODIES).filter(|_| KINDS.contains(&kind)) {
+        for member in members {
+            let name = member.trim_end_matches('!');
+            if *owner == kind && member.ends_with('!') && !has(name) {
+                return Some(format!("a rule of kind `{kind}` needs `{name}`"));
+            }
+            if *owner != kind && has(name) {
+                return Some(format!("`{name}` belongs to a rule of kind `{owner}`"));
+            }
+        }
+    }
+    let (typed, validates) = (rule["target"].get("type").is_some(), kind == "validation");
+    first_breach(&[
+        (typed && !validates, "only a validation rule can target a `type`"),
+        (typed && has("forEach"), "a rule that targets a `type` has no `forEach`"),
+        (kind == "state" && !has("when"), "a rule of kind `state` needs `when`"),
+        (
+            kind == "action" && rule["enforcement"] != "server",
+            "an action needs `enforcement: server`",
+        ),
+        (kind == "action" && has("forEach"), "an action has no `forEach`"),
+        (
+            validates && rule["acknowledgement"] == "required" && rule["severity"] != "warning",
+            "only a warning can require acknowledgement",
+        ),
+        (
+            validates && has("acceptance") && rule["severity"] != "error",
+            "only an error can have `acceptance`",
+        ),
+    ])
+}
+
+fn first_breach(breaches: &[(bool, &str)]) -> Option<String> {
+    breaches.iter().find(|breach| breach.0).map(|breach| breach.1.into())
+}
+
+pub(super) fn is_integer(value: &Value) -> bool {
+    value.as_f64().is_some_and(|number| number.fract() == 0.0)
+}
+
+/// Every breach of the format's shape, in a document of bounded depth.
+pub(super) fn check(document: &Value) -> Vec<Problem> {
+    let mut walk = Walk(Vec::new());
+    walk.value(&DOCUMENT, document, "");
+    walk.0
+}
+
+struct Walk(Vec<Problem>);
+
+impl Walk {
+    fn report(&mut self, at: &str, message: &str, help: Option<String>) {
+        if self.0.len() < MAX_PROBLEMS {
+            let message =
+                if at.is_empty() { message.into() } else { format!("{message}, at `{at:.200}`") };
+            self.0.push(Problem::new("SCHEMA_INVALID", at, message).help(help));
+        }
+    }
+
+    fn expect(&mut self, holds: bool, wanted: &str, value: &Value, at: &str) {
+        if !holds {
+            self.report(at, &format!("expected {wanted}, found {}", describe(value)), None);
+        }
+    }
+
+    fn value(&mut self, shape: &Shape, value: &Value, at: &str) {
+        match *shape {
+            Any => {}
+            Bool => self.expect(value.is_boolean(), "`true` or `false`", value, at),
+            Integer => self.expect(is_integer(value), "a whole number", value, at),
+            Text => self.expect(value.is_string(), "a string", value, at),
+            Token(test, wanted) => self.expect(value.as_str().is_some_and(test), wanted, value, at),
+            OneOf(names) if names.contains(&value.text()) => {}
+            OneOf(names) => self.expect(false, &format!("one of {}", quoted(names)), value, at),
+            Expression => self.expression(value, at),
+            List(of) => {
+                self.expect(value.is_array(), "a list", value, at);
+                for (index, item) in value.items().iter().enumerate() {
+                    self.value(of, item, &child(at, index));
+                }
+            }
+            Map(keys, of) => {
+                self.expect(value.is_object(), "an object", value, at);
+                for (key, member) in value.members() {
+                    self.value(keys, &key.as_str().into(), &child(at, key));
+                    self.value(of, member, &child(at, key));
+                }
+            }
+            Closed(members) => self.object(members, |_| false, value, at),
+            Open(members) => self.object(members, |name| name.starts_with("x-"), value, at),
+            NonEmpty(inner) => self.refined(inner, value, at, |value| {
+                let empty = value.text().is_empty()
+                    && value.items().is_empty()
+                    && value.members().next().is_none();
+                empty.then(|| "this cannot be empty".into())
+            }),
+            Distinct(inner) => self.refined(inner, value, at, |value| {
+                let mut seen = std::collections::HashSet::new();
+                value
+                    .texts()
+                    .find(|name| !seen.insert(*name))
+                    .map(|name| format!("`{name:.80}` is listed twice"))
+            }),
+            With(inner, test) => self.refined(inner, value, at, test),
+        }
+    }
+
+    fn refined(
+        &mut self,
+        inner: &Shape,
+        value: &Value,
+        at: &str,
+        test: fn(&Value) -> Option<String>,
+    ) {
+        let before = self.0.len();
+        self.value(inner, value, at);
+        if let Some(why) = test(value).filter(|_| self.0.len() == before) {
+            self.report(at, &why, None);
+        }
+    }
+
+    fn object(
+        &mut self,
+        members: Members,
+        is_extension: fn(&str) -> bool,
+        value: &Value,
+        at: &str,
+    ) {
+        if !value.is_object() {
+            return self.expect(false, "an object", value, at);
+        }
+        let names = || members.iter().map(|member| member.0.trim_end_matches('!'));
+        for (name, given) in value.members() {
+            match names().position(|known| known == name) {
+                Some(index) => self.value(&members[index].1, given, &child(at, name)),
+                None if is_extension(name) => {}
+                None => self.report(
+                    &child(at, name),
+                    &format!("unknown member `{name:.80}`"),
+                    suggestion(name, names()),
+                ),
+            }
+        }
+        for name in members.iter().filter_map(|member| member.0.strip_suffix('!')) {
+            if value.get(name).is_none() {
+                self.report(at, &format!("`{name}` is missing"), None);
+            }
+        }
+    }
+
+    fn expression(&mut self, value: &Value, at: &str) {
+        let args = match Form::of(value) {
+            None => {
+                return self.expect(
+                    false,
+                    "an expression: a scalar, `{var}`, `{op, args}` or `{fn, args}`",
+                    value,
+                    at,
+                );
+            }
+            Some(Form::Literal) => return,
+            Some(Form::Var(path)) => return self.path(path, at),
+            Some(Form::Op(name, args)) => {
+                if Operator::named(name).is_none() && !token::is_custom(name) {
+                    let help = suggestion(name, Operator::names(Operators::REMIT));
+                    self.report(at, &format!("unknown operator `{name:.80}`"), help);
+                }
+                args
+            }
+            Some(Form::Fn(_, args)) => {
+                self.value(&NAME, &value["fn"], at);
+                args
+            }
+        };
+        for (index, arg) in args.iter().enumerate() {
+            self.expression(arg, &format!("{at}/args/{index}"));
+        }
+    }
+
+    fn path(&mut self, path: &str, at: &str) {
+        let roots = || GLOBAL_ROOTS.into_iter().chain(LOCAL_ROOTS);
+        let root = path.split('.').next().unwrap_or_default();
+        if !roots().any(|known| known == root) {
+            self.report(at, &format!("unknown root `{root:.80}`"), suggestion(root, roots()));
+        } else if !path.split('.').all(token::is_segment) {
+            self.report(
+                at,
+                &format!("`{path:.80}` is not a path of letters, digits, `_` and `-`"),
+                None,
+            );
+        }
+    }
+}
+
+fn describe(value: &Value) -> String {
+    match value {
+        Value::Array(_) => "a list".into(),
+        Value::Object(_) => "an object".into(),
+        Value::String(text) => format!("`{:.80}`", text.escape_debug().to_string()),
+        Value::Number(number) => format!("the number `{number}`"),
+        other => format!("`{other}`"),
+    }
+}

@@ -1,0 +1,186 @@
+//! JSON as the format sees it: bounded reading, equality by value and the canonical text.
+
+use std::fmt::Write;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::decimal::{Decimal, EXACT_WHOLE};
+
+/// How deep any document may nest. The deepest legal expression takes 256 of these levels.
+pub(crate) const MAX_NESTING: usize = 300;
+/// The most bytes in a file, or in a line of the engine protocol.
+pub const MAX_INPUT_BYTES: usize = 32 << 20;
+
+pub(crate) type Object = Map<String, Value>;
+
+/// Reads a bundle, manifest or request, which may nest deeper than `serde_json` allows by default.
+pub fn parse_json(text: &str) -> Result<Value, String> {
+    match parse_pruned(text).map_err(|error| format!("invalid JSON: {error}"))? {
+        (value, false) => Ok(value),
+        (_, true) => Err(too_deep()),
+    }
+}
+
+pub(crate) fn too_deep() -> String {
+    format!("the input nests more than {MAX_NESTING} levels deep")
+}
+
+/// Reads JSON with null in place of whatever nests too deep, and says whether anything did.
+pub(crate) fn parse_pruned(text: &str) -> Result<(Value, bool), serde_json::Error> {
+    if let Ok(value) = serde_json::from_str(text) {
+        return Ok((value, false));
+    }
+    let (mut kept, mut pruned) = (Vec::with_capacity(text.len()), false);
+    let (mut depth, mut in_string, mut escaped) = (0usize, false, false);
+    for byte in text.bytes() {
+        if !in_string && matches!(byte, b'[' | b'{') {
+            depth += 1;
+            if depth == MAX_NESTING + 1 {
+                kept.extend(b"null");
+                pruned = true;
+            }
+        }
+        if depth <= MAX_NESTING {
+            kept.push(byte);
+        }
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' if in_string => escaped = true,
+            b'"' => in_string = !in_string,
+            b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    let mut reader = serde_json::Deserializer::from_slice(&kept);
+    reader.disable_recursion_limit();
+    let value = Value::deserialize(&mut reader)?;
+    reader.end()?;
+    Ok((value, pruned))
+}
+
+/// Whether containers nest more than `limit` deep. It recurses no further than that.
+pub(crate) fn deeper_than(value: &Value, limit: usize) -> bool {
+    let deeper = |inner: &Value| {
+        matches!(inner, Value::Array(_) | Value::Object(_)) && deeper_than(inner, limit - 1)
+    };
+    match value {
+        Value::Array(items) => limit == 0 || items.iter().any(deeper),
+        Value::Object(members) => limit == 0 || members.values().any(deeper),
+        _ => false,
+    }
+}
+
+/// A member by name. Scanning a small object is quicker than hashing the name.
+pub(crate) fn member<'a>(object: &'a Object, name: &str) -> Option<&'a Value> {
+    if object.len() > 16 {
+        return object.get(name);
+    }
+    object.iter().find_map(|(key, value)| (key == name).then_some(value))
+}
+
+/// Lenient views of a value whose shape is already checked, or does not matter.
+pub(crate) trait View {
+    fn text(&self) -> &str;
+    fn items(&self) -> &[Value];
+    fn members(&self) -> impl Iterator<Item = (&String, &Value)>;
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        self.items().iter().filter_map(Value::as_str)
+    }
+    fn lists(&self, text: &str) -> bool {
+        self.items().iter().any(|item| item == text)
+    }
+}
+
+impl View for Value {
+    fn text(&self) -> &str {
+        self.as_str().unwrap_or_default()
+    }
+
+    fn items(&self) -> &[Value] {
+        self.as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn members(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.as_object().into_iter().flatten()
+    }
+}
+
+/// An object of these members, which are moved in and not copied as `json!` would.
+pub(crate) fn object<const N: usize>(members: [(&str, Value); N]) -> Value {
+    Value::Object(members.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())
+}
+
+/// A JSON pointer, one step longer.
+pub(crate) fn child(pointer: &str, step: impl ToString) -> String {
+    format!("{pointer}/{}", step.to_string().replace('~', "~0").replace('/', "~1"))
+}
+
+/// Deep equality, numbers by value.
+pub(crate) fn equal(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Number(a), Value::Number(b)) => a.as_f64() == b.as_f64(),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b))
+        }
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| equal(a, b)))
+        }
+        _ => a == b,
+    }
+}
+
+/// Replaces each whole number that no double holds with the nearest one.
+pub(crate) fn round_to_doubles(value: &mut Value) {
+    match value {
+        Value::Number(number) => {
+            if let Some(double) = number.as_f64().filter(|n| n.abs() >= EXACT_WHOLE as f64) {
+                *value = double.into();
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(round_to_doubles),
+        Value::Object(members) => members.values_mut().for_each(round_to_doubles),
+        _ => {}
+    }
+}
+
+pub(crate) fn write_canonical(value: &Value, out: &mut String) {
+    match value {
+        Value::Number(number) => Decimal::from(number).write(out),
+        Value::Array(items) => {
+            out.push('[');
+            for (index, item) in items.iter().enumerate() {
+                out.push_str(if index > 0 { "," } else { "" });
+                write_canonical(item, out);
+            }
+            out.push(']');
+        }
+        Value::Object(members) => {
+            let mut members: Vec<_> = members.iter().collect();
+            members.sort_by(|a, b| a.0.encode_utf16().cmp(b.0.encode_utf16()));
+            out.push('{');
+            for (index, (key, value)) in members.into_iter().enumerate() {
+                let _ = write!(out, "{}{}:", if index > 0 { "," } else { "" }, Value::from(&**key));
+                write_canonical(value, out);
+            }
+            out.push('}');
+        }
+        // `serde_json` escapes exactly what the canonical form does.
+        scalar => _ = write!(out, "{scalar}"),
+    }
+}
+
+/// A value as it appears in a message or an idempotency key.
+pub(crate) fn render(value: &Value, out: &mut String) {
+    match value {
+        Value::Null => {}
+        Value::String(text) => out.push_str(text),
+        Value::Array(items) => {
+            for (index, item) in items.iter().enumerate() {
+                out.push_str(if index > 0 { ", " } else { "" });
+                render(item, out);
+            }
+        }
+        other => write_canonical(other, out),
+    }
+}
