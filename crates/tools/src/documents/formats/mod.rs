@@ -132,13 +132,13 @@ struct Flow {
 }
 
 /// Marks where raised digits follow others: a footnote's mark or a power is no part of the number.
-const RAISED: char = '^';
+const RAISED: &str = "^";
 
 impl Flow {
     fn push(&mut self, c: char) {
         let is_digit = |c: char| c.is_ascii_digit();
         if std::mem::take(&mut self.is_raised) && is_digit(c) && self.words.ends_with(is_digit) {
-            self.words.push(RAISED);
+            self.words.push_str(RAISED);
         }
         self.words.push(c);
     }

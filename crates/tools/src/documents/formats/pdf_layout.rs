@@ -11,6 +11,8 @@ use crate::documents::terms::is_unspaced;
 
 /// A wider gap between glyphs is a space.
 const SPACE: f64 = 0.15;
+/// The same beside a script without spaces, which is set a little apart from digits.
+const WIDE_SPACE: f64 = 0.5;
 /// A wider gap parts the cells of a table.
 const CELL: f64 = 1.5;
 /// A longer step down begins a paragraph.
@@ -19,24 +21,29 @@ const PARAGRAPH: f64 = 1.6;
 const HEADING: f64 = 1.12;
 const LONGEST_HEADING: usize = 200;
 
-#[derive(Default)]
-struct Line {
+struct Glyph {
+    /// It may stand for several characters.
+    text: String,
+    left: f64,
+    right: f64,
+    y: f64,
+    size: f64,
+}
+
+/// Where a line stands: the baseline and size of its largest glyph.
+#[derive(Clone, Copy, Default)]
+struct Place {
     page: u32,
     y: f64,
     size: f64,
-    /// Where the last glyph began and ended.
-    last: (f64, f64),
-    /// In the order drawn. One glyph may stand for several characters.
-    glyphs: Vec<String>,
-    /// How many more steps went to the right than to the left.
-    rightward: isize,
 }
 
 #[derive(Default)]
 pub(super) struct Layout {
-    page: u32,
-    lines: Vec<Line>,
-    was_raised: bool,
+    lines: Vec<(Place, String)>,
+    /// The line being drawn.
+    place: Place,
+    glyphs: Vec<Glyph>,
 }
 
 impl OutputDev for Layout {
@@ -46,7 +53,7 @@ impl OutputDev for Layout {
         _: &MediaBox,
         _: Option<(f64, f64, f64, f64)>,
     ) -> Result<(), OutputError> {
-        self.page = page;
+        self.place.page = page;
         Ok(())
     }
 
@@ -56,19 +63,27 @@ impl OutputDev for Layout {
         width: f64,
         spacing: f64,
         font_size: f64,
-        glyph: &str,
+        text: &str,
     ) -> Result<(), OutputError> {
         // Measured along the baseline, so that a page on its side reads like any other.
         let scale = at.m11.hypot(at.m12);
         let (cos, sin) = (at.m11 / scale, at.m12 / scale);
-        let (x, y) = (at.m31 * cos + at.m32 * sin, at.m32 * cos - at.m31 * sin);
+        let (left, y) = (at.m31 * cos + at.m32 * sin, at.m32 * cos - at.m31 * sin);
+        let right = left + (width * font_size + spacing.min(font_size * 0.3)) * scale;
         let size = (font_size * at.m21.hypot(at.m22)).abs();
-        let end = x + (width * font_size + spacing.min(font_size * 0.3)) * scale;
-        self.add(glyph, (x, end), y, size);
+        if (y - self.place.y).abs() > 0.7 * size.max(self.place.size) {
+            self.finish_line();
+        }
+        if self.glyphs.is_empty() || (size > self.place.size && !text.trim().is_empty()) {
+            (self.place.y, self.place.size) = (y, size);
+        }
+        let text = text.replace(char::is_whitespace, " ").replace(char::is_control, "");
+        self.glyphs.push(Glyph { text, left, right, y, size });
         Ok(())
     }
 
     fn end_page(&mut self) -> Result<(), OutputError> {
+        self.finish_line();
         Ok(())
     }
 
@@ -86,55 +101,34 @@ impl OutputDev for Layout {
 }
 
 impl Layout {
-    fn add(&mut self, glyph: &str, (x, end): (f64, f64), y: f64, size: f64) {
-        let glyph: String = glyph
-            .chars()
-            .filter(|c| !c.is_control() || c.is_whitespace())
-            .map(|c| if c.is_control() { ' ' } else { c })
-            .collect();
-        let continues = |line: &&mut Line| {
-            line.page == self.page && (line.y - y).abs() < 0.7 * line.size.max(size)
-        };
-        let Some(line) = self.lines.last_mut().filter(continues) else {
-            return self.lines.push(Line {
-                page: self.page,
-                y,
-                size,
-                last: (x, end),
-                glyphs: vec![glyph],
-                rightward: 0,
-            });
-        };
-        let gap = (x - line.last.1).max(line.last.0 - end) / line.size.max(size);
-        let previous = line.glyphs.last().and_then(|glyph| glyph.chars().last()).unwrap_or(' ');
-        let is_raised = size < 0.85 * line.size && (y - line.y).abs() > 0.15 * line.size;
-        let is_digit = |c: char| c.is_ascii_digit();
-        // Lists and numbered headings have a wide gap after their first mark.
-        if gap > CELL && line.glyphs.len() > 2 {
-            line.glyphs.push(" | ".into());
-        } else if gap > SPACE && !(is_unspaced(previous) && glyph.starts_with(is_unspaced)) {
-            line.glyphs.push(" ".into());
-        } else if is_raised && !self.was_raised && is_digit(previous) && glyph.starts_with(is_digit)
-        {
-            line.glyphs.push(RAISED.into());
+    fn finish_line(&mut self) {
+        let mut glyphs = std::mem::take(&mut self.glyphs);
+        let has_leftward = glyphs.iter().any(|glyph| is_leftward(&glyph.text));
+        if has_leftward {
+            glyphs.sort_by(|a, b| a.left.total_cmp(&b.left));
         }
-        if size > line.size && !glyph.trim().is_empty() {
-            (line.size, line.y) = (size, y);
+        let mut pieces = Vec::new();
+        for (at, glyph) in glyphs.iter().enumerate() {
+            pieces.extend(at.checked_sub(1).and_then(|previous| between(&glyphs[previous], glyph)));
+            pieces.push(glyph.text.as_str());
         }
-        line.rightward += if x < line.last.0 { -1 } else { 1 };
-        (line.last, self.was_raised) = ((x, end), is_raised);
-        line.glyphs.push(glyph);
+        if has_leftward {
+            into_reading_order(&mut pieces);
+        }
+        let text = pieces.concat().split_whitespace().collect::<Vec<_>>().join(" ");
+        if !text.is_empty() {
+            self.lines.push((self.place, text));
+        }
     }
 
-    pub(super) fn finish(mut self) -> Outline {
-        self.lines.retain(|line| line.glyphs.iter().any(|glyph| !glyph.trim().is_empty()));
+    pub(super) fn finish(self) -> Outline {
         let mut use_of_size = BTreeMap::<u32, usize>::new();
-        for line in &self.lines {
-            *use_of_size.entry(line.rounded_size()).or_default() += line.glyphs.len();
+        for (place, text) in &self.lines {
+            *use_of_size.entry(place.half_points()).or_default() += text.len();
         }
         let body = use_of_size
             .iter()
-            .max_by_key(|(_, glyphs)| **glyphs)
+            .max_by_key(|(_, bytes)| **bytes)
             .map_or(0.0, |(size, _)| f64::from(*size));
         let heading_sizes: Vec<_> = use_of_size
             .into_keys()
@@ -143,61 +137,100 @@ impl Layout {
             .collect();
 
         let mut outline = Outline::default();
-        for paragraph in self.lines.chunk_by(Line::runs_into) {
-            let text = join(paragraph.iter().map(Line::text));
-            let rank = heading_sizes.iter().position(|size| *size == paragraph[0].rounded_size());
+        for paragraph in self.lines.chunk_by(|(line, _), (next, _)| line.runs_into(next)) {
+            let (place, text) = (paragraph[0].0, join(paragraph));
+            let rank = heading_sizes.iter().position(|size| *size == place.half_points());
             let level = rank
                 .filter(|_| text.chars().count() <= LONGEST_HEADING)
                 .map(|rank| rank.min(5) as u8 + 1);
-            outline.push(&text, level, Some(paragraph[0].page));
+            outline.push(&text, level, Some(place.page));
         }
         outline
     }
 }
 
-impl Line {
-    /// In half points.
-    fn rounded_size(&self) -> u32 {
+impl Place {
+    fn half_points(&self) -> u32 {
         (self.size * 2.0).round() as u32
     }
 
     fn runs_into(&self, next: &Self) -> bool {
         self.page == next.page
-            && self.rounded_size() == next.rounded_size()
+            && self.half_points() == next.half_points()
             && (self.y - next.y).abs() < PARAGRAPH * self.size
-    }
-
-    fn text(&self) -> String {
-        let mut glyphs: Vec<_> = self.glyphs.iter().map(String::as_str).collect();
-        let is_leftward = |glyph: &&str| {
-            glyph.starts_with(|c: char| {
-                c.is_alphabetic() && matches!(c, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{fefc}')
-            })
-        };
-        let leftward = glyphs.iter().copied().filter(is_leftward).count();
-        let letters = glyphs.iter().filter(|glyph| glyph.starts_with(char::is_alphabetic)).count();
-        // Hebrew and Arabic drawn from the left are turned round, but not the numbers and Latin words in them.
-        if self.rightward > 0 && leftward * 2 > letters {
-            glyphs.reverse();
-            for between in glyphs.split_mut(is_leftward) {
-                let is_word = |glyph: &&str| glyph.starts_with(char::is_alphanumeric);
-                if let Some((first, last)) =
-                    between.iter().position(is_word).zip(between.iter().rposition(is_word))
-                {
-                    between[first..=last].reverse();
-                }
-            }
-        }
-        glyphs.concat().split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
     }
 }
 
+/// What the distance between two glyphs of a line stands for.
+fn between(first: &Glyph, second: &Glyph) -> Option<&'static str> {
+    let (before, after) = (first.text.chars().last()?, second.text.chars().next()?);
+    let gap =
+        (second.left - first.right).max(first.left - second.right) / first.size.max(second.size);
+    let space = if runs_on(before) || runs_on(after) { WIDE_SPACE } else { SPACE };
+    let is_raised =
+        second.size < 0.85 * first.size && (second.y - first.y).abs() > 0.15 * first.size;
+    // A bullet, or the dot after an item's number, is no cell.
+    let is_mark =
+        !before.is_ascii() && !before.is_alphanumeric() || matches!(before, '.' | ')' | ' ');
+    if gap > CELL && !is_mark {
+        Some(" | ")
+    } else if gap > space {
+        Some(" ")
+    } else {
+        (is_raised && before.is_ascii_digit() && after.is_ascii_digit()).then_some(RAISED)
+    }
+}
+
+/// Hebrew and Arabic letters.
+fn is_leftward(piece: &str) -> bool {
+    piece.starts_with(|c: char| {
+        c.is_alphabetic() && matches!(c, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{fefc}')
+    })
+}
+
+/// Reorders the pieces of a line, given from left to right, that holds Hebrew or Arabic.
+fn into_reading_order(pieces: &mut [&str]) {
+    let is_rightward = |piece: &&str| piece.starts_with(char::is_alphabetic) && !is_leftward(piece);
+    let leftward = pieces.iter().filter(|piece| is_leftward(piece)).count();
+    if leftward > pieces.iter().copied().filter(is_rightward).count() {
+        return turn_round(pieces);
+    }
+    for run in pieces.split_mut(is_rightward) {
+        turn_round(trim(run, is_leftward));
+    }
+}
+
+/// Numbers and Latin words still read from the left.
+fn turn_round(pieces: &mut [&str]) {
+    pieces.reverse();
+    for run in pieces.split_mut(|piece| is_leftward(piece) || *piece == " | ") {
+        let run = trim(run, |piece| piece.starts_with(char::is_alphanumeric));
+        if run.iter().any(|piece| piece.starts_with(char::is_alphabetic)) {
+            run.reverse();
+        } else {
+            run.split_mut(|piece| *piece == " ").for_each(<[_]>::reverse);
+        }
+    }
+}
+
+/// The pieces from the first that is wanted to the last.
+fn trim<'a, 'b>(pieces: &'a mut [&'b str], is_wanted: impl Fn(&str) -> bool) -> &'a mut [&'b str] {
+    let end = pieces.iter().rposition(|piece| is_wanted(piece)).map_or(0, |last| last + 1);
+    let start = pieces.iter().position(|piece| is_wanted(piece)).unwrap_or(0);
+    &mut pieces[start..end]
+}
+
+/// Whether a script puts no spaces between words. Korean does, though it is indexed as if not.
+fn runs_on(c: char) -> bool {
+    is_unspaced(c) && !('\u{ac00}'..='\u{d7af}').contains(&c)
+}
+
 /// Scripts without spaces break lines anywhere, even within a word.
-fn join(lines: impl Iterator<Item = String>) -> String {
-    lines.fold(String::new(), |mut text, line| {
-        if !(text.ends_with(is_unspaced) && line.starts_with(is_unspaced)) {
+fn join(lines: &[(Place, String)]) -> String {
+    lines.iter().fold(String::new(), |mut text, (_, line)| {
+        if !(text.ends_with(runs_on) && line.starts_with(runs_on)) {
             text.push('\n');
         }
-        text + &line
+        text + line
     })
 }

@@ -1,0 +1,3 @@
+//! The back ends, tested through their public interface.
+
+mod documents;
