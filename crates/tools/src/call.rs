@@ -1,0 +1,146 @@
+//! What every back end takes, and how it can go wrong.
+
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+
+/// The most that a back end reads of one reply.
+pub(crate) const MAX_REPLY_BYTES: usize = 16 << 20;
+
+/// Keeps deadlines clear of the clock's range, whatever the caller passes.
+const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// The most that a failure quotes of a tool's own words.
+const EXCERPT_CHARS: usize = 2000;
+
+/// One call of a tool.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Call<'a> {
+    /// The arguments, bound ones included.
+    pub arguments: &'a Map<String, Value>,
+    /// Whether the tool's effect is `write`.
+    pub write: bool,
+    /// Names a write, so that its receiver can tell it from any other.
+    pub idempotency_key: Option<&'a str>,
+    /// The call ends by itself when this is up.
+    pub time_left: Duration,
+}
+
+impl<'a> Call<'a> {
+    /// A call that changes nothing.
+    pub fn read(arguments: &'a Map<String, Value>, time_left: Duration) -> Self {
+        Self { arguments, write: false, idempotency_key: None, time_left }
+    }
+
+    /// A write. It is sent at most once.
+    pub fn write(arguments: &'a Map<String, Value>, key: &'a str, time_left: Duration) -> Self {
+        Self { arguments, write: true, idempotency_key: Some(key), time_left }
+    }
+
+    /// The time that this call may take, given the back end's own limit.
+    pub(crate) fn time_limit(&self, own: Option<Duration>) -> Duration {
+        self.time_left.min(own.unwrap_or(LONGEST_WAIT)).min(LONGEST_WAIT)
+    }
+
+    /// The result of a call that reported success with this body.
+    pub(crate) fn result(&self, body: &[u8]) -> Result<Value, Failure> {
+        let body = body.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(body).trim_ascii();
+        match serde_json::from_slice(body) {
+            Ok(result) => Ok(result),
+            Err(_) if body.is_empty() => Ok(Value::Null),
+            // The write is done, whatever it printed. To call it failed would invite a second one.
+            Err(_) if self.write => Ok(excerpt(&String::from_utf8_lossy(body)).into()),
+            Err(error) => Err(Failure::Failed(format!("the tool's reply is not JSON: {error}"))),
+        }
+    }
+}
+
+/// Why a call gave no result. The text holds no URL, header or password.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Failure {
+    /// The call had no effect, or the tool itself says that it failed.
+    #[error("{0}")]
+    Failed(String),
+    /// A write was sent, and may or may not have been done.
+    #[error("{0}")]
+    Unknown(String),
+}
+
+impl Failure {
+    /// What went wrong.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Failed(text) | Self::Unknown(text) => text,
+        }
+    }
+
+    /// A call was sent and no verdict came back. Only for a write does that leave a doubt.
+    pub(crate) fn lost(write: bool, text: impl Into<String>) -> Self {
+        if write { Self::Unknown(text.into()) } else { Self::Failed(text.into()) }
+    }
+}
+
+/// A fault in how a back end is set up.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    message: String,
+    help: Option<String>,
+}
+
+impl Error {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), help: None }
+    }
+
+    pub(crate) fn with_help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    /// What to do about it.
+    pub fn help(&self) -> Option<&str> {
+        self.help.as_deref()
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Failed(error.message)
+    }
+}
+
+pub(crate) const TIMED_OUT: &str = "the tool did not answer within the time limit";
+
+pub(crate) fn too_large() -> String {
+    format!("the tool's reply is larger than {} MiB", MAX_REPLY_BYTES >> 20)
+}
+
+/// The start of a tool's own words, on one line and without control characters.
+pub(crate) fn excerpt(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|w| !w.is_empty());
+    let mut chars = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
+    let mut line: String = chars.by_ref().take(EXCERPT_CHARS).collect();
+    if chars.next().is_some() {
+        line.push('…');
+    }
+    line
+}
+
+/// What happened, and then what the tool said about it, if anything.
+pub(crate) fn quoting(what: &str, said: &str) -> String {
+    match excerpt(said) {
+        said if said.is_empty() => what.to_owned(),
+        said => format!("{what}: {said}"),
+    }
+}
+
+/// The innermost cause, which is the one that says what happened.
+pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}
+
+/// A value as it is written in a URL, a header or a parameter: text bare, all else as JSON.
+pub(crate) fn plain(value: &Value) -> std::borrow::Cow<'_, str> {
+    value.as_str().map_or_else(|| value.to_string().into(), Into::into)
+}
