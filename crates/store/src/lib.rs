@@ -11,6 +11,8 @@ mod costs;
 mod db;
 mod erase;
 mod error;
+#[cfg(test)]
+mod faults_tests;
 mod journal;
 mod keys;
 mod lease;

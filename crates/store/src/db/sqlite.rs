@@ -1,7 +1,7 @@
 //! SQLite: one connection for short work, and one more for each long read.
 //!
 //! A short statement runs on the calling thread, as it takes less time than handing it to another.
-//! Whatever waits for the disk or for another process moves to a blocking thread.
+//! A durable commit, or a wait for another process, moves to a blocking thread.
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,109 @@
+//! Fills a store with 100,000 runs, and times writing and reading it.
+//!
+//! `cargo bench -p remitrun-store` uses a temporary SQLite file. `REMIT_STORE` names an empty store
+//! to use instead.
+
+use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp, tz::TimeZone};
+use remitrun_store::*;
+use tokio::task::JoinSet;
+
+type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+const RUNS: u32 = 100_000;
+const ALONE: u32 = 10_000;
+const TOGETHER: u32 = 2_000;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Outcome {
+    let root = tempfile::tempdir()?;
+    let url = std::env::var("REMIT_STORE").unwrap_or_else(|_| "sqlite:remit.db".into());
+    let store = Store::open(&url, root.path()).await?;
+    write(&store).await?;
+    read(&store).await?;
+    median("a temporary store", async || Store::temporary()).await
+}
+
+async fn write(store: &Store) -> Outcome {
+    let start = Instant::now();
+    for number in 0..ALONE {
+        log_run(store.clone(), number).await?;
+    }
+    println!("log a run, one at a time: {:.1?}", start.elapsed() / ALONE);
+
+    let start = Instant::now();
+    for first in (ALONE..RUNS).step_by(TOGETHER as usize) {
+        let runs: JoinSet<_> =
+            (first..first + TOGETHER).map(|number| log_run(store.clone(), number)).collect();
+        runs.join_all().await.into_iter().collect::<Result<()>>()?;
+    }
+    println!("log a run, {TOGETHER} at once: {:.1?}", start.elapsed() / (RUNS - ALONE));
+    Ok(())
+}
+
+async fn read(store: &Store) -> Outcome {
+    let (all, day) = (LogFilter::default(), Duration::from_secs(86_400));
+    let nobody = LogFilter { actor: Some("nobody".into()), ..LogFilter::default() };
+    median("the newest 50 runs", async || store.log(&all, Order::NewestFirst, None, 50).await)
+        .await?;
+    median("a filter that finds nothing", async || {
+        store.log(&nobody, Order::NewestFirst, None, 50).await
+    })
+    .await?;
+    median("statistics by day", async || store.statistics(&all, day).await).await?;
+    median("costs by day", async || store.costs(&[Group::Day], &CostFilter::default()).await).await
+}
+
+async fn median<T>(name: &str, work: impl AsyncFn() -> Result<T>) -> Outcome {
+    let mut times = [Duration::ZERO; 9];
+    for time in &mut times {
+        let start = Instant::now();
+        work().await?;
+        *time = start.elapsed();
+    }
+    times.sort();
+    println!("{name}: {:.1?}", times[4]);
+    Ok(())
+}
+
+/// Logs a run of two steps and its live charge.
+async fn log_run(store: Store, number: u32) -> Result<()> {
+    let time = Timestamp::now() - SignedDuration::from_secs(i64::from(RUNS - number) * 26);
+    let cost = format!("0.00{}", number % 9973);
+    let step = |tool: &str, codes: Vec<String>| LogStep {
+        tool: tool.into(),
+        verdict: "allowed".into(),
+        codes,
+    };
+    let codes = number.is_multiple_of(7).then(|| "unsupported".into());
+    let entry = LogEntry {
+        run: uuid::Uuid::now_v7().to_string(),
+        time,
+        assistant: "support".into(),
+        contract: format!("sha256:{:064x}", 1),
+        model: "anthropic/claude-sonnet-4-5".into(),
+        actor: Some(format!("customer-{}", number % 500)),
+        prompt_hash: format!("sha256:{number:064x}"),
+        tools: vec!["orders.lookup".into()],
+        sources: vec![format!("order-{number}")],
+        steps: vec![step("orders.lookup", vec![]), step("answer", codes.into_iter().collect())],
+        outcome: if number.is_multiple_of(11) { "declined" } else { "answered" }.into(),
+        spent: LogSpent {
+            cost_usd: Some(cost.clone()),
+            ms: (number % 3001).into(),
+            ..LogSpent::default()
+        },
+        ..LogEntry::default()
+    };
+    let charge = Charge {
+        run: entry.run.clone(),
+        time,
+        day: TimeZone::UTC.to_datetime(time).date(),
+        assistant: entry.assistant.clone(),
+        model: entry.model.clone(),
+        usd: cost.parse().ok(),
+        ..Charge::default()
+    };
+    store.append_log(&entry, vec![charge]).await
+}

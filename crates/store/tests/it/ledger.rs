@@ -1,0 +1,147 @@
+//! The ledger and the cap.
+
+use jiff::civil::date;
+use remitrun_store::*;
+use serde_json::json;
+use tokio::task::JoinSet;
+
+use crate::place::Place;
+use crate::samples::*;
+
+on_both!(
+    the_cap_does_not_fail_open,
+    a_reservation_is_settled_once,
+    a_cap_covers_its_own_period,
+    scripted_charges_are_never_live_spend,
+    costs_are_grouped_and_exact,
+);
+
+fn cap(amount: &str, per: Period) -> Cap {
+    Cap { usd: usd(amount), per }
+}
+
+fn used(amount: &str) -> Settlement {
+    let tokens = Tokens { input: 1, output: 2, cache_read: 3, cache_write: 4 };
+    Settlement::Used { tokens, usd: Some(usd(amount)) }
+}
+
+async fn spent(store: &Store) -> String {
+    plain(&store.spent(Period::Total, date(2026, 1, 1)).await.unwrap())
+}
+
+/// Neither a model with no price nor requests that all check at once get past it.
+async fn the_cap_does_not_fail_open(place: &Place) {
+    let stores = [place.open().await, place.open().await, place.open().await];
+    let unpriced = Charge { usd: None, ..charge("0") };
+    let refusal = stores[0].reserve(&unpriced, Some(&cap("1", Period::Month))).await.unwrap_err();
+    assert_eq!(refusal, Error::Unpriced("local/small".into()));
+    for amount in ["-1", "1e999999999"] {
+        assert_eq!(stores[0].reserve(&charge(amount), None).await.unwrap_err(), Error::Amount);
+    }
+
+    let mut requests = JoinSet::new();
+    for request in 0..90 {
+        let store = stores[request % 3].clone();
+        requests.spawn(async move {
+            store.reserve(&charge("0.1"), Some(&cap("3", Period::Month))).await.unwrap()
+        });
+    }
+    assert_eq!(requests.join_all().await.into_iter().flatten().count(), 30);
+    assert_eq!(spent(&stores[0]).await, "3");
+}
+
+async fn a_reservation_is_settled_once(place: &Place) {
+    let store = place.open().await;
+    let reserve =
+        async || store.reserve(&charge("1"), Some(&cap("10", Period::Day))).await.unwrap().unwrap();
+    let released = reserve().await;
+    store.settle(&released, Settlement::Released).await.unwrap();
+    let (actual, unknown, _forgotten) = (reserve().await, reserve().await, reserve().await);
+    store.settle(&released, Settlement::Released).await.unwrap();
+    assert_eq!(spent(&store).await, "3");
+
+    store.settle(&actual, used("0.000000000000000000000000000001")).await.unwrap();
+    store.settle(&unknown, Settlement::Unknown).await.unwrap();
+    for reservation in [released, actual, unknown] {
+        store.settle(&reservation, used("5")).await.unwrap();
+    }
+    assert_eq!(spent(&store).await, "2.000000000000000000000000000001");
+    let expected = json!([{
+        "group": [], "scripted": false, "calls": 3,
+        "tokens": { "input": 1, "output": 2, "cache_read": 3, "cache_write": 4 },
+        "usd": "2.000000000000000000000000000001", "estimated_usd": "2", "unpriced": 0,
+    }]);
+    assert_eq!(json!(store.costs(&[], &CostFilter::default()).await.unwrap()), expected);
+}
+
+async fn a_cap_covers_its_own_period(place: &Place) {
+    let store = place.open().await;
+    let earlier = [(date(2026, 2, 28), "4"), (date(2026, 3, 1), "2"), (date(2026, 3, 31), "1")];
+    let charges = earlier.map(|(day, amount)| Charge { day, ..charge(amount) });
+    store.append_log(&entry("before the cap"), charges.into()).await.unwrap();
+    for (period, room) in [(Period::Day, "9"), (Period::Month, "7"), (Period::Total, "3")] {
+        let reserve = async |amount: &str| {
+            store.reserve(&charge(amount), Some(&cap("10", period))).await.unwrap()
+        };
+        assert!(reserve(&format!("{room}.0000000001")).await.is_none(), "{period:?}");
+        store.settle(&reserve(room).await.unwrap(), Settlement::Released).await.unwrap();
+    }
+}
+
+async fn scripted_charges_are_never_live_spend(place: &Place) {
+    let store = place.open().await;
+    let (scripted, cap) = (Charge { scripted: true, ..charge("1") }, cap("1", Period::Total));
+    store.append_log(&entry("r"), vec![scripted.clone()]).await.unwrap();
+    let reservation = store.reserve(&scripted, Some(&cap)).await.unwrap().unwrap();
+    store.settle(&reservation, used("0.5")).await.unwrap();
+    assert!(store.reserve(&scripted, Some(&cap)).await.unwrap().is_none());
+    assert_eq!(spent(&store).await, "0");
+    assert!(store.reserve(&charge("1"), Some(&cap)).await.unwrap().is_some());
+
+    let costs = store.costs(&[], &CostFilter::default()).await.unwrap();
+    let costs: Vec<_> = costs.into_iter().map(|cost| (cost.scripted, cost.usd)).collect();
+    assert_eq!(costs, [(false, usd("1")), (true, usd("1.5"))]);
+}
+
+async fn costs_are_grouped_and_exact(place: &Place) {
+    let store = place.open().await;
+    let april = date(2026, 4, 1);
+    let charges = vec![
+        charge("0.1"),
+        Charge { tenant: Some("acme".into()), model: "other/big".into(), ..charge("0.2") },
+        Charge { assistant: "sales".into(), day: april, run: "s".into(), ..charge("0.4") },
+        Charge { usd: None, ..charge("0") },
+    ];
+    store.append_log(&entry("r"), charges).await.unwrap();
+    let costs = async |by: &[Group], filter: CostFilter| {
+        let costs = store.costs(by, &filter).await.unwrap();
+        json!(
+            costs
+                .iter()
+                .map(|cost| (&cost.group, plain(&cost.usd), cost.unpriced))
+                .collect::<Vec<_>>()
+        )
+    };
+    let all = CostFilter::default;
+    assert_eq!(
+        costs(&[Group::Assistant], all()).await,
+        json!([[["sales"], "0.4", 0], [["support"], "0.3", 1]])
+    );
+    assert_eq!(
+        costs(&[Group::Tenant], all()).await,
+        json!([[[null], "0.5", 1], [["acme"], "0.2", 0]])
+    );
+    assert_eq!(
+        costs(&[Group::Day, Group::Model], CostFilter { until: april.yesterday().ok(), ..all() })
+            .await,
+        json!([[["2026-03-31", "local/small"], "0.1", 1], [["2026-03-31", "other/big"], "0.2", 0]])
+    );
+    for (filter, sum) in [
+        (CostFilter { since: Some(april), ..all() }, "0.4"),
+        (CostFilter { assistant: Some("sales".into()), ..all() }, "0.4"),
+        (CostFilter { run: Some("s".into()), ..all() }, "0.4"),
+        (CostFilter { tenant: Some("acme".into()), ..all() }, "0.2"),
+    ] {
+        assert_eq!(costs(&[], filter).await, json!([[[], sum, 0]]));
+    }
+}
