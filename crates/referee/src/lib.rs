@@ -1,1 +1,34 @@
-//! Remit's referee: a state machine that holds a run to its contract.
+//! The referee: the model proposes, and this crate decides.
+//!
+//! It has no I/O, clock or randomness. A driver hands a [`Run`] what happened, and asks it what must
+//! happen next. Every check on a model's proposal is a function named `check_*` in this crate.
+
+pub mod briefing;
+pub mod code;
+mod compose;
+mod contract;
+mod evidence;
+mod json;
+mod memory;
+mod request;
+mod result;
+mod rule_tools;
+mod run;
+mod text;
+mod usd;
+mod vet;
+
+pub use contract::{
+    Authorize, Catalog, Contract, Document, Effect, Evidence, FINISHING_TOOLS, Field, Gate, Lapse,
+    Limits, Part, Path, Schema, SourceSpec, SyntaxError, Template, Tool, Yields,
+};
+pub use json::equal;
+pub use memory::Memory;
+pub use request::{Actor, Consent, Grant, Request};
+pub use result::{
+    Action, ActionStatus, Check, Citation, Claim, Confirmation, Detail, Outcome, PendingCall,
+    Provenance, RunResult, Spent, Step, Verdict,
+};
+pub use run::{Call, Charge, Feedback, Next, Origin, Permit, Read, Reply, Run, Told, Written};
+pub use text::same;
+pub use usd::Usd;

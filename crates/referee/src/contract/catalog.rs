@@ -1,0 +1,189 @@
+//! What is known of a collection's documents, read or not.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::time::Duration;
+
+use jiff::ZonedDateTime;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::json::{alternatives, plain};
+use crate::text::{Text, first_instant, last_instant, same};
+
+/// What a document says about itself. Dates are ISO 8601 days or instants.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Document {
+    /// Its id as a source.
+    pub id: String,
+    /// Its title.
+    pub title: Option<String>,
+    /// Its path within the collection.
+    pub file: Option<String>,
+    /// The digest of its content.
+    pub digest: Option<String>,
+    /// What it is about.
+    pub about: Map<String, Value>,
+    /// Values that it states outright.
+    pub facts: Map<String, Value>,
+    /// Who answers for it.
+    pub owner: Option<String>,
+    /// When it was last updated.
+    pub updated: Option<String>,
+    /// Whether its status is `archived`.
+    pub archived: bool,
+    /// The first day on which it holds.
+    pub valid_from: Option<String>,
+    /// The last day on which it holds.
+    pub valid_until: Option<String>,
+    /// The ids of the documents that it replaces.
+    pub supersedes: Vec<String>,
+}
+
+/// Why a document is not current.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Lapse {
+    /// Its status is `archived`.
+    Archived,
+    /// The document with this id replaces it.
+    Superseded(String),
+    /// Its `valid_from` is still to come.
+    NotYetValid,
+    /// Its `valid_until` has passed.
+    Expired,
+    /// It was last updated longer ago than `max_age`.
+    TooOld,
+}
+
+impl fmt::Display for Lapse {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Archived => f.write_str("is archived"),
+            Self::Superseded(id) => write!(f, "is superseded by `{id}`"),
+            Self::NotYetValid => f.write_str("is not valid yet"),
+            Self::Expired => f.write_str("is no longer valid"),
+            Self::TooOld => f.write_str("was updated too long ago"),
+        }
+    }
+}
+
+/// The documents of one collection.
+#[derive(Debug, Default)]
+pub struct Catalog {
+    documents: Vec<Document>,
+    by_id: HashMap<String, usize>,
+    successors: HashMap<String, Vec<usize>>,
+    /// Every value of each `about` key, read once.
+    subjects: HashMap<String, BTreeMap<String, Text>>,
+}
+
+impl Catalog {
+    /// Indexes the documents.
+    pub fn new(documents: Vec<Document>) -> Self {
+        let mut catalog = Self::default();
+        for (index, document) in documents.iter().enumerate() {
+            catalog.by_id.insert(document.id.clone(), index);
+            for id in document.supersedes.iter().filter(|id| **id != document.id) {
+                catalog.successors.entry(id.clone()).or_default().push(index);
+            }
+            for (key, value) in &document.about {
+                let known = catalog.subjects.entry(key.clone()).or_default();
+                for value in alternatives(value) {
+                    known.entry(plain(value)).or_insert_with(|| Text::of_value(value));
+                }
+            }
+        }
+        Self { documents, ..catalog }
+    }
+
+    /// Every document.
+    pub fn documents(&self) -> &[Document] {
+        &self.documents
+    }
+
+    /// The document with this id.
+    pub fn get(&self, id: &str) -> Option<&Document> {
+        self.documents.get(*self.by_id.get(id)?)
+    }
+
+    /// Why the document is not current at `now`, if it is not. A date that cannot be read counts against it.
+    pub fn lapse(
+        &self,
+        document: &Document,
+        now: &ZonedDateTime,
+        max_age: Option<Duration>,
+    ) -> Option<Lapse> {
+        let has_begun = |document: &Document| {
+            let from = document.valid_from.as_deref();
+            from.is_none_or(|from| {
+                first_instant(from, now.time_zone()).is_some_and(|from| from <= now.timestamp())
+            })
+        };
+        let has_passed = |until| {
+            last_instant(until, now.time_zone()).is_none_or(|until| until < now.timestamp())
+        };
+        let successors = self.successors.get(&document.id).into_iter().flatten();
+        // Next year's price list does not retire this year's until it takes effect.
+        let successor =
+            successors.filter_map(|index| self.documents.get(*index)).find(|next| has_begun(next));
+
+        if document.archived {
+            Some(Lapse::Archived)
+        } else if let Some(successor) = successor {
+            Some(Lapse::Superseded(successor.id.clone()))
+        } else if !has_begun(document) {
+            Some(Lapse::NotYetValid)
+        } else if document.valid_until.as_deref().is_some_and(has_passed) {
+            Some(Lapse::Expired)
+        } else if document
+            .updated
+            .as_deref()
+            .zip(max_age)
+            .is_some_and(|(updated, age)| is_older(updated, age, now))
+        {
+            Some(Lapse::TooOld)
+        } else {
+            None
+        }
+    }
+
+    /// The other current documents with the same non-empty `about`.
+    pub fn peers<'a>(
+        &'a self,
+        document: &'a Document,
+        now: &'a ZonedDateTime,
+        max_age: Option<Duration>,
+    ) -> impl Iterator<Item = &'a Document> {
+        let candidates = if document.about.is_empty() { &[] } else { self.documents.as_slice() };
+        candidates.iter().filter(move |other| {
+            other.id != document.id
+                && same_subject(&document.about, &other.about)
+                && self.lapse(other, now, max_age).is_none()
+        })
+    }
+
+    pub(crate) fn subjects(&self, key: &str) -> impl Iterator<Item = &Text> {
+        self.subjects.get(key).into_iter().flat_map(BTreeMap::values)
+    }
+}
+
+/// Lists give alternatives, so two that overlap are about the same thing.
+fn same_subject(ours: &Map<String, Value>, theirs: &Map<String, Value>) -> bool {
+    let overlap = |a: &Value, b: &Value| {
+        alternatives(a).iter().any(|a| alternatives(b).iter().any(|b| same(a, b)))
+    };
+    ours.len() == theirs.len()
+        && ours
+            .iter()
+            .all(|(key, ours)| theirs.get(key).is_some_and(|theirs| overlap(ours, theirs)))
+}
+
+/// Whether `updated` is more than `max_age` before `now`, or cannot be read.
+pub(crate) fn is_older(updated: &str, max_age: Duration, now: &ZonedDateTime) -> bool {
+    last_instant(updated, now.time_zone()).is_none_or(|updated| {
+        Duration::try_from(now.timestamp().duration_since(updated)).is_ok_and(|age| age > max_age)
+    })
+}

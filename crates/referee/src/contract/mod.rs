@@ -1,0 +1,153 @@
+//! What an assistant may do, in the form that the referee reads.
+
+mod catalog;
+mod path;
+mod schema;
+mod template;
+mod tool;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use jiff::tz::TimeZone;
+use remitrun_rules::Ruleset;
+
+pub(crate) use catalog::is_older;
+pub use catalog::{Catalog, Document, Lapse};
+pub use path::{Path, SyntaxError};
+pub(crate) use schema::object_of;
+pub use schema::{Field, Schema};
+pub use template::{Part, Template};
+pub use tool::{Authorize, Effect, Gate, SourceSpec, Tool, Yields};
+
+use crate::Usd;
+
+/// The names that end a run. No tool may bear one.
+pub const FINISHING_TOOLS: [&str; 4] = ["answer", "clarify", "decline", "hand_off"];
+
+/// An assistant's contract, with the tools and rules that it names.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Contract {
+    /// The assistant's name.
+    pub name: String,
+    /// The version that its author gave it.
+    pub version: u32,
+    /// `sha256:…` over the contract, its tools and its rules. A saved run carries it.
+    pub digest: String,
+    /// What the assistant is for.
+    pub job: String,
+    /// Further words for the model.
+    pub instructions: Option<String>,
+    /// The declared model, as `provider/name`.
+    pub model: String,
+    /// The fields that the host sends with a request.
+    pub input: IndexMap<String, Field>,
+    /// The closed set.
+    pub tools: IndexMap<String, Tool>,
+    /// Tools that the project has and this contract does not.
+    pub other_tools: BTreeSet<String>,
+    /// The rulesets that the built-in rule tools may see, by id.
+    pub rulesets: IndexMap<String, Arc<Ruleset>>,
+    /// The documents of each collection that a tool reads.
+    pub catalogs: BTreeMap<String, Arc<Catalog>>,
+    /// The budgets of one run.
+    pub limits: Limits,
+    /// How demanding the evidence checks are.
+    pub evidence: Evidence,
+    /// The fields of an answer. With none, plain text is the answer and is not checked.
+    pub answer: Option<IndexMap<String, Field>>,
+    /// Shown in place of the model's text. Roots: `fields`, `input`.
+    pub reply: Option<Template>,
+    /// How long a confirmation can be answered.
+    pub retention: Duration,
+    /// The zone in which `now` has a date.
+    pub timezone: TimeZone,
+}
+
+impl Contract {
+    /// A contract with no tools, input or answer, and every default.
+    pub fn new(name: impl Into<String>, limits: Limits) -> Self {
+        Self {
+            name: name.into(),
+            version: 1,
+            digest: String::new(),
+            job: String::new(),
+            instructions: None,
+            model: String::new(),
+            input: IndexMap::new(),
+            tools: IndexMap::new(),
+            other_tools: BTreeSet::new(),
+            rulesets: IndexMap::new(),
+            catalogs: BTreeMap::new(),
+            limits,
+            evidence: Evidence::default(),
+            answer: None,
+            reply: None,
+            retention: Duration::from_secs(24 * 60 * 60),
+            timezone: TimeZone::UTC,
+        }
+    }
+}
+
+/// The budgets of one run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Calls that may run.
+    pub tool_calls: u32,
+    /// Steps, allowed or rejected.
+    pub attempts: u32,
+    /// Calls with effect `read` that may run.
+    pub reads: Option<u32>,
+    /// What the model may cost.
+    pub cost_usd: Option<Usd>,
+    /// Time on the real clock, pauses excluded.
+    pub time: Duration,
+    /// The cap on each reply.
+    pub output_tokens: u32,
+    /// How much of one result the model is shown.
+    pub result_bytes: usize,
+}
+
+impl Limits {
+    /// The defaults that go with this many tool calls.
+    pub fn new(tool_calls: u32) -> Self {
+        Self {
+            tool_calls,
+            attempts: tool_calls.saturating_add(4),
+            reads: None,
+            cost_usd: None,
+            time: Duration::from_secs(120),
+            output_tokens: 4096,
+            result_bytes: 65536,
+        }
+    }
+}
+
+/// How demanding the evidence checks are.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Evidence {
+    /// A source last updated longer ago than this is outdated.
+    pub max_age: Option<Duration>,
+    /// A record from an earlier run is outdated once it was read longer ago than this.
+    pub reread_after: Duration,
+    /// Whether the figures in an answer's text are checked.
+    pub figures: bool,
+    /// Whether `quoted` and `unchecked` reject, as `fail` does.
+    pub strict: bool,
+}
+
+impl Default for Evidence {
+    fn default() -> Self {
+        Self {
+            max_age: None,
+            reread_after: Duration::from_secs(5 * 60),
+            figures: true,
+            strict: false,
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! What a conversation has established: the user's words, the sources read and the writes done.
+
+mod intake;
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub(crate) use intake::Intake;
+
+/// What one run hands on to the next of its conversation.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    /// The user's messages. The last one is the current run's.
+    pub(crate) words: Vec<String>,
+    pub(crate) sources: IndexMap<String, Source>,
+    pub(crate) writes: Vec<DoneWrite>,
+    /// How many records each tool has given.
+    counts: BTreeMap<String, u64>,
+}
+
+impl Memory {
+    /// The number of the current run within the conversation, from 1.
+    pub(crate) fn turn(&self) -> usize {
+        self.words.len()
+    }
+
+    /// The source with this id, unless the model shaped it.
+    pub(crate) fn trusted(&self, id: &str) -> Option<&Source> {
+        self.sources.get(id).filter(|source| source.trust == Trust::BackEnd)
+    }
+
+    pub(crate) fn each_trusted(&self) -> impl Iterator<Item = (&String, &Source)> {
+        self.sources.iter().filter(|(_, source)| source.trust == Trust::BackEnd)
+    }
+
+    /// Notes that a write has altered a source, or may have.
+    pub(crate) fn alter(&mut self, id: &str) {
+        if let Some(source) = self.sources.get_mut(id) {
+            source.altered = true;
+        }
+    }
+}
+
+/// A record or a document that a tool returned.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Source {
+    pub(crate) call: Sent,
+    /// The record. For a document, its title, `about` and `facts`.
+    pub(crate) record: Value,
+    pub(crate) document: Option<Excerpts>,
+    pub(crate) trust: Trust,
+    /// Null where the record lacks the path.
+    pub(crate) about: Map<String, Value>,
+    /// False when the record's own `current` path is.
+    pub(crate) in_force: bool,
+    pub(crate) altered: bool,
+    pub(crate) updated: Option<String>,
+    pub(crate) owner: Option<String>,
+    pub(crate) turn: usize,
+    pub(crate) read_at: Timestamp,
+    /// The last call with effect `read` that gave it.
+    pub(crate) last_read: Option<Sent>,
+}
+
+/// Who decided what a source says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Trust {
+    BackEnd,
+    /// The result of a query or a calculator.
+    Model,
+    /// An evaluation of rules under a view or resolutions that the model chose.
+    Hypothetical,
+}
+
+/// The parts of a document that the model was shown.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Excerpts {
+    pub(crate) collection: String,
+    pub(crate) digest: Option<String>,
+    pub(crate) passages: Vec<Passage>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Passage {
+    pub(crate) text: String,
+    /// Its first character in the document's text.
+    #[serde(default)]
+    pub(crate) start: usize,
+    pub(crate) heading: Option<String>,
+    pub(crate) page: Option<u32>,
+}
+
+/// A call as the back end got it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Sent {
+    pub(crate) tool: String,
+    pub(crate) arguments: Value,
+}
+
+/// A write that took effect, as the rules see it in `ctx.actions`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct DoneWrite {
+    pub(crate) tool: String,
+    pub(crate) arguments: Value,
+    pub(crate) original: Value,
+    pub(crate) result: Value,
+}

@@ -1,0 +1,223 @@
+//! What the host asks for, and what it authorizes.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use remitrun_rules::Resolution;
+use serde::de::{self, Deserializer, MapAccess, Visitor};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// One message to one assistant. It makes one run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Request {
+    /// The assistant's name.
+    pub assistant: String,
+    /// The user's words.
+    pub message: String,
+    /// The values of the contract's `input` fields.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub input: Map<String, Value>,
+    /// Who asks, as the host has established it.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub actor: Actor,
+    /// Writes that the host authorizes in advance.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub grants: Vec<Grant>,
+    /// Whether every write is ruled out, granted or not.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub read_only: bool,
+    /// Runs that name one conversation share history and sources.
+    #[serde(default)]
+    pub conversation: Option<String>,
+    /// A request that repeats a key gets that run's result, or resumes it.
+    #[serde(default)]
+    pub key: Option<String>,
+    /// The language of the rules' messages, such as `de-CH`.
+    #[serde(default)]
+    pub locale: Option<String>,
+    /// The time that dates evidence, rules and prices. By default the real one.
+    #[serde(default)]
+    pub now: Option<Timestamp>,
+}
+
+impl Request {
+    /// A message from nobody in particular, with no grants.
+    pub fn new(assistant: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { assistant: assistant.into(), message: message.into(), ..Self::default() }
+    }
+
+    /// Says who asks.
+    #[must_use]
+    pub fn actor(mut self, actor: Actor) -> Self {
+        self.actor = actor;
+        self
+    }
+
+    /// Sets one input field.
+    #[must_use]
+    pub fn input(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.input.insert(name.into(), value.into());
+        self
+    }
+
+    /// Authorizes one write.
+    #[must_use]
+    pub fn grant(mut self, grant: Grant) -> Self {
+        self.grants.push(grant);
+        self
+    }
+
+    /// Names the conversation that the message belongs to.
+    #[must_use]
+    pub fn conversation(mut self, name: impl Into<String>) -> Self {
+        self.conversation = Some(name.into());
+        self
+    }
+
+    /// Makes the request safe to repeat.
+    #[must_use]
+    pub fn key(mut self, key: impl Into<String>) -> Self {
+        self.key = Some(key.into());
+        self
+    }
+}
+
+/// Who a run is for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Actor {
+    /// The actor's id.
+    pub id: Option<String>,
+    /// The roles that the actor has.
+    #[serde(deserialize_with = "null_as_default")]
+    pub roles: Vec<String>,
+    /// The organisation that the actor belongs to.
+    pub tenant: Option<String>,
+}
+
+impl Actor {
+    /// An actor with no roles and no tenant.
+    pub fn new(id: impl Into<String>) -> Self {
+        Self { id: Some(id.into()), ..Self::default() }
+    }
+
+    /// Adds a role.
+    #[must_use]
+    pub fn role(mut self, role: impl Into<String>) -> Self {
+        self.roles.push(role.into());
+        self
+    }
+
+    /// Sets the tenant.
+    #[must_use]
+    pub fn tenant(mut self, tenant: impl Into<String>) -> Self {
+        self.tenant = Some(tenant.into());
+        self
+    }
+
+    /// Whether both are one person, whatever roles each has now.
+    pub fn is(&self, other: &Self) -> bool {
+        self.id == other.id && self.tenant == other.tenant
+    }
+}
+
+/// The host's authorization of one write. In JSON, an object or just the tool's name.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Grant {
+    /// The tool's name.
+    pub tool: String,
+    /// The write must have exactly these values for these arguments.
+    pub arguments: Map<String, Value>,
+    /// Findings that the host resolves for this write.
+    pub resolutions: Vec<Resolution>,
+}
+
+impl Grant {
+    /// Covers one call of the tool, with any arguments.
+    pub fn new(tool: impl Into<String>) -> Self {
+        Self { tool: tool.into(), arguments: Map::new(), resolutions: Vec::new() }
+    }
+
+    /// Narrows the grant to a call with this argument.
+    #[must_use]
+    pub fn argument(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.arguments.insert(name.into(), value.into());
+        self
+    }
+}
+
+// By hand, since an untagged enum would hide which member is misspelt.
+impl<'de> Deserialize<'de> for Grant {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Members {
+            tool: String,
+            #[serde(default, deserialize_with = "null_as_default")]
+            arguments: Map<String, Value>,
+            #[serde(default, deserialize_with = "null_as_default")]
+            resolutions: Vec<Resolution>,
+        }
+
+        struct NameOrMembers;
+
+        impl<'de> Visitor<'de> for NameOrMembers {
+            type Value = Grant;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a tool's name or `{ tool, arguments, resolutions }`")
+            }
+
+            fn visit_str<E: de::Error>(self, tool: &str) -> Result<Grant, E> {
+                Ok(Grant::new(tool))
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Grant, A::Error> {
+                let Members { tool, arguments, resolutions } =
+                    Members::deserialize(de::value::MapAccessDeserializer::new(map))?;
+                Ok(Grant { tool, arguments, resolutions })
+            }
+        }
+
+        deserializer.deserialize_any(NameOrMembers)
+    }
+}
+
+/// A person's answer to a pause.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Consent {
+    /// Whether the writes may be made.
+    pub confirm: bool,
+    /// Findings that the person resolves.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub resolutions: Vec<Resolution>,
+    /// Who answers, which must be the run's actor. Left out, the host vouches that it is.
+    #[serde(default)]
+    pub actor: Option<Actor>,
+}
+
+impl Consent {
+    /// Lets the writes go ahead.
+    pub fn yes() -> Self {
+        Self { confirm: true, resolutions: Vec::new(), actor: None }
+    }
+
+    /// Refuses the writes.
+    pub fn no() -> Self {
+        Self { confirm: false, ..Self::yes() }
+    }
+}
+
+/// Clients in many languages write an absent member as null.
+fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}

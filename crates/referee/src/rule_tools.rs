@@ -1,0 +1,144 @@
+//! The three built-in tools that show a model the rules. They advise, and never open the gate.
+
+use std::sync::Arc;
+
+use remitrun_rules::{Finding, Resolution, Ruleset};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::json::{MAX_DEPTH, clip, depth, listed};
+use crate::vet::Situation;
+use crate::{Contract, Effect, Schema, Tool, Yields};
+
+const EVALUATE: &str = "evaluate_rules";
+
+impl Tool {
+    /// The built-in tool with this name: `list_rules`, `evaluate_rules` or `explain_rule`.
+    pub fn rule_tool(name: &str) -> Option<Self> {
+        let mut definition =
+            remitrun_rules::tool_definitions().into_iter().find(|tool| tool["name"] == name)?;
+        let mut tool =
+            Self::new(name, Effect::None, Schema::new(definition["parameters"].take()).ok()?);
+        tool.description = definition["description"].as_str()?.to_owned();
+        tool.yields = Yields::Rules;
+        if name == EVALUATE {
+            tool.source.id = "rules:{args.ruleset}:{args.entity}:{args.operation}".parse().ok();
+        }
+        Some(tool)
+    }
+}
+
+/// What a rule tool says.
+#[derive(Default)]
+pub(crate) struct Advice {
+    pub(crate) result: Value,
+    /// The blocking findings, if it was an evaluation.
+    pub(crate) blocking: Option<Vec<Finding>>,
+    /// Whether the model chose a view or resolutions for it.
+    pub(crate) hypothetical: bool,
+}
+
+/// Says what is wrong with a call's arguments, the names in them included.
+pub(crate) fn validate(
+    contract: &Contract,
+    tool: &Tool,
+    mut arguments: Value,
+) -> Result<(), String> {
+    fill_nulls(&mut arguments, tool.parameters.json());
+    tool.parameters.check(&arguments)?;
+    if tool.name != EVALUATE {
+        return describe(contract, &tool.name, &arguments).map(drop);
+    }
+    let known = ruleset(contract, &arguments)?
+        .knows(text(&arguments, "entity"), text(&arguments, "operation"));
+    known.map_err(|error| error.to_string())?;
+    ["data_json", "original_json"].iter().try_for_each(|name| object_in(&arguments, name).map(drop))
+}
+
+pub(crate) fn answer(
+    situation: &Situation<'_>,
+    tool: &str,
+    arguments: &Value,
+) -> Result<Advice, String> {
+    if tool != EVALUATE {
+        return Ok(Advice {
+            result: describe(situation.contract, tool, arguments)?,
+            ..Advice::default()
+        });
+    }
+    let (data, original) =
+        (object_in(arguments, "data_json")?, object_in(arguments, "original_json")?);
+    let resolutions = Option::<Vec<Resolution>>::deserialize(&arguments["resolutions"]);
+    let resolutions = resolutions.map_err(|error| error.to_string())?.unwrap_or_default();
+    let context = situation.rule_context();
+    let view = &arguments["view"];
+    let request =
+        remitrun_rules::Request::new(text(arguments, "entity"), text(arguments, "operation"))
+            .data(&data)
+            .original(&original)
+            .actor(&situation.actor)
+            .ctx(&context)
+            .view(view)
+            .resolutions(&resolutions)
+            .locale(situation.request.locale.as_deref());
+    let evaluation = ruleset(situation.contract, arguments)?.judge(&request);
+    Ok(Advice {
+        result: serde_json::to_value(&evaluation).map_err(|error| error.to_string())?,
+        blocking: Some(
+            evaluation.findings.into_iter().filter(|finding| finding.blocking).collect(),
+        ),
+        hypothetical: !resolutions.is_empty() || crate::json::leaves(view).next().is_some(),
+    })
+}
+
+fn describe(contract: &Contract, tool: &str, arguments: &Value) -> Result<Value, String> {
+    let ruleset = ruleset(contract, arguments)?;
+    let described = match tool {
+        "list_rules" => {
+            ruleset.list_rules(text(arguments, "entity"), arguments["operation"].as_str())
+        }
+        _ => ruleset.explain_rule(text(arguments, "rule_id")),
+    };
+    described.map_err(|error| error.to_string())
+}
+
+fn ruleset<'c>(contract: &'c Contract, arguments: &Value) -> Result<&'c Arc<Ruleset>, String> {
+    let id = text(arguments, "ruleset");
+    let unknown = || {
+        format!(
+            "there is no ruleset `{}`, only {}",
+            clip(id, 100),
+            listed(contract.rulesets.keys())
+        )
+    };
+    contract.rulesets.get(id).ok_or_else(unknown)
+}
+
+fn text<'v>(arguments: &'v Value, name: &str) -> &'v str {
+    arguments[name].as_str().unwrap_or_default()
+}
+
+fn object_in(arguments: &Value, name: &str) -> Result<Value, String> {
+    let Some(json) = arguments[name].as_str() else { return Ok(Value::Null) };
+    match serde_json::from_str(json) {
+        Ok(value @ (Value::Object(_) | Value::Null)) if depth(&value) <= MAX_DEPTH => Ok(value),
+        Ok(_) => Err(format!("`{name}` must hold a JSON object, at most {MAX_DEPTH} levels deep")),
+        Err(error) => Err(format!("`{name}` is not JSON: {error}")),
+    }
+}
+
+/// The strict schemas require every member, but a script or a lax provider leaves the nulls out.
+fn fill_nulls(value: &mut Value, schema: &Value) {
+    for option in schema["anyOf"].as_array().into_iter().flatten() {
+        fill_nulls(value, option);
+    }
+    match value {
+        Value::Object(members) => {
+            for (name, own) in schema["properties"].as_object().into_iter().flatten() {
+                fill_nulls(members.entry(name).or_insert(Value::Null), own);
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| fill_nulls(item, &schema["items"])),
+        _ => {}
+    }
+}

@@ -1,0 +1,145 @@
+//! The limits on a whole run: attempts, time and cost.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Run;
+use crate::vet::Tally;
+use crate::{Contract, Spent, Usd, code};
+
+/// What a model request turned out to cost.
+#[derive(Clone, Debug)]
+pub enum Charge {
+    /// It got an error status, or was never sent.
+    Nothing,
+    /// The provider reported its usage.
+    Used {
+        /// Tokens sent, cached ones included.
+        input_tokens: u64,
+        /// Tokens written.
+        output_tokens: u64,
+        /// The cost, if the model has a price.
+        cost: Option<Usd>,
+    },
+    /// Its usage is unknown, so its reservation stays.
+    Unknown,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Budget {
+    elapsed: Duration,
+    last_seen: Timestamp,
+    input_tokens: u64,
+    output_tokens: u64,
+    /// The known costs, and the reservations of the requests whose cost is not known.
+    committed: Usd,
+    reserved: Option<Usd>,
+    is_exact: bool,
+}
+
+impl Budget {
+    pub(super) fn new(clock: Timestamp) -> Self {
+        Self {
+            elapsed: Duration::ZERO,
+            last_seen: clock,
+            input_tokens: 0,
+            output_tokens: 0,
+            committed: Usd::default(),
+            reserved: None,
+            is_exact: true,
+        }
+    }
+
+    pub(super) fn tick(&mut self, clock: Timestamp) {
+        // A clock that is set back gives no time back.
+        self.elapsed +=
+            Duration::try_from(clock.duration_since(self.last_seen)).unwrap_or_default();
+        self.last_seen = clock;
+    }
+
+    pub(super) fn restart(&mut self, clock: Timestamp) {
+        self.last_seen = clock;
+        if self.reserved.is_some() {
+            self.settle(Charge::Unknown);
+        }
+    }
+
+    fn settle(&mut self, charge: Charge) {
+        let reserved = self.reserved.take().unwrap_or_default();
+        let cost = match charge {
+            Charge::Nothing => return,
+            Charge::Unknown => None,
+            Charge::Used { input_tokens, output_tokens, cost } => {
+                self.input_tokens = self.input_tokens.saturating_add(input_tokens);
+                self.output_tokens = self.output_tokens.saturating_add(output_tokens);
+                cost
+            }
+        };
+        self.is_exact &= cost.is_some();
+        self.committed = &self.committed + &cost.unwrap_or(reserved);
+    }
+
+    pub(super) fn spent(&self, tally: &Tally) -> Spent {
+        Spent {
+            attempts: tally.attempts,
+            tool_calls: tally.tool_calls,
+            reads: tally.reads,
+            input_tokens: self.input_tokens,
+            output_tokens: self.output_tokens,
+            cost_usd: self.is_exact.then(|| self.committed.clone()),
+            ms: u64::try_from(self.elapsed.as_millis()).unwrap_or(u64::MAX),
+        }
+    }
+}
+
+impl Run {
+    /// Reserves the worst case of a model request, which is unknown for a model with no price.
+    /// If it does not fit, the run stops and the request must not be sent.
+    #[must_use]
+    pub fn reserve(&mut self, contract: &Contract, worst_case: Option<Usd>) -> bool {
+        if let Some(reason) = self.check_cost(contract, worst_case.as_ref()) {
+            self.stop(reason);
+            return false;
+        }
+        self.budget.reserved = Some(worst_case.unwrap_or_default());
+        true
+    }
+
+    /// Replaces the reservation with what the request cost.
+    pub fn settle(&mut self, charge: Charge) {
+        self.budget.settle(charge);
+    }
+
+    /// How long a model request or a tool call may still take.
+    pub fn time_left(&mut self, contract: &Contract, clock: Timestamp) -> Duration {
+        self.budget.tick(clock);
+        contract.limits.time.saturating_sub(self.budget.elapsed)
+    }
+
+    /// Whether only a finishing call can still be of use: one attempt is left, or no tool call.
+    pub fn must_finish(&self, contract: &Contract) -> bool {
+        self.tally.attempts + 1 >= contract.limits.attempts
+            || self.tally.tool_calls >= contract.limits.tool_calls
+    }
+
+    fn check_cost(&self, contract: &Contract, worst_case: Option<&Usd>) -> Option<&'static str> {
+        let cap = contract.limits.cost_usd.as_ref()?;
+        worst_case
+            .is_none_or(|worst| &self.budget.committed + worst > *cap)
+            .then_some(code::COST_LIMIT)
+    }
+
+    pub(super) fn check_attempts(
+        &self,
+        contract: &Contract,
+        tally: &Tally,
+    ) -> Option<&'static str> {
+        (tally.attempts >= contract.limits.attempts).then_some(code::ATTEMPT_LIMIT)
+    }
+
+    pub(super) fn check_time(&self, contract: &Contract) -> Option<&'static str> {
+        (self.budget.elapsed >= contract.limits.time).then_some(code::TIME_LIMIT)
+    }
+}

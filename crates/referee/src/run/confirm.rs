@@ -1,0 +1,174 @@
+//! Pauses for a person, and takes their answer.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use sha2::{Digest, Sha256};
+
+use super::{Phase, Run};
+use crate::json::plain;
+use crate::vet::{Approval, Candidate, Original, Rejection, Ruling, Situation, Vetted};
+use crate::{Confirmation, Consent, Contract, Effect, Outcome, PendingCall, Tool, code};
+
+impl Run {
+    /// Pauses at the first call in the queue, and shows the later writes of the reply with it.
+    pub(super) fn pause(&mut self, contract: &Contract, clock: Timestamp) {
+        let situation = Situation::new(contract, &self.request, &self.memory, self.now);
+        let mut tally = self.tally.clone();
+        let mut shown = Vec::new();
+        for (index, proposal) in self.queue.iter().enumerate() {
+            if self.check_attempts(contract, &tally).is_some() {
+                break;
+            }
+            tally.attempts += 1;
+            let Some(tool) = contract.tools.get(&proposal.call.tool) else { continue };
+            let candidate = Candidate { original: Original::Latest, ..proposal.candidate(tool) };
+            let (ruling @ (Ruling::Allow | Ruling::Await), call) =
+                situation.vet(&tally, &candidate)
+            else {
+                continue;
+            };
+            tally.charge(tool, &call);
+            if tool.effect == Effect::Write {
+                tally.note_done(&tool.name, &call);
+            }
+            if matches!(ruling, Ruling::Await) {
+                shown.push((index, pending_call(&situation, tool, &call), call));
+            }
+        }
+
+        self.pauses += 1;
+        let digest =
+            Sha256::digest(format!("{}:{}:{}", self.origin.secret, self.origin.run, self.pauses));
+        let id = digest.iter().take(16).map(|byte| format!("{byte:02x}")).collect();
+        let expires = clock.checked_add(contract.retention).unwrap_or(Timestamp::MAX);
+        let mut confirmation = Confirmation { id, calls: Vec::new(), expires };
+        for (index, pending, call) in shown {
+            confirmation.calls.push(pending);
+            if let Some(proposal) = self.queue.get_mut(index) {
+                proposal.shown = Some(call);
+            }
+        }
+        self.phase = Phase::Paused { confirmation, since: clock };
+    }
+
+    /// What a person must confirm, if the run is paused.
+    pub fn confirmation(&self) -> Option<&Confirmation> {
+        match &self.phase {
+            Phase::Paused { confirmation, .. } => Some(confirmation),
+            _ => None,
+        }
+    }
+
+    /// Takes a person's answer to the confirmation with this id.
+    /// False, and nothing changes, if it is not the pending one, has expired or is another actor's.
+    #[must_use]
+    pub fn handle_confirmation(
+        &mut self,
+        contract: &Contract,
+        id: &str,
+        consent: Consent,
+        clock: Timestamp,
+    ) -> bool {
+        let Phase::Paused { confirmation, since } = &self.phase else { return false };
+        if !self.check_answerable(confirmation, id, &consent, clock) {
+            return false;
+        }
+        let waited = Duration::try_from(clock.duration_since(*since)).unwrap_or_default();
+        if !consent.confirm {
+            self.abandon();
+            return true;
+        }
+        self.resume(contract, clock);
+        if self.has_ended() {
+            return true;
+        }
+        // A value computed from `now` would otherwise change at each answer, and pause for ever.
+        let was_just_shown_again = self.queue.front().is_some_and(|first| first.approval.is_some())
+            && waited < contract.limits.time;
+        if self.request.now.is_none() && !was_just_shown_again {
+            self.now = clock;
+        }
+        for proposal in &mut self.queue {
+            proposal.original = Original::Stale;
+            if let Some(shown) = proposal.shown.take() {
+                proposal.approval =
+                    Some(Approval { shown, resolutions: consent.resolutions.clone() });
+            }
+        }
+        self.phase = Phase::Working;
+        true
+    }
+
+    /// Ends a paused run `declined`, as a refusal or a new message does.
+    pub fn abandon(&mut self) {
+        if self.confirmation().is_some() {
+            self.end(Outcome::Declined, Some(code::NOT_CONFIRMED), "");
+        }
+    }
+
+    /// Turns the writes that a person was shown, and that will now never be sent, into steps.
+    pub(super) fn reject_shown(&mut self, reason: &str) {
+        let Phase::Paused { confirmation, .. } = std::mem::replace(&mut self.phase, Phase::Working)
+        else {
+            return;
+        };
+        let code = if reason == code::CONTRACT_CHANGED {
+            code::CONTRACT_CHANGED
+        } else {
+            code::NOT_CONFIRMED
+        };
+        let (shown, waiting): (Vec<_>, Vec<_>) =
+            self.queue.drain(..).partition(|proposal| proposal.shown.is_some());
+        self.queue = waiting.into();
+        for (mut proposal, pending) in shown.into_iter().zip(confirmation.calls) {
+            let call = proposal.shown.take().unwrap_or_default();
+            let detail = proposal.detail(&call);
+            self.actions.push(super::Attempted::unsent(pending.tool, call, code));
+            self.reject(
+                &proposal,
+                &[Rejection::new(code, "This write was not confirmed, so it was not made.")],
+                detail,
+            );
+        }
+    }
+
+    fn check_answerable(
+        &self,
+        pending: &Confirmation,
+        id: &str,
+        consent: &Consent,
+        clock: Timestamp,
+    ) -> bool {
+        pending.id == id
+            && clock < pending.expires
+            && consent.actor.as_ref().is_none_or(|actor| actor.is(&self.request.actor))
+    }
+}
+
+fn pending_call(situation: &Situation<'_>, tool: &Tool, call: &Vetted) -> PendingCall {
+    let roots = [
+        ("args", &call.arguments),
+        ("original", &call.original),
+        ("actor", &situation.actor),
+        ("input", &situation.input),
+    ];
+    let summary =
+        tool.summary.as_ref().and_then(|summary| summary.render(&roots)).unwrap_or_else(|| {
+            let given = call
+                .arguments
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter(|(name, _)| !tool.bind.contains_key(*name));
+            let given: Vec<_> =
+                given.map(|(name, value)| format!("{name}: {}", plain(value))).collect();
+            format!("{} ({})", tool.name, given.join(", "))
+        });
+    PendingCall {
+        tool: tool.name.clone(),
+        arguments: call.arguments.clone(),
+        summary,
+        findings: call.findings.clone(),
+    }
+}

@@ -1,0 +1,84 @@
+//! The model's arguments, and the ones that the host binds.
+
+use serde_json::Value;
+
+use super::{Rejection, Situation};
+use crate::json::{MAX_DEPTH, depth, equal};
+use crate::{Path, Tool, Yields, code, rule_tools};
+
+impl Situation<'_> {
+    fn bound_value(&self, path: &Path) -> Option<&Value> {
+        path.first_in(&[("actor", &self.actor), ("input", &self.input)])
+    }
+
+    /// Lays the bound values over the arguments, and names one that is missing.
+    pub(super) fn bind_arguments<'t>(
+        &self,
+        tool: &'t Tool,
+        arguments: &mut Value,
+    ) -> Option<&'t Path> {
+        drop_null_options(arguments, tool.parameters.json());
+        let members = arguments.as_object_mut()?;
+        let mut missing = None;
+        for (name, path) in &tool.bind {
+            match self.bound_value(path) {
+                Some(value) => drop(members.insert(name.clone(), value.clone())),
+                None => missing = Some(path),
+            }
+        }
+        missing
+    }
+
+    pub(super) fn check_arguments(&self, tool: &Tool, given: &Value) -> Result<(), Rejection> {
+        let mut arguments = given.clone();
+        let Some(members) = arguments.as_object_mut().filter(|_| depth(given) <= MAX_DEPTH) else {
+            return Err(bad("The arguments must be one whole JSON object. Call the tool again."));
+        };
+        if members.contains_key("actor")
+            && !tool.parameters.declares("actor")
+            && !tool.bind.contains_key("actor")
+        {
+            return Err(bad("The actor is never an argument. Leave out `actor`."));
+        }
+        for (name, path) in &tool.bind {
+            let given = members.shift_remove(name).filter(|given| !given.is_null());
+            if given.is_some_and(|given| {
+                !self.bound_value(path).is_some_and(|bound| equal(bound, &given))
+            }) {
+                return Err(bad(format!("The application supplies `{name}`. Leave it out.")));
+            }
+        }
+        drop_null_options(&mut arguments, tool.parameters.json());
+        let checked = match tool.yields {
+            Yields::Rules => rule_tools::validate(self.contract, tool, arguments),
+            _ => tool.parameters.check(&arguments),
+        };
+        checked.map_err(|why| {
+            bad(format!("The arguments do not fit: {why}. Correct them and call the tool again."))
+        })
+    }
+}
+
+fn bad(why: impl Into<String>) -> Rejection {
+    Rejection::new(code::BAD_ARGUMENTS, why)
+}
+
+/// Under a provider's strict mode, a model writes null for each option that it leaves out.
+pub(crate) fn drop_null_options(value: &mut Value, schema: &Value) {
+    match value {
+        Value::Object(members) => members.retain(|name, member| {
+            let Some(own) = schema["properties"].get(name) else { return true };
+            drop_null_options(member, own);
+            let is_required = schema["required"]
+                .as_array()
+                .is_some_and(|names| names.iter().any(|other| other == name));
+            !member.is_null()
+                || is_required
+                || crate::json::alternatives(&own["type"]).iter().any(|kind| kind == "null")
+        }),
+        Value::Array(items) if schema["items"].is_object() => {
+            items.iter_mut().for_each(|item| drop_null_options(item, &schema["items"]));
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,67 @@
+//! The business rules in front of a tool.
+
+use remitrun_rules::{Finding, Resolution};
+use serde_json::{Value, json};
+
+use super::{Rejection, Situation, Vetted};
+use crate::{Tool, code};
+
+impl Situation<'_> {
+    /// The rules' `ctx`. It leaves out what the model shaped.
+    pub(crate) fn rule_context(&self) -> Value {
+        let sources = self.memory.each_trusted().map(|(id, source)| {
+            json!({
+                "id": id,
+                "tool": source.call.tool,
+                "arguments": source.call.arguments,
+                "record": source.record,
+                "current": self.staleness(source, id).is_none(),
+            })
+        });
+        let mut context = json!({
+            "now": self.now.timestamp(),
+            "today": self.now.date(),
+            "input": self.input,
+            "actions": self.memory.writes,
+        });
+        context["sources"] = sources.collect();
+        context
+    }
+
+    /// Fills in the call's findings, commands and computed arguments.
+    pub(super) fn evaluate_gate(&self, tool: &Tool, resolutions: &[Resolution], call: &mut Vetted) {
+        let Some(gate) = &tool.gate else { return };
+        let mut arguments = call.proposed.as_object().cloned().unwrap_or_default();
+        let mut data = call.original.as_object().cloned().unwrap_or_default();
+        data.extend(arguments.clone());
+        let (data, context) = (Value::Object(data), self.rule_context());
+        let request = remitrun_rules::Request::new(&gate.entity, &gate.operation)
+            .data(&data)
+            .original(&call.original)
+            .actor(&self.actor)
+            .ctx(&context)
+            .resolutions(resolutions)
+            .locale(self.request.locale.as_deref());
+        let evaluation = gate.ruleset.judge(&request);
+        evaluation.apply_computed(&mut arguments, &data);
+        // Not even a rule may point a call at another actor's data.
+        arguments.extend(tool.bind.keys().map(|name| (name.clone(), call.proposed[name].clone())));
+        call.arguments = Value::Object(arguments);
+        call.findings = evaluation.findings;
+        call.commands = evaluation.commands;
+    }
+}
+
+pub(super) fn check_rules(call: &Vetted) -> Result<(), Rejection> {
+    let describe = |finding: &Finding| format!("{} ({})", finding.message, finding.code);
+    let blocking: Vec<_> =
+        call.findings.iter().filter(|finding| finding.blocking).map(describe).collect();
+    if blocking.is_empty() {
+        return Ok(());
+    }
+    let why = format!(
+        "The rules deny this call: {} Do not look for a way round them; tell the user.",
+        blocking.join(" ")
+    );
+    Err(Rejection::new(code::RULE_DENIED, why))
+}

@@ -1,0 +1,97 @@
+//! What must have been read or said before a call: `requires`, `changes` and `grounded`.
+
+use serde_json::Value;
+
+use super::{Candidate, Original, Rejection, Situation, Vetted};
+use crate::json::{clip, leaves, plain};
+use crate::text::{Text, states};
+use crate::{Template, Tool, code};
+
+impl Situation<'_> {
+    pub(super) fn check_requires(&self, tool: &Tool, call: &Vetted) -> Result<(), Rejection> {
+        for template in &tool.requires {
+            let ids = template
+                .render_each(&self.roots(&call.proposed))
+                .ok_or_else(|| unnamed(template))?;
+            ids.iter().try_for_each(|id| self.need_read(id))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_changes(
+        &self,
+        candidate: &Candidate<'_>,
+        call: &Vetted,
+    ) -> Result<(), Rejection> {
+        let Some(template) = &candidate.tool.changes else { return Ok(()) };
+        let id = call.changes.as_deref().ok_or_else(|| unnamed(template))?;
+        if candidate.original == Original::Gone {
+            let why = format!(
+                "`{}` can no longer be read, so it cannot be changed. Tell the user.",
+                clip(id, 100)
+            );
+            return Err(Rejection::new(code::NOT_READ, why));
+        }
+        self.need_read(id)
+    }
+
+    fn need_read(&self, id: &str) -> Result<(), Rejection> {
+        if self.memory.trusted(id).is_some() {
+            return Ok(());
+        }
+        Err(Rejection::new(
+            code::NOT_READ,
+            format!("Read `{}` with a tool first, then make this call again.", clip(id, 100)),
+        ))
+    }
+
+    pub(super) fn check_grounded(&self, tool: &Tool, call: &Vetted) -> Result<(), Rejection> {
+        for path in &tool.grounded {
+            // A bound value is the host's, so it needs no ground.
+            if path.segments().first().is_some_and(|name| tool.bind.contains_key(name)) {
+                continue;
+            }
+            if let Some(value) = path
+                .find(&call.proposed)
+                .into_iter()
+                .flat_map(leaves)
+                .find(|value| !self.occurs(value))
+            {
+                let why = format!(
+                    "Neither the user nor a source gave `{}` for `{path}`. Use their value, or ask the user.",
+                    clip(&plain(value), 100)
+                );
+                return Err(Rejection::new(code::UNGROUNDED, why));
+            }
+        }
+        Ok(())
+    }
+
+    fn occurs(&self, value: &Value) -> bool {
+        let sources = || self.memory.each_trusted().map(|(_, source)| source);
+        let held =
+            || leaves(&self.input).chain(sources().flat_map(|source| leaves(&source.record)));
+        // Most values are copied exactly, and that is far quicker to see.
+        if held().any(|held| held == value) {
+            return true;
+        }
+        let wanted = Text::of_value(value);
+        let passages =
+            sources().flat_map(|source| &source.document).flat_map(|document| &document.passages);
+        let texts = self
+            .memory
+            .words
+            .iter()
+            .chain(passages.map(|passage| &passage.text))
+            .map(String::as_str);
+        texts.chain(held().filter_map(Value::as_str)).any(|text| Text::new(text).has(&wanted))
+            || held().any(|held| states(held, value))
+    }
+}
+
+fn unnamed(template: &Template) -> Rejection {
+    Rejection::new(
+        code::NOT_READ,
+        format!("The arguments do not say which source `{template}` is. Give them in full."),
+    )
+}
