@@ -1,1 +1,34 @@
 //! Remit's models: wire formats, scripts, prices and credentials.
+//!
+//! A [`LiveModel`] and a [`Script`] both give a [`Reply`], and [`Prices`] prices the [`Usage`] of
+//! either. For each request the caller prepares a [`Prompt`], reserves
+//! [`Prepared::worst_case`], sends it once, settles the cost, and asks a [`ModelError`] whether to
+//! go round again.
+
+mod environment;
+mod error;
+mod http;
+mod keys;
+mod live;
+mod message;
+mod prices;
+mod provider;
+pub mod stand_in;
+mod stub;
+mod usage;
+mod usd;
+mod wire;
+
+pub use environment::Environment;
+pub use error::{Charge, ErrorKind, ModelError, SettingError};
+pub use keys::{Key, Secret};
+pub use live::{LiveModel, Prepared};
+pub use message::{
+    Arguments, Call, Message, NOTE, Prompt, Reply, ToolDefinition, ToolResult, name_clash,
+    wire_name,
+};
+pub use prices::{Prices, Pricing, Rate, Rates, Tier, published_models};
+pub use provider::{Api, Endpoint, Provider};
+pub use stub::{Move, Script, ScriptedCall, ScriptedError, Stub, Turn};
+pub use usage::Usage;
+pub use usd::Usd;

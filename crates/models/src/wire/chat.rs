@@ -1,0 +1,241 @@
+//! OpenAI's Chat Completions API, and the ways in which its imitators differ.
+
+use serde::de::IgnoredAny;
+use serde_json::{Map, Value, json};
+
+use super::decode::{Assembly, add_call, bad_reply, has_error};
+use super::history::{Entry, Exchange, words};
+use super::{Out, append, into_object, list, take, take_list, text};
+use crate::message::Blocks;
+use crate::{Api, ModelError, Reply};
+
+/// The members of a message that carry reasoning which the provider wants back.
+const REASONING: [&str; 4] =
+    ["reasoning_content", "reasoning_details", "extra_content", "thought_signature"];
+/// The reasons that mean a reply was stopped, whoever's words they are.
+const CUT: [&str; 4] = ["length", "max_tokens", "max_output_tokens", "incomplete"];
+const MOST_CALLS: usize = 4096;
+
+pub(super) fn write(out: &mut Out, system: &str, history: &[Entry<'_>]) {
+    out.member("messages").raw("[");
+    if !system.is_empty() {
+        out.raw(r#"{"role":"system","content":"#).json(system).raw("}");
+    }
+    for entry in history {
+        match entry {
+            Entry::User(words) => {
+                out.item().raw(r#"{"role":"user","content":"#).json(words).raw("}");
+            }
+            Entry::Assistant(reply, exchanges) => {
+                write_reply(out, reply, exchanges);
+                for exchange in exchanges {
+                    out.item().raw(r#"{"role":"tool","tool_call_id":"#).json(&exchange.id);
+                    out.member("content").json(exchange.result).raw("}");
+                }
+            }
+        }
+    }
+    out.raw("]");
+}
+
+/// The blocks are the message's reasoning members, then each call's `extra_content`.
+fn write_reply(out: &mut Out, reply: &Reply, exchanges: &[Exchange<'_>]) {
+    let mut blocks = reply.blocks_for(Api::OpenaiChat).unwrap_or_default().iter();
+    out.item().raw(r#"{"role":"assistant","content":"#).json(&words(reply, exchanges));
+    for (name, value) in blocks.next().and_then(Value::as_object).into_iter().flatten() {
+        out.member(name).json(value);
+    }
+    if !exchanges.is_empty() {
+        out.member("tool_calls").raw("[");
+        for exchange in exchanges {
+            out.item().raw(r#"{"type":"function","id":"#).json(&exchange.id);
+            out.member("function").raw("{").member("name").json(&exchange.name);
+            out.member("arguments").json(&exchange.arguments_text()).raw("}");
+            if let Some(extra) = blocks.next().filter(|extra| !extra.is_null()) {
+                out.member("extra_content").json(extra);
+            }
+            out.raw("}");
+        }
+        out.raw("]");
+    }
+    out.raw("}");
+}
+
+/// A message's words, which Mistral may give as a list of parts.
+fn add_content(words: &mut String, content: &Value) {
+    words.push_str(text(content));
+    let parts = list(content).iter().filter(|part| part["type"] == "text");
+    words.extend(parts.map(|part| text(&part["text"])));
+}
+
+pub(super) fn read(body: &mut Value) -> Result<Reply, ModelError> {
+    let choice = take_list(body, "choices").into_iter().next();
+    let mut choice = choice.ok_or_else(|| bad_reply("it has no `choices`"))?;
+    if has_error(&choice) || choice["finish_reason"] == "error" {
+        return Err(ModelError::inside_reply(&choice));
+    }
+    let mut message = take(&mut choice, "message");
+    let stop = text(&choice["finish_reason"]);
+    let is_cut = |reason: &str| CUT.iter().any(|cut| reason.eq_ignore_ascii_case(cut));
+    let refusal = message["refusal"].as_str().filter(|words| !words.is_empty());
+    let is_clean =
+        matches!(stop, "" | "stop" | "tool_calls" | "function_call" | "eos" | "end_turn");
+    let mut reply = Reply {
+        cut_off: !is_clean || is_cut(text(&choice["native_finish_reason"])),
+        refusal: refusal.or((stop == "content_filter").then_some("")).map(str::to_owned),
+        stop: choice["finish_reason"].as_str().map(str::to_owned),
+        ..Reply::default()
+    };
+    add_content(&mut reply.text, &message["content"]);
+    let reasoning = REASONING.iter().map(|name| (*name, take(&mut message, name)));
+    let reasoning: Map<_, _> = reasoning
+        .filter(|(_, value)| !value.is_null())
+        .map(|(name, value)| (name.to_owned(), value))
+        .collect();
+    let mut items = vec![if reasoning.is_empty() { Value::Null } else { reasoning.into() }];
+    for mut call in take_list(&mut message, "tool_calls") {
+        add_call(
+            &mut reply,
+            &call["id"],
+            &call["function"]["name"],
+            &call["function"]["arguments"],
+        );
+        items.push(take(&mut call, "extra_content"));
+    }
+    if !items.iter().all(Value::is_null) {
+        reply.blocks = Some(Blocks { api: Api::OpenaiChat, items });
+    }
+    Ok(reply)
+}
+
+/// A completion as its chunks arrive.
+#[derive(Default)]
+pub(super) struct Completion {
+    members: Map<String, Value>,
+    choice: Map<String, Value>,
+    message: Map<String, Value>,
+    content: String,
+    details: Vec<Map<String, Value>>,
+    calls: Vec<PartialCall>,
+}
+
+#[derive(Default)]
+struct PartialCall {
+    index: Option<u64>,
+    id: String,
+    name: String,
+    arguments: String,
+    extra: Value,
+}
+
+impl PartialCall {
+    /// Whether a piece with this call's index is another call: an index may be absent or always 0.
+    fn is_ended_by(&self, id: &str, name: &str, arguments: &str) -> bool {
+        let is_whole = || serde_json::from_str::<IgnoredAny>(&self.arguments).is_ok();
+        !name.is_empty()
+            && !self.name.is_empty()
+            && ((!id.is_empty() && id != self.id)
+                || name != self.name
+                || (!arguments.is_empty() && is_whole()))
+    }
+}
+
+/// Moves the members that say something, so that a later null does not erase an earlier value.
+fn keep(members: &mut Map<String, Value>, from: &mut Value, names: &[&str]) {
+    for name in names {
+        let value = take(from, name);
+        if !value.is_null() && value != "" {
+            members.insert((*name).into(), value);
+        }
+    }
+}
+
+impl Completion {
+    fn add_delta(&mut self, mut delta: Value) -> Result<(), ModelError> {
+        add_content(&mut self.content, &delta["content"]);
+        for name in ["refusal", "reasoning_content"] {
+            if let Some(piece) = delta[name].as_str() {
+                append(&mut self.message, name, piece);
+            }
+        }
+        keep(&mut self.message, &mut delta, &["extra_content", "thought_signature"]);
+        for detail in take_list(&mut delta, "reasoning_details") {
+            self.add_detail(detail);
+        }
+        take_list(&mut delta, "tool_calls").into_iter().try_for_each(|piece| self.add_call(piece))
+    }
+
+    /// OpenRouter streams one signed block of reasoning as many details.
+    fn add_detail(&mut self, mut detail: Value) {
+        let is_same = |last: &&mut Map<String, Value>| {
+            ["type", "index"].iter().all(|name| last.get(*name) == detail.get(name))
+        };
+        match self.details.last_mut().filter(is_same) {
+            Some(last) if detail["data"].is_null() => {
+                for name in ["text", "summary"] {
+                    if let Some(piece) = detail[name].as_str() {
+                        append(last, name, piece);
+                    }
+                }
+                keep(last, &mut detail, &["signature"]);
+            }
+            _ => self.details.push(into_object(detail)),
+        }
+    }
+
+    fn add_call(&mut self, mut piece: Value) -> Result<(), ModelError> {
+        let extra = take(&mut piece, "extra_content");
+        let (index, id, name) =
+            (piece["index"].as_u64(), text(&piece["id"]), text(&piece["function"]["name"]));
+        let arguments = match &piece["function"]["arguments"] {
+            whole @ Value::Object(_) => whole.to_string(),
+            part => text(part).to_owned(),
+        };
+        if self.calls.len() >= MOST_CALLS {
+            return Err(bad_reply("it has too many calls"));
+        }
+        let open = self.calls.iter().rposition(|call| index.is_none() || call.index == index);
+        let open = open.filter(|open| !self.calls[*open].is_ended_by(id, name, &arguments));
+        let call = match open {
+            Some(open) => &mut self.calls[open],
+            None => self.calls.push_mut(PartialCall { index, ..PartialCall::default() }),
+        };
+        for (known, given) in [(&mut call.id, id), (&mut call.name, name)] {
+            if known.is_empty() {
+                known.push_str(given);
+            }
+        }
+        call.arguments.push_str(&arguments);
+        if !extra.is_null() {
+            call.extra = extra;
+        }
+        Ok(())
+    }
+}
+
+impl Assembly for Completion {
+    fn add(&mut self, mut chunk: Value) -> Result<(), ModelError> {
+        keep(&mut self.members, &mut chunk, &["model", "usage"]);
+        let Some(mut choice) = take_list(&mut chunk, "choices").into_iter().next() else {
+            return Ok(());
+        };
+        keep(&mut self.choice, &mut choice, &["finish_reason", "native_finish_reason", "error"]);
+        self.add_delta(take(&mut choice, "delta"))
+    }
+
+    fn is_complete(&self) -> bool {
+        self.choice.contains_key("finish_reason")
+    }
+
+    fn into_body(mut self: Box<Self>) -> Value {
+        let whole = |PartialCall { id, name, arguments, extra, .. }| json!({ "id": id, "function": { "name": name, "arguments": arguments }, "extra_content": extra });
+        self.message.insert("content".into(), self.content.into());
+        self.message.insert("tool_calls".into(), self.calls.into_iter().map(whole).collect());
+        if !self.details.is_empty() {
+            self.message.insert("reasoning_details".into(), self.details.into());
+        }
+        self.choice.insert("message".into(), self.message.into());
+        self.members.insert("choices".into(), vec![self.choice].into());
+        self.members.into()
+    }
+}

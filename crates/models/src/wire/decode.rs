@@ -1,0 +1,173 @@
+//! Reads a reply, plain or streamed. A stream is first put together into the plain form.
+
+use serde_json::{Map, Value};
+
+use super::sse::Events;
+use super::{anthropic, chat, responses, take, text};
+use crate::{Api, Arguments, Call, ErrorKind, ModelError, Reply, Usage};
+
+const LARGEST_REPLY: usize = 32 << 20;
+
+/// Puts one API's events together.
+pub(super) trait Assembly: Send {
+    fn add(&mut self, event: Value) -> Result<(), ModelError>;
+    /// Whether the event that ends a reply has come.
+    fn is_complete(&self) -> bool;
+    fn into_body(self: Box<Self>) -> Value;
+}
+
+/// Reads the body that came with status 200. Its first byte tells its form, as some servers
+/// mislabel it and some ignore `stream`.
+pub(crate) struct Decoder {
+    api: Api,
+    size: usize,
+    plain: Vec<u8>,
+    stream: Option<Stream>,
+}
+
+struct Stream {
+    events: Events,
+    assembly: Box<dyn Assembly>,
+    saw_event: bool,
+    saw_done: bool,
+}
+
+impl Decoder {
+    pub(crate) fn new(api: Api) -> Self {
+        Self { api, size: 0, plain: Vec::new(), stream: None }
+    }
+
+    pub(crate) fn push(&mut self, chunk: &[u8]) -> Result<(), ModelError> {
+        self.size += chunk.len();
+        if self.size > LARGEST_REPLY {
+            return Err(bad_reply("it is larger than 32 MiB"));
+        }
+        if self.plain.is_empty() && self.stream.is_none() {
+            match chunk.trim_ascii_start().first() {
+                None => return Ok(()),
+                Some(b'{' | b'[') => {}
+                Some(_) => self.stream = Some(Stream::new(self.api)),
+            }
+        }
+        match &mut self.stream {
+            Some(stream) => return stream.push(chunk),
+            None => self.plain.extend_from_slice(chunk),
+        }
+        Ok(())
+    }
+
+    /// Whether a stream has given all that it will, though the connection may stay open.
+    pub(crate) fn is_complete(&self) -> bool {
+        self.stream.as_ref().is_some_and(|stream| {
+            // On Chat the usage follows the last choice.
+            stream.saw_done || (self.api != Api::OpenaiChat && stream.assembly.is_complete())
+        })
+    }
+
+    pub(crate) fn finish(self) -> Result<Reply, ModelError> {
+        let mut body = match self.stream {
+            Some(stream) => stream.finish(self.api)?,
+            None => serde_json::from_slice(&self.plain).map_err(|error| {
+                if error.is_eof() { ended_early() } else { bad_reply(&error.to_string()) }
+            })?,
+        };
+        if has_error(&body) {
+            return Err(ModelError::inside_reply(&body));
+        }
+        let reply = match self.api {
+            Api::AnthropicMessages => anthropic::read(&mut body),
+            Api::OpenaiResponses => responses::read(&mut body),
+            Api::OpenaiChat => chat::read(&mut body),
+        }?;
+        Ok(Reply {
+            usage: Usage::from_wire(self.api, &body["usage"]),
+            model: take(&mut body, "model").as_str().map(str::to_owned),
+            ..reply
+        })
+    }
+}
+
+impl Stream {
+    fn new(api: Api) -> Self {
+        let assembly: Box<dyn Assembly> = match api {
+            Api::AnthropicMessages => Box::<anthropic::Message>::default(),
+            Api::OpenaiResponses => Box::<responses::Response>::default(),
+            Api::OpenaiChat => Box::<chat::Completion>::default(),
+        };
+        Self { events: Events::default(), assembly, saw_event: false, saw_done: false }
+    }
+
+    fn push(&mut self, chunk: &[u8]) -> Result<(), ModelError> {
+        self.events.push(chunk, |name, data| {
+            self.saw_event = true;
+            self.saw_done |= data == b"[DONE]";
+            // The last event of Responses repeats all that its deltas said.
+            if self.saw_done
+                || name == b"ping"
+                || (name.starts_with(b"response.") && name.ends_with(b".delta"))
+            {
+                return Ok(());
+            }
+            match serde_json::from_slice::<Value>(data) {
+                Ok(event) if name == b"error" || has_error(&event) => {
+                    Err(ModelError::inside_reply(&event))
+                }
+                Ok(event) => self.assembly.add(event),
+                // Passing over it could drop a piece of a call's arguments.
+                Err(_) if name.is_empty() || data.starts_with(b"{") => {
+                    Err(bad_reply("an event is not JSON"))
+                }
+                Err(_) if name == b"error" => {
+                    Err(ModelError::inside_reply(&String::from_utf8_lossy(data).into()))
+                }
+                Err(_) => Ok(()),
+            }
+        })
+    }
+
+    fn finish(mut self, api: Api) -> Result<Value, ModelError> {
+        // Some servers leave out the last empty line. Half an event is a stream that ended early.
+        self.push(b"\n\n").map_err(|error| {
+            if error.kind == ErrorKind::BadReply { ended_early() } else { error }
+        })?;
+        if !self.saw_event {
+            return Err(bad_reply("it is neither JSON nor a stream of events"));
+        }
+        let is_whole = self.assembly.is_complete() || (api == Api::OpenaiChat && self.saw_done);
+        if is_whole { Ok(self.assembly.into_body()) } else { Err(ended_early()) }
+    }
+}
+
+pub(super) fn has_error(body: &Value) -> bool {
+    !body["error"].is_null() || body["type"] == "error" || body["object"] == "error"
+}
+
+pub(super) fn bad_reply(why: &str) -> ModelError {
+    ModelError::sent(ErrorKind::BadReply, format!("cannot read the provider's reply: {why}"))
+        .with_help("check the provider's `api` and `url`")
+}
+
+fn ended_early() -> ModelError {
+    ModelError::sent(ErrorKind::Connection, "the provider's reply ended early")
+}
+
+/// Adds a call to a reply whose `cut_off` is known. Arguments that stop short make it cut off,
+/// whatever the provider's label.
+pub(super) fn add_call(reply: &mut Reply, id: &Value, name: &Value, arguments: &Value) {
+    let none = || Arguments::Json(Map::new().into());
+    let arguments = match arguments {
+        Value::Null | Value::String(_)
+            if !reply.cut_off && matches!(text(arguments).trim(), "" | "null") =>
+        {
+            none()
+        }
+        Value::String(text) => {
+            serde_json::from_str(text).map(Arguments::Json).unwrap_or_else(|error| {
+                reply.cut_off |= error.is_eof();
+                Arguments::Malformed(text.clone())
+            })
+        }
+        other => Arguments::Json(other.clone()),
+    };
+    reply.calls.push(Call::new(text(id), text(name), arguments));
+}

@@ -1,0 +1,212 @@
+//! The three wire formats: a prompt to bytes, and bytes to a reply. Nothing here does I/O.
+
+mod anthropic;
+mod chat;
+mod decode;
+mod history;
+mod out;
+#[cfg(test)]
+mod recorded_tests;
+mod responses;
+mod sse;
+mod strict;
+mod toolbox;
+
+use serde_json::{Map, Value};
+
+pub(crate) use self::decode::Decoder;
+use self::out::Out;
+pub(crate) use self::strict::drop_nulls;
+pub(crate) use self::toolbox::Toolbox;
+use crate::{Api, Prompt, Provider};
+
+/// The members that limits and checks rely on, which a provider's `options` cannot replace.
+pub(crate) const OWN_MEMBERS: [&str; 17] = [
+    "background",
+    "input",
+    "instructions",
+    "max_completion_tokens",
+    "max_output_tokens",
+    "max_tokens",
+    "messages",
+    "model",
+    "n",
+    "parallel_tool_calls",
+    "previous_response_id",
+    "response_format",
+    "stream",
+    "stream_options",
+    "system",
+    "tool_choice",
+    "tools",
+];
+
+/// How one model of one provider is spoken to.
+pub(crate) struct Dialect {
+    pub(crate) api: Api,
+    pub(crate) strict: bool,
+    small_model: bool,
+    output_cap: String,
+    /// The members that are the same in every request.
+    fixed: Map<String, Value>,
+}
+
+/// What a request asks the model to do with its tools.
+#[derive(Clone, Copy, PartialEq)]
+enum Choice {
+    Free,
+    Required,
+    Forbidden,
+}
+
+impl Dialect {
+    pub(crate) fn new(provider: &Provider, model: &str) -> Self {
+        let is_one_of = |families: &[&str]| families.iter().any(|family| model.starts_with(family));
+        let mut fixed = Map::from_iter([("model".into(), model.into())]);
+        let mut set = |name: &str, value: Value| fixed.insert(name.into(), value);
+        if provider.stream {
+            set("stream", true.into());
+        }
+        let (takes_strict, output_cap) = match provider.api {
+            Api::AnthropicMessages => (!is_one_of(&anthropic::BEFORE_STRICT), "max_tokens"),
+            Api::OpenaiResponses => {
+                set("store", false.into());
+                // Models that do not reason refuse this.
+                if !is_one_of(&["gpt-3", "gpt-4", "chatgpt"]) {
+                    set("include", ["reasoning.encrypted_content"].into());
+                }
+                (true, "max_output_tokens")
+            }
+            Api::OpenaiChat => {
+                if provider.stream {
+                    set("stream_options", serde_json::json!({ "include_usage": true }));
+                }
+                // On this API these refuse tools otherwise.
+                if is_one_of(&["gpt-5.6", "gpt-6"]) {
+                    set("reasoning_effort", "none".into());
+                }
+                let is_openai = provider.url.is_openai() || provider.name == "openai";
+                (is_openai, if is_openai { "max_completion_tokens" } else { "max_tokens" })
+            }
+        };
+        fixed.extend(provider.options.clone());
+        fixed.retain(|_, value| !value.is_null());
+        Self {
+            api: provider.api,
+            strict: provider.strict.unwrap_or(takes_strict && !provider.small_model),
+            small_model: provider.small_model,
+            output_cap: provider.output_cap.clone().unwrap_or_else(|| output_cap.into()),
+            fixed,
+        }
+    }
+
+    /// The body of a request.
+    pub(crate) fn request(&self, prompt: &Prompt<'_>, toolbox: &Toolbox) -> Vec<u8> {
+        let mut out = Out::with_capacity(prompt.system.len() + toolbox.json.len() + 4096);
+        out.raw("{");
+        let with_format = prompt.format.map(|schema| self.with_format(schema));
+        for (name, value) in with_format.as_ref().unwrap_or(&self.fixed) {
+            out.member(name).json(value);
+        }
+        out.member(&self.output_cap).json(&prompt.output_tokens);
+        // Signed reasoning is bound to the tools, so they stay. Small servers take a schema or tools.
+        let is_schema_alone = prompt.format.is_some() && self.small_model;
+        if !prompt.tools.is_empty() && !is_schema_alone {
+            out.member("tools").raw(&toolbox.json);
+            self.write_choice(&mut out, prompt);
+        }
+        let history = history::entries(prompt.messages);
+        match self.api {
+            Api::AnthropicMessages => anthropic::write(&mut out, prompt.system, &history),
+            Api::OpenaiResponses => responses::write(&mut out, prompt.system, &history),
+            Api::OpenaiChat => chat::write(&mut out, prompt.system, &history),
+        }
+        out.raw("}");
+        out.into_bytes()
+    }
+
+    fn write_choice(&self, out: &mut Out, prompt: &Prompt<'_>) {
+        let choice = match prompt.format {
+            Some(_) => Choice::Forbidden,
+            None if prompt.must_call && self.small_model => Choice::Required,
+            None => Choice::Free,
+        };
+        let one_call = (prompt.one_call || self.small_model) && choice != Choice::Forbidden;
+        if self.api == Api::AnthropicMessages {
+            return anthropic::write_choice(out, choice, one_call);
+        }
+        if choice != Choice::Free {
+            out.member("tool_choice").json(if choice == Choice::Required {
+                "required"
+            } else {
+                "none"
+            });
+        }
+        if one_call {
+            out.member("parallel_tool_calls").raw("false");
+        }
+    }
+
+    /// The fixed members, and those that ask for JSON of `schema`.
+    fn with_format(&self, schema: &Value) -> Map<String, Value> {
+        let openai = || {
+            let strict = self.strict.then(|| strict::for_openai(schema)).flatten();
+            let is_strict = strict.is_some();
+            serde_json::json!({ "name": "reply", "strict": is_strict, "schema": strict.as_ref().unwrap_or(schema) })
+        };
+        let mut members = self.fixed.clone();
+        let (outer, format) = match self.api {
+            Api::AnthropicMessages => {
+                ("output_config", serde_json::json!({ "schema": strict::loosened(schema) }))
+            }
+            Api::OpenaiResponses => ("text", openai()),
+            Api::OpenaiChat => ("response_format", serde_json::json!({ "json_schema": openai() })),
+        };
+        let mut format = into_object(format);
+        format.insert("type".into(), "json_schema".into());
+        if self.api != Api::OpenaiChat {
+            let mut around = into_object(members.remove(outer).unwrap_or_default());
+            around.insert("format".into(), format.into());
+            format = around;
+        }
+        members.insert(outer.into(), format.into());
+        members
+    }
+}
+
+fn into_object(value: Value) -> Map<String, Value> {
+    match value {
+        Value::Object(members) => members,
+        _ => Map::new(),
+    }
+}
+
+/// Takes a member out. Unlike indexing, this is safe whatever a server sent.
+fn take(value: &mut Value, name: &str) -> Value {
+    value.get_mut(name).map(Value::take).unwrap_or_default()
+}
+
+fn take_list(value: &mut Value, name: &str) -> Vec<Value> {
+    match take(value, name) {
+        Value::Array(items) => items,
+        _ => Vec::new(),
+    }
+}
+
+/// A value's text, or none if it is not a string.
+pub(crate) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// The elements of a value, or none if it is not a list.
+pub(crate) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Adds a streamed piece to a text member.
+fn append(members: &mut Map<String, Value>, name: &str, piece: &str) {
+    match members.get_mut(name) {
+        Some(Value::String(text)) => text.push_str(piece),
+        _ => drop(members.insert(name.into(), piece.into())),
+    }
+}
