@@ -45,6 +45,15 @@ pub(super) fn words(text: &str, mut each: impl FnMut(&str)) {
             pairs(word, &mut each);
         } else if word.len() <= LONGEST_WORD {
             each(word);
+            // A footnote's number, or an amount, may lean on the word after it.
+            let letters = word.trim_start_matches(|c: char| c.is_ascii_digit());
+            if letters.len() < word.len()
+                && letters.len() > 3
+                && letters.chars().all(char::is_alphabetic)
+            {
+                each(&word[..word.len() - letters.len()]);
+                each(letters);
+            }
             // A hyphen at the end of a line may have cut one word in two.
             if let Some(next) = after.strip_prefix("-\n") {
                 let (second, _) = split_word(next.trim_start(), false);

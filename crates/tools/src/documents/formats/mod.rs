@@ -131,13 +131,15 @@ struct Flow {
     is_raised: bool,
 }
 
-/// Marks where raised digits follow others: a footnote's mark or a power is no part of the number.
+/// Stands before raised digits: a footnote's mark or a power is no part of the word or number before it.
 const RAISED: &str = "^";
 
 impl Flow {
     fn push(&mut self, c: char) {
-        let is_digit = |c: char| c.is_ascii_digit();
-        if std::mem::take(&mut self.is_raised) && is_digit(c) && self.words.ends_with(is_digit) {
+        if std::mem::take(&mut self.is_raised)
+            && c.is_ascii_digit()
+            && self.words.ends_with(char::is_alphanumeric)
+        {
             self.words.push_str(RAISED);
         }
         self.words.push(c);

@@ -167,17 +167,20 @@ fn between(first: &Glyph, second: &Glyph) -> Option<&'static str> {
     let gap =
         (second.left - first.right).max(first.left - second.right) / first.size.max(second.size);
     let space = if runs_on(before) || runs_on(after) { WIDE_SPACE } else { SPACE };
-    let is_raised =
-        second.size < 0.85 * first.size && (second.y - first.y).abs() > 0.15 * first.size;
+    let is_raised = |glyph: &Glyph, other: &Glyph| {
+        glyph.size < 0.85 * other.size && glyph.y - other.y > 0.15 * other.size
+    };
+    let opens_footnote = is_raised(first, second) && after.is_alphanumeric();
     // A bullet, or the dot after an item's number, is no cell.
     let is_mark =
         !before.is_ascii() && !before.is_alphanumeric() || matches!(before, '.' | ')' | ' ');
     if gap > CELL && !is_mark {
         Some(" | ")
-    } else if gap > space {
+    } else if gap > space || opens_footnote {
         Some(" ")
     } else {
-        (is_raised && before.is_ascii_digit() && after.is_ascii_digit()).then_some(RAISED)
+        (is_raised(second, first) && before.is_alphanumeric() && after.is_ascii_digit())
+            .then_some(RAISED)
     }
 }
 

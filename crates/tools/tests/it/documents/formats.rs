@@ -128,7 +128,7 @@ fn what_libreoffice_writes_keeps_its_headings_tables_and_scripts() {
             assert!(passage.text.contains(words), "{file}: {passage:?}");
             assert_eq!((passage.heading.as_deref(), passage.page), (Some(heading), page));
         }
-        assert_eq!(sources(&opened, "gratuity"), ["a"]);
+        assert_eq!(sources(&opened, "gratuity"), ["a"], "{file}: {:?}", texts(&opened, "a"));
     }
 }
 
