@@ -74,6 +74,15 @@ impl Problem {
         self
     }
 
+    /// Points at a line and column of the file's `text`, both counted from 1.
+    #[must_use]
+    pub fn at_line(self, text: &str, line: usize, column: usize) -> Self {
+        let text = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+        let start = column.saturating_sub(1);
+        let word = text.chars().skip(start).take_while(|c| !c.is_whitespace() && *c != ',').count();
+        self.at(line, text, start..start + word)
+    }
+
     /// Points at `columns` of a line, which count characters from 0.
     pub(super) fn at(mut self, line: usize, text: &str, columns: Range<usize>) -> Self {
         let skipped = columns.start.saturating_sub(CONTEXT);

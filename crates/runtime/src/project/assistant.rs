@@ -1,0 +1,362 @@
+//! `assistants/*.yaml`: one contract a file.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use regex::Regex;
+use remitrun_models::{Prices, published_models};
+use remitrun_referee::{
+    Authorize, Contract, Effect, Evidence, Field, Limits, Template, Tool, Yields,
+};
+use serde_json::Value;
+
+use super::load::{Named, Resources, name, named_file};
+use super::paths::{below, follow, rooted};
+use super::settings::{some_words, span};
+use super::tool::{Declared, RULE_TOOLS, only_for_writes};
+use super::{content, fields, providers};
+use crate::files::{self, Node, Problem, Reader, quoted};
+
+const KEYS: [&str; 14] = [
+    "name",
+    "version",
+    "job",
+    "instructions",
+    "instructions_file",
+    "model",
+    "input",
+    "tools",
+    "rulesets",
+    "limits",
+    "evidence",
+    "answer",
+    "reply",
+    "failure_patterns",
+];
+const LIMITS: [&str; 7] =
+    ["tool_calls", "attempts", "reads", "cost_usd", "time", "output_tokens", "result_bytes"];
+
+pub(super) struct Assistant {
+    pub(super) contract: Arc<Contract>,
+    pub(super) content: Value,
+    pub(super) failure_patterns: Vec<Regex>,
+}
+
+pub(super) fn read_all(
+    reader: &mut Reader,
+    resources: &Resources,
+    tools: &Named<Declared>,
+) -> IndexMap<String, Assistant> {
+    let found = reader.keep(files::list(&resources.root, "assistants")).unwrap_or_default();
+    if found.is_empty() && !tools.0.is_empty() {
+        reader.warn(
+            Problem::new("assistants", "the project has no assistant")
+                .help("write a contract in `assistants/NAME.yaml`"),
+        );
+    }
+    let mut assistants = IndexMap::new();
+    let mut homes = IndexMap::new();
+    for (path, file) in found {
+        let Some(node) = reader.file(&path, &file, &KEYS) else { continue };
+        let assistant = ContractReader { reader, resources, tools, node: &node }.read(&path);
+        let name = assistant.contract.name.clone();
+        if let Some(first) = homes.insert(name.clone(), file) {
+            let problem = node
+                .pointer("/name")
+                .problem(format!("the assistant {} is also in `{first}`", quoted(&name)));
+            reader.report(
+                problem.help("each assistant has one contract; rename one, or remove the older"),
+            );
+        }
+        assistants.insert(name, assistant);
+    }
+    assistants
+}
+
+struct ContractReader<'a> {
+    reader: &'a mut Reader,
+    resources: &'a Resources,
+    tools: &'a Named<Declared>,
+    node: &'a Node,
+}
+
+impl ContractReader<'_> {
+    fn read(mut self, path: &Path) -> Assistant {
+        let node = self.node;
+        let name = node.get("name").and_then(|node| name(self.reader, node));
+        let name = name
+            .unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into_owned());
+        let limits = self.reader.required(node, "limits").and_then(|limits| self.limits(limits));
+        let mut contract = Contract::new(name, limits.unwrap_or_else(|| Limits::new(0)));
+        contract.version =
+            node.get("version").and_then(|version| self.reader.count(version)).unwrap_or(1);
+        contract.job =
+            node.get("job").and_then(|job| self.reader.text(job)).unwrap_or_default().trim().into();
+        contract.instructions =
+            self.instructions().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
+        contract.model = self.model().unwrap_or_default();
+        contract.input =
+            node.get("input").map(|input| fields::input(self.reader, input)).unwrap_or_default();
+        contract.answer = node.get("answer").map(|answer| fields::answer(self.reader, answer));
+        contract.evidence =
+            node.get("evidence").map(|evidence| self.evidence(evidence)).unwrap_or_default();
+        contract.reply = node.get("reply").and_then(|reply| self.reply(reply, &contract));
+        contract.retention = self.resources.settings.retention;
+        contract.timezone = self.resources.settings.timezone.clone();
+        for id in node.get("rulesets").map_or(&[][..], |ids| self.reader.one_or_more(ids)) {
+            let ruleset = self.resources.ruleset(self.reader, id);
+            contract
+                .rulesets
+                .extend(ruleset.map(|ruleset| (id.name().to_owned(), Arc::clone(ruleset))));
+        }
+        self.closed_set(&mut contract);
+        self.warn_of_idle_evidence(&contract);
+
+        let patterns = node
+            .get("failure_patterns")
+            .map_or(&[][..], |patterns| self.reader.one_or_more(patterns));
+        let failure_patterns: Vec<_> =
+            patterns.iter().filter_map(|pattern| self.pattern(pattern)).collect();
+        let content = content::of(&contract, self.tools, &failure_patterns);
+        contract.digest = files::digest(&content);
+        Assistant { contract: Arc::new(contract), content, failure_patterns }
+    }
+
+    fn instructions(&mut self) -> Option<String> {
+        match (self.node.get("instructions"), self.node.get("instructions_file")) {
+            (Some(_), Some(path)) => self.reader.keep(Err(
+                path.problem("a contract has either `instructions` or `instructions_file`")
+            )),
+            (Some(text), None) => self.reader.text(text),
+            (None, path) => named_file(self.reader, path?, &self.resources.root),
+        }
+    }
+
+    /// A cap cannot hold where the cost is not known.
+    fn model(&mut self) -> Option<String> {
+        let cap = self.node.get("limits").and_then(|limits| limits.key("cost_usd"));
+        let Some(node) = self.node.get("model") else {
+            return self.reader.keep(Err(
+                cap?.problem("`cost_usd` needs a `model`, whose prices it is counted in")
+            ));
+        };
+        let model = self.reader.text(node)?;
+        let (provider, name) =
+            self.reader.keep(providers::find(&self.resources.providers.0, &model, |message| {
+                node.problem(message)
+            }))?;
+        let cap = cap.map(|_| "`cost_usd`").or(self
+            .resources
+            .settings
+            .spend
+            .as_ref()
+            .map(|_| "the project's `spend`"));
+        if let (Some(cap), Some(provider)) = (cap, provider)
+            && Prices::lookup(provider, name).is_none()
+        {
+            let published = published_models()
+                .filter(|(owner, _)| *owner == provider.name)
+                .map(|(_, model)| model);
+            let near = files::nearest(name, published)
+                .map(|near| format!("did you mean `{}/{near}`? If not, ", provider.name));
+            let help = format!(
+                "{}give its `prices` under `providers`, or `prices: free`",
+                near.unwrap_or_default()
+            );
+            self.reader.report(
+                node.problem(format!(
+                    "the model {} has no price, so {cap} cannot hold",
+                    quoted(&model)
+                ))
+                .help(help),
+            );
+        }
+        Some(model)
+    }
+
+    fn limits(&mut self, node: &Node) -> Option<Limits> {
+        self.reader.keys(node, &LIMITS).then_some(())?;
+        let tool_calls =
+            self.reader.required(node, "tool_calls").and_then(|count| self.reader.count(count));
+        let mut limits = Limits::new(tool_calls.unwrap_or(0));
+        let mut at_least_one = |key| {
+            let node = node.get(key)?;
+            let count = self.reader.count(node)?;
+            self.reader.keep(
+                (count > 0)
+                    .then_some(count)
+                    .ok_or_else(|| node.problem(format!("`{key}` must be at least 1"))),
+            )
+        };
+        limits.attempts = at_least_one("attempts").unwrap_or(limits.attempts);
+        limits.output_tokens = at_least_one("output_tokens").unwrap_or(limits.output_tokens);
+        limits.result_bytes =
+            at_least_one("result_bytes").map_or(limits.result_bytes, |bytes| bytes as usize);
+        limits.reads = node.get("reads").and_then(|count| self.reader.count(count));
+        limits.cost_usd = node.get("cost_usd").and_then(|amount| self.reader.from_text(amount));
+        limits.time =
+            node.get("time").and_then(|time| span(self.reader, time)).unwrap_or(limits.time);
+        Some(limits)
+    }
+
+    fn evidence(&mut self, node: &Node) -> Evidence {
+        self.reader.keys(node, &["max_age", "reread_after", "figures", "strict"]);
+        let mut evidence = Evidence::default();
+        evidence.max_age = node.get("max_age").and_then(|age| self.reader.duration(age));
+        evidence.reread_after = node
+            .get("reread_after")
+            .and_then(|age| self.reader.duration(age))
+            .unwrap_or(evidence.reread_after);
+        evidence.figures =
+            node.get("figures").and_then(|on| self.reader.boolean(on)).unwrap_or(evidence.figures);
+        evidence.strict =
+            node.get("strict").and_then(|on| self.reader.boolean(on)).unwrap_or(evidence.strict);
+        evidence
+    }
+
+    fn warn_of_idle_evidence(&mut self, contract: &Contract) {
+        let Some(strict) =
+            self.node.pointer("/evidence").key("strict").filter(|_| contract.evidence.strict)
+        else {
+            return;
+        };
+        let derived = contract.answer.iter().flatten().find(|(_, field)| field.derived);
+        match (&contract.answer, derived) {
+            (None, _) => self
+                .reader
+                .warn(strict.problem("`strict` checks nothing in a contract with no `answer`")),
+            (_, Some((name, _))) => {
+                self.reader.warn(strict.problem(format!(
+                    "under `strict`, the derived field `{name}` is never accepted"
+                )))
+            }
+            _ => {}
+        }
+    }
+
+    fn reply(&mut self, node: &Node, contract: &Contract) -> Option<Template> {
+        let reply: Template = self.reader.from_text(node)?;
+        let none = IndexMap::new();
+        for hole in reply.holes() {
+            let followed =
+                rooted(node, hole, &["fields", "input"]).and_then(|(root, rest)| match root {
+                    "input" => follow(&shape(&contract.input), rest)
+                        .map_err(|end| end.problem(node, hole, "input")),
+                    _ => follow(&shape(contract.answer.as_ref().unwrap_or(&none)), rest)
+                        .map_err(|end| end.problem(node, hole, "field of the answer")),
+                });
+            self.reader.keep(followed);
+        }
+        Some(reply)
+    }
+
+    fn closed_set(&mut self, contract: &mut Contract) {
+        let entries = self
+            .reader
+            .required(self.node, "tools")
+            .map_or(&[][..], |tools| self.reader.list(tools));
+        for entry in entries {
+            let Some(tool) = self.entry(entry, contract) else { continue };
+            if let Yields::Passages(name) = &tool.yields {
+                let catalog = self
+                    .resources
+                    .collections
+                    .get(name)
+                    .map(|(_, catalog)| (name.clone(), Arc::clone(catalog)));
+                contract.catalogs.extend(catalog);
+            }
+            if let Some(tool) = contract.tools.insert(tool.name.clone(), tool) {
+                self.reader.report(
+                    entry
+                        .pointer("/tool")
+                        .problem(format!("the tool `{}` is listed twice", tool.name)),
+                );
+            }
+        }
+        let others =
+            self.tools.names().chain(RULE_TOOLS).filter(|name| !contract.tools.contains_key(*name));
+        contract.other_tools = others.map(str::to_owned).collect();
+    }
+
+    /// Reads a tool's name, or `{ tool, authorize, roles }`.
+    fn entry(&mut self, entry: &Node, contract: &Contract) -> Option<Tool> {
+        let name = if entry.is_map() {
+            self.reader.keys(entry, &["tool", "authorize", "roles"]);
+            self.reader.required(entry, "tool")?
+        } else {
+            entry
+        };
+        let ways = [
+            ("confirm", Authorize::Confirm),
+            ("grant", Authorize::Grant),
+            ("always", Authorize::Always),
+        ];
+        let authorize = entry
+            .get("authorize")
+            .and_then(|way| self.reader.choice(way, "way to authorize", &ways));
+        let roles = entry.get("roles").map(|roles| some_words(self.reader, roles, "a role"));
+
+        let mut tool = self.tool(name, contract)?;
+        if let Some(key) = entry.key("authorize").filter(|_| tool.effect != Effect::Write) {
+            self.reader.report(only_for_writes(key));
+        }
+        tool.authorize = authorize.unwrap_or(tool.authorize);
+        tool.roles = roles.unwrap_or_default();
+        Some(tool)
+    }
+
+    fn tool(&mut self, node: &Node, contract: &Contract) -> Option<Tool> {
+        let name = self.reader.text(node)?;
+        if RULE_TOOLS.contains(&name.as_str()) {
+            if self
+                .node
+                .get("rulesets")
+                .is_none_or(|ids| ids.items().is_empty() && ids.as_text().is_none())
+            {
+                self.reader.report(
+                    node.problem(format!("`{name}` can see no ruleset"))
+                        .help("list some under `rulesets`"),
+                );
+            }
+            return Tool::rule_tool(&name);
+        }
+        let declared = self
+            .tools
+            .0
+            .get(&name)
+            .ok_or_else(|| node.unknown("tool", self.tools.names().chain(RULE_TOOLS)));
+        let declared = self.reader.keep(declared)?.as_ref()?;
+        for (place, path) in &declared.paths {
+            let Some(Err(end)) =
+                below(path, "input").map(|rest| follow(&shape(&contract.input), rest))
+            else {
+                continue;
+            };
+            let mut problem =
+                end.problem(place, path, &format!("input of the assistant `{}`", contract.name));
+            problem
+                .help
+                .get_or_insert_with(|| format!("declare it under `input` in `{}`", node.file()));
+            self.reader.report(problem);
+        }
+        Some(declared.tool.clone())
+    }
+
+    fn pattern(&mut self, node: &Node) -> Option<Regex> {
+        let pattern = Regex::new(&self.reader.text(node)?).map_err(|error| {
+            let error = error.to_string();
+            let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            node.problem(format!("not a regular expression: {cause}"))
+        });
+        self.reader.keep(pattern)
+    }
+}
+
+/// Enough of a field map's schema for a path to be followed through it.
+fn shape(fields: &IndexMap<String, Field>) -> Value {
+    fields::closed_object(
+        fields.iter().map(|(name, field)| (name.clone(), field.schema.json().clone())).collect(),
+        &[],
+    )
+}

@@ -1,0 +1,191 @@
+//! `providers`: where models are served, with which key and at what price.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use remitrun_models::{Api, Key, Pricing, Provider, Rates, Secret};
+
+use super::load::{Named, name};
+use super::settings::words;
+use super::variables::is_variable_name;
+use crate::files::{Node, Problem, Reader, quoted};
+
+const KEYS: [&str; 9] =
+    ["api", "url", "key", "prices", "stream", "small_model", "strict", "output_cap", "options"];
+/// The members of a request that carry the contract. `options` could otherwise lift a limit.
+const OWN_MEMBERS: [&str; 11] = [
+    "model",
+    "messages",
+    "input",
+    "system",
+    "instructions",
+    "tools",
+    "stream",
+    "n",
+    "max_tokens",
+    "max_completion_tokens",
+    "max_output_tokens",
+];
+
+pub(super) fn read(reader: &mut Reader, section: Option<&Node>, root: &Path) -> Named<Provider> {
+    let mut providers =
+        Named::read(reader, section, |reader, key, node| provider(reader, key, node, root));
+    for name in Provider::BUILT_IN {
+        providers.0.entry(name.into()).or_insert_with(|| Provider::built_in(name));
+    }
+    providers
+}
+
+/// Splits `provider/name`.
+pub(super) fn split(model: &str) -> Option<(&str, &str)> {
+    model.split_once('/').filter(|(provider, name)| !provider.is_empty() && !name.trim().is_empty())
+}
+
+/// The entry for the provider of `provider/name`, and the name. `problem` gives a message its place.
+pub(super) fn find<'a, 'm, T>(
+    providers: &'a IndexMap<String, T>,
+    model: &'m str,
+    problem: impl Fn(String) -> Problem,
+) -> Result<(&'a T, &'m str), Problem> {
+    let help = "a model is named `PROVIDER/NAME`, such as `anthropic/claude-sonnet-4-5`";
+    let fault = if model.is_empty() {
+        "no model is named".into()
+    } else {
+        format!("the model {} has no provider", quoted(model))
+    };
+    let (provider, name) = split(model).ok_or_else(|| problem(fault).help(help))?;
+    let unknown = || {
+        problem(format!("unknown provider {}", quoted(provider)))
+            .suggest(provider, providers.keys().map(String::as_str))
+    };
+    Ok((providers.get(provider).ok_or_else(unknown)?, name))
+}
+
+fn provider(reader: &mut Reader, key: &Node, node: &Node, root: &Path) -> Option<Provider> {
+    reader.keys(node, &KEYS).then_some(())?;
+    let name = name(reader, key)?;
+    let built_in = Provider::built_in(&name);
+    if built_in.is_none() {
+        if let Some(near) =
+            crate::files::nearest(&name, Provider::BUILT_IN).filter(|_| node.get("api").is_none())
+        {
+            reader.report(key.unknown("provider", [near]));
+            return None;
+        }
+        for key in ["api", "url", "key"] {
+            reader.required(node, key);
+        }
+    }
+    let apis: Vec<_> = Api::NAMES.into_iter().zip(Api::ALL).collect();
+    let api = node
+        .get("api")
+        .and_then(|api| reader.choice(api, "API", &apis))
+        .or(built_in.as_ref().map(|it| it.api));
+    let url = node
+        .get("url")
+        .and_then(|url| endpoint(reader, url))
+        .or(built_in.as_ref().map(|it| it.url.clone()));
+    let standing = built_in.as_ref().map(|it| it.key.clone()).unwrap_or_default();
+    let key = node
+        .get("key")
+        .and_then(|key| credential(reader, key, standing.clone(), root))
+        .unwrap_or(standing);
+    let prices = node.get("prices").map(|prices| pricing(reader, prices));
+
+    let mut provider = built_in.or_else(|| Some(Provider::new(name, api?, url.clone()?)))?;
+    (provider.api, provider.url, provider.key) = (api?, url?, key);
+    provider.prices = prices.unwrap_or(Some(provider.prices))?;
+    let mut switch = |key| node.get(key).and_then(|value| reader.boolean(value));
+    provider.stream = switch("stream").unwrap_or(provider.stream);
+    provider.small_model = switch("small_model").unwrap_or(provider.small_model);
+    provider.strict = switch("strict").or(provider.strict);
+    provider.output_cap =
+        node.get("output_cap").and_then(|member| words(reader, member)).or(provider.output_cap);
+    for (member, value) in node.get("options").map_or(&[][..], |options| reader.map(options)) {
+        if OWN_MEMBERS.contains(&member.name())
+            || provider.output_cap.as_deref() == Some(member.name())
+        {
+            reader.report(
+                member.problem(format!(
+                    "{} is set by Remit, not by `options`",
+                    quoted(member.name())
+                )),
+            );
+        }
+        provider.options.insert(member.name().into(), value.to_json());
+    }
+    Some(provider)
+}
+
+fn endpoint(reader: &mut Reader, node: &Node) -> Option<remitrun_models::Endpoint> {
+    let path = node.name().split('?').next().unwrap_or_default().trim_end_matches('/');
+    if let Some(route) = ["/chat/completions", "/messages", "/responses"]
+        .iter()
+        .find(|route| path.ends_with(**route))
+    {
+        reader.report(
+            node.problem("a provider's `url` ends at the version")
+                .help(format!("leave out `{route}`")),
+        );
+    }
+    reader.from_text(node)
+}
+
+/// Reads `key`, laid over what a built-in provider names. Nothing of it is repeated: it may be the key itself.
+fn credential(reader: &mut Reader, node: &Node, mut key: Key, root: &Path) -> Option<Key> {
+    let hidden = |node: &Node, message: &str| node.problem(message).without_excerpt();
+    if node.as_text() == Some("none") {
+        return Some(Key::default());
+    }
+    if node.entries().is_empty() {
+        let help = "write `none`, `{ env: VARIABLE }` or `{ secret: \"file:PATH\" }`";
+        reader.report(
+            hidden(node, "`key` says where the key is kept, and never holds it").help(help),
+        );
+        return None;
+    }
+    reader.keys(node, &["env", "secret", "ttl"]);
+    if let Some(env) = node.get("env") {
+        let name = env.as_text().filter(|name| is_variable_name(name)).map(str::to_owned);
+        let problem = || {
+            hidden(env, "`env` takes the name of a variable")
+                .help("write it bare, as in `env: MY_API_KEY`")
+        };
+        key.env = Some(reader.keep(name.ok_or_else(problem))?);
+    }
+    if let Some(secret) = node.get("secret") {
+        let parsed =
+            Secret::parse(secret.name(), root).map_err(|error| hidden(secret, &error.to_string()));
+        key.secret = Some(reader.keep(parsed)?);
+    }
+    key.ttl = node.get("ttl").and_then(|ttl| reader.duration(ttl)).unwrap_or(key.ttl);
+    if key.is_none() && node.entries().iter().all(|(name, _)| name.name() == "ttl") {
+        reader.report(node.problem("`key` needs `env` or `secret`"));
+    }
+    Some(key)
+}
+
+fn pricing(reader: &mut Reader, node: &Node) -> Option<Pricing> {
+    if !node.is_map() {
+        let free = (node.as_text() == Some("free")).then_some(Pricing::Free);
+        return reader.keep(
+            free.ok_or_else(|| node.expected("`free`, or a map from each model to its prices")),
+        );
+    }
+    let models = node
+        .entries()
+        .iter()
+        .map(|(model, node)| Some((model.name().to_owned(), rates(reader, node)?)));
+    models.collect::<Vec<_>>().into_iter().collect::<Option<_>>().map(Pricing::Given)
+}
+
+fn rates(reader: &mut Reader, node: &Node) -> Option<Rates> {
+    reader.keys(node, &["input", "output", "cache_read", "cache_write"]).then_some(())?;
+    let [input, output] = ["input", "output"]
+        .map(|key| reader.required(node, key).and_then(|rate| reader.from_text(rate)));
+    let [read, write] = ["cache_read", "cache_write"]
+        .map(|key| node.get(key).and_then(|rate| reader.from_text(rate)));
+    let mut rates = Rates::new(input?, output?);
+    (rates.cache_read, rates.cache_write) = (read, write);
+    Some(rates)
+}

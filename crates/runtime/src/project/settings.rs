@@ -1,0 +1,218 @@
+//! The keys of `remit.yaml` that hold for the whole project.
+
+use std::path::Path;
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+use remitrun_models::Usd;
+use remitrun_store::Period;
+
+use crate::files::{Node, Problem, Reader, quoted};
+
+const DEFAULT_STORE: &str = "sqlite:.remit/remit.db";
+const DEFAULT_RETENTION: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub(super) struct Settings {
+    pub(super) store_url: String,
+    pub(super) retention: Duration,
+    pub(super) timezone: TimeZone,
+    pub(super) spend: Option<Spend>,
+    pub(super) auth: Option<Auth>,
+}
+
+/// A cap on what the whole project spends on live models.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Spend {
+    /// The cap.
+    pub usd: Usd,
+    /// How often it starts afresh.
+    pub per: Period,
+}
+
+/// Which JWTs the server accepts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Auth {
+    /// The key set: an HTTP URL, or an absolute path.
+    pub jwks: String,
+    /// What `iss` must be.
+    pub issuer: String,
+    /// `aud` must hold one of these.
+    pub audience: Vec<String>,
+    /// Which claims name the actor.
+    pub claims: Claims,
+}
+
+/// The claim of a JWT that gives each member of the actor.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Claims {
+    /// By default `sub`.
+    pub id: String,
+    /// By default `roles`.
+    pub roles: String,
+    /// By default none.
+    pub tenant: Option<String>,
+}
+
+impl Settings {
+    pub(super) fn read(
+        reader: &mut Reader,
+        file: &Node,
+        root: &Path,
+        store_override: Option<String>,
+    ) -> Self {
+        Self {
+            store_url: store(reader, file, root, store_override).unwrap_or_default(),
+            retention: file
+                .get("retention")
+                .and_then(|node| span(reader, node))
+                .unwrap_or(DEFAULT_RETENTION),
+            timezone: file
+                .get("timezone")
+                .and_then(|node| timezone(reader, node))
+                .unwrap_or(TimeZone::UTC),
+            spend: file.get("spend").and_then(|node| spend(reader, node)),
+            auth: file.get("auth").and_then(|node| auth(reader, node, root)),
+        }
+    }
+}
+
+/// A duration that is more than nothing.
+pub(super) fn span(reader: &mut Reader, node: &Node) -> Option<Duration> {
+    let duration = reader.duration(node)?;
+    reader.keep(
+        (!duration.is_zero())
+            .then_some(duration)
+            .ok_or_else(|| node.expected("a duration above zero")),
+    )
+}
+
+fn store(
+    reader: &mut Reader,
+    file: &Node,
+    root: &Path,
+    store_override: Option<String>,
+) -> Option<String> {
+    // The URL is not repeated, since it may hold a password.
+    let (message, help) = (
+        "the store's URL is of no known kind",
+        "write `sqlite:PATH` or `postgres://USER@HOST/DATABASE`",
+    );
+    let stated = match file.get("store") {
+        Some(node) => {
+            let url = store_url(&reader.text(node)?, root);
+            reader.keep(url.ok_or_else(|| node.problem(message).help(help)))
+        }
+        None => store_url(DEFAULT_STORE, root),
+    };
+    match store_override.filter(|url| !url.is_empty()) {
+        Some(url) => reader.keep(
+            store_url(&url, root).ok_or_else(|| Problem::new("REMIT_STORE", message).help(help)),
+        ),
+        None => stated,
+    }
+}
+
+fn store_url(url: &str, root: &Path) -> Option<String> {
+    if url.starts_with("postgres://")
+        || url.starts_with("postgresql://")
+        || url == "sqlite::memory:"
+    {
+        return Some(url.to_owned());
+    }
+    let path = url.strip_prefix("sqlite://").or_else(|| url.strip_prefix("sqlite:"))?;
+    (!path.is_empty()).then(|| format!("sqlite:{}", root.join(path).display()))
+}
+
+fn timezone(reader: &mut Reader, node: &Node) -> Option<TimeZone> {
+    let name = reader.text(node)?;
+    reader.keep(TimeZone::get(&name).map_err(|_| {
+        let zones: Vec<_> = jiff::tz::db().available().map(|zone| zone.to_string()).collect();
+        let near = crate::files::nearest(&name, zones.iter().map(String::as_str));
+        let help = near.map_or_else(
+            || "name an IANA zone, such as `Europe/Oslo`".into(),
+            |near| format!("did you mean `{near}`?"),
+        );
+        node.problem(format!("unknown time zone {}", quoted(node.written()))).help(help)
+    }))
+}
+
+fn spend(reader: &mut Reader, node: &Node) -> Option<Spend> {
+    reader.keys(node, &["usd", "per"]).then_some(())?;
+    let periods = [("day", Period::Day), ("month", Period::Month), ("total", Period::Total)];
+    let usd = reader.required(node, "usd").and_then(|usd| reader.from_text(usd));
+    let per = reader.required(node, "per").and_then(|per| reader.choice(per, "period", &periods));
+    Some(Spend { usd: usd?, per: per? })
+}
+
+fn auth(reader: &mut Reader, node: &Node, root: &Path) -> Option<Auth> {
+    reader.keys(node, &["jwks", "issuer", "audience", "claims"]).then_some(())?;
+    let jwks = reader.required(node, "jwks").and_then(|jwks| key_set(reader, jwks, root));
+    let issuer = reader.required(node, "issuer").and_then(|issuer| words(reader, issuer));
+    let audience = reader
+        .required(node, "audience")
+        .map(|audience| some_words(reader, audience, "an audience"));
+    let claims =
+        node.get("claims").filter(|claims| reader.keys(claims, &["id", "roles", "tenant"]));
+    let mut claim = |member| claims?.get(member).and_then(|name| words(reader, name));
+    let claims = Claims {
+        id: claim("id").unwrap_or_else(|| "sub".into()),
+        roles: claim("roles").unwrap_or_else(|| "roles".into()),
+        tenant: claim("tenant"),
+    };
+    Some(Auth { jwks: jwks?, issuer: issuer?, audience: audience?, claims })
+}
+
+fn key_set(reader: &mut Reader, node: &Node, root: &Path) -> Option<String> {
+    let place = words(reader, node)?;
+    if let Some(rest) = place.strip_prefix("http://") {
+        let host = rest.split(['/', ':']).next().unwrap_or_default();
+        if !["127.0.0.1", "localhost"].contains(&host) && !rest.starts_with("[::1]") {
+            let warning = node.problem("the keys are fetched over plain HTTP");
+            reader.warn(
+                warning.help("whoever can alter that traffic can forge tokens; use `https://`"),
+            );
+        }
+        return Some(place);
+    }
+    if place.starts_with("https://") {
+        return Some(place);
+    }
+    let name =
+        place.strip_prefix("file://").or_else(|| place.strip_prefix("file:")).unwrap_or(&place);
+    let missing = || {
+        super::load::with_nearest_file(
+            node.expected("an `https://` URL or a file that exists"),
+            root,
+            name,
+        )
+    };
+    reader.keep(
+        root.join(name)
+            .is_file()
+            .then(|| root.join(name).display().to_string())
+            .ok_or_else(missing),
+    )
+}
+
+/// Text that is not blank.
+pub(super) fn words(reader: &mut Reader, node: &Node) -> Option<String> {
+    let text = reader.text(node)?;
+    reader.keep(
+        (!text.trim().is_empty())
+            .then_some(text)
+            .ok_or_else(|| node.problem("this cannot be empty")),
+    )
+}
+
+/// At least one text, where an empty list would let everybody in.
+pub(super) fn some_words(reader: &mut Reader, node: &Node, what: &str) -> Vec<String> {
+    if node.as_text().is_none() && node.items().is_empty() && !node.is_map() {
+        reader.report(
+            node.problem(format!("this needs {what}, since an empty list would restrict nobody")),
+        );
+    }
+    reader.one_or_more(node).iter().filter_map(|item| words(reader, item)).collect()
+}

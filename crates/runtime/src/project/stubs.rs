@@ -1,0 +1,89 @@
+//! `stubs/*.yaml`: scripted models.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use remitrun_models::{Script, Stub};
+
+use super::load::name;
+use crate::files::{self, LoadError, Node, Problem, Reader, quoted};
+
+pub(super) struct Loaded {
+    pub(super) stub: Arc<Stub>,
+    /// Over the scripts as the file has them, less comments and layout.
+    pub(super) digest: String,
+    pub(super) version: Node,
+}
+
+pub(super) fn read_all(root: &Path, assistants: &[&str]) -> Result<Vec<Loaded>, LoadError> {
+    let mut reader = Reader::default();
+    let mut stubs: Vec<Loaded> = Vec::new();
+    for (path, file) in files::list(root, "stubs")? {
+        let node = reader.file(&path, &file, &["name", "version", "scripts"]);
+        let Some(loaded) = node.and_then(|node| read(&mut reader, &node, assistants)) else {
+            continue;
+        };
+        if let Some(first) = stubs.iter().find(|other| other.stub.id() == loaded.stub.id()) {
+            let problem = loaded.version.problem(format!(
+                "the stub `{}` is also in `{}`",
+                loaded.stub.id(),
+                first.version.file()
+            ));
+            reader.report(problem.help("give one of them another name or version"));
+        }
+        stubs.push(loaded);
+    }
+    reader.finish(stubs)
+}
+
+fn read(reader: &mut Reader, node: &Node, assistants: &[&str]) -> Option<Loaded> {
+    let name = reader.required(node, "name").and_then(|node| name(reader, node));
+    let version =
+        reader.required(node, "version").and_then(|node| Some((node, reader.count(node)?)));
+    let written = reader.required(node, "scripts")?;
+    let scripts: Vec<_> =
+        reader.list(written).iter().map(|node| script(reader, node, assistants)).collect();
+    let (version, number) = version?;
+    let stub = Stub::new(name?, number, scripts.into_iter().collect::<Option<_>>()?);
+    if let Some(repeat) = stub.duplicate().and_then(|index| written.items().get(index)) {
+        let problem = repeat
+            .pointer("/message")
+            .problem("an earlier script has the same assistant and message");
+        reader.report(problem.help("tell them apart with `after`, or remove one"));
+    }
+    Some(Loaded {
+        stub: Arc::new(stub),
+        digest: files::digest(&written.to_json()),
+        version: version.clone(),
+    })
+}
+
+fn script(reader: &mut Reader, node: &Node, assistants: &[&str]) -> Option<Script> {
+    let script: Script = reader.parse(node)?;
+    // A project with no contract only stands in for a model, under whatever names its application uses.
+    if !assistants.is_empty() && !assistants.contains(&script.assistant.as_str()) {
+        reader.report(node.pointer("/assistant").unknown("assistant", assistants.iter().copied()));
+    }
+    Some(script)
+}
+
+pub(super) fn choose(stubs: &[Loaded], name: Option<&str>) -> Result<Arc<Stub>, Problem> {
+    let fits = |stub: &&Arc<Stub>| name.is_none_or(|name| stub.name == name || stub.id() == name);
+    let fitting: Vec<_> = stubs.iter().map(|loaded| &loaded.stub).filter(fits).collect();
+    match (fitting.as_slice(), name) {
+        ([only], _) => Ok(Arc::clone(only)),
+        ([], Some(name)) => {
+            let ids: Vec<_> = stubs.iter().map(|loaded| loaded.stub.id()).collect();
+            let problem = Problem::new("stubs", format!("unknown stub {}", quoted(name)))
+                .help("the project has none");
+            Err(problem.suggest(name, ids.iter().map(String::as_str)))
+        }
+        ([], None) => Err(Problem::new("stubs", "the project has no stub")
+            .help("write one in `stubs/NAME.yaml`, or use a real model with `--live`")),
+        (several, _) => {
+            let ids: Vec<_> = several.iter().map(|stub| stub.id()).collect();
+            Err(Problem::new("stubs", "more than one stub could be meant")
+                .help(format!("name one of `{}`", ids.join("`, `"))))
+        }
+    }
+}

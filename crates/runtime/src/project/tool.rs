@@ -1,0 +1,442 @@
+//! `tools`: what each one takes, does and needs first.
+
+use indexmap::IndexMap;
+use remitrun_models::{name_clash, wire_name};
+use remitrun_referee::{
+    Effect, FINISHING_TOOLS, Gate, Path, Schema, SourceSpec, Template, Tool, Yields,
+};
+use remitrun_rules::Channel;
+use serde_json::{Map, Value, json};
+
+use super::back_end::{self, BackEndReader};
+use super::databases::placed;
+use super::definition::Definitions;
+use super::load::{Named, Resources};
+use super::paths::{Arguments, Scope, below};
+use super::settings::words;
+use super::{BackEnd, DatabaseSpec, fields};
+use crate::files::{Node, Problem, Reader, quoted};
+
+pub(super) const RULE_TOOLS: [&str; 3] = ["list_rules", "evaluate_rules", "explain_rule"];
+const KEYS: [&str; 15] = [
+    "description",
+    "effect",
+    "arguments",
+    "definition",
+    "bind",
+    "enabled",
+    "source",
+    "grounded",
+    "requires",
+    "changes",
+    "rules",
+    "label",
+    "summary",
+    "ends",
+    "safe",
+];
+const CALL_ROOTS: [&str; 3] = ["args", "actor", "input"];
+const SOURCE_ROOTS: [&str; 2] = ["record", "args"];
+
+/// A tool of `remit.yaml`.
+pub(super) struct Declared {
+    pub(super) tool: Tool,
+    pub(super) back_end: BackEnd,
+    pub(super) states_arguments: bool,
+    pub(super) node: Node,
+    /// Its paths into `input` and `record`, each with where it is written.
+    pub(super) paths: Vec<(Node, Path)>,
+}
+
+impl Declared {
+    /// Has a test copy of the database prepare the statement, which runs nothing.
+    pub(super) fn check_statement(&self, reader: &mut Reader, database: &DatabaseSpec) {
+        let BackEnd::Sql { sql, .. } = &self.back_end else { return };
+        let copy = if database.has_url() { database.test_copy() } else { Some(database.open()) };
+        let checked = copy.map(|copy| sql.check(&copy?, self.tool.effect == Effect::Write));
+        if let Some(Err(error)) = checked {
+            reader.report(placed(self.node.pointer("/sql/statement"), &error));
+        }
+    }
+}
+
+pub(super) fn read_all(
+    reader: &mut Reader,
+    section: Option<&Node>,
+    resources: &Resources,
+) -> Named<Declared> {
+    let mut definitions = Definitions::default();
+    let mut taken: Vec<String> =
+        FINISHING_TOOLS.iter().chain(&RULE_TOOLS).map(|name| (*name).to_owned()).collect();
+    Named::read(reader, section, |reader, key, node| {
+        reader.keep(check_name(key, &taken));
+        taken.push(key.name().into());
+        let known: Vec<_> = KEYS.into_iter().chain(back_end::KEYS).collect();
+        let misplaced = ["authorize", "roles"];
+        for key in misplaced.iter().filter_map(|key| node.key(key)) {
+            let help = format!(
+                "put it in the contract's `tools`, as in `{{ tool: NAME, {}: … }}`",
+                key.name()
+            );
+            reader.report(
+                key.problem(format!("`{}` belongs to an assistant's use of a tool", key.name()))
+                    .help(help),
+            );
+        }
+        reader
+            .keys(&if node.is_map() { node.without(&misplaced) } else { node.clone() }, &known)
+            .then_some(())?;
+        ToolReader { reader, resources, key, node, scope: Scope::default() }.read(&mut definitions)
+    })
+}
+
+/// Model APIs take only some names, and know a dot as `_`.
+fn check_name(key: &Node, taken: &[String]) -> Result<(), Problem> {
+    let name = key.name();
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
+    if name.len() > 64
+        || !name.starts_with(|c: char| c.is_ascii_alphabetic())
+        || !name.chars().all(is_allowed)
+    {
+        let help =
+            "it has up to 64 ASCII letters, digits, `_`, `-` and `.`, and starts with a letter";
+        return Err(key.expected("a tool's name").help(help));
+    }
+    match taken.iter().find(|other| **other == name || name_clash([name, other.as_str()]).is_some())
+    {
+        None => Ok(()),
+        Some(other) if FINISHING_TOOLS.iter().chain(&RULE_TOOLS).any(|own| own == other) => {
+            Err(key
+                .problem(format!("the tool `{name}` has the name of Remit's own `{other}`"))
+                .help("rename it"))
+        }
+        Some(other) => {
+            let problem = key.problem(format!(
+                "the tools `{other}` and `{name}` are both `{}` to a model",
+                wire_name(name)
+            ));
+            Err(problem.help("rename one; on the wire, a dot is `_`"))
+        }
+    }
+}
+
+pub(super) fn only_for_writes(key: &Node) -> Problem {
+    key.problem(format!("`{}` is only for a write", key.name()))
+        .help("give the tool `effect: write`, or leave this out")
+}
+
+struct ToolReader<'a> {
+    reader: &'a mut Reader,
+    resources: &'a Resources,
+    key: &'a Node,
+    node: &'a Node,
+    scope: Scope,
+}
+
+impl ToolReader<'_> {
+    fn read(mut self, definitions: &mut Definitions) -> Option<Declared> {
+        let node = self.node;
+        let effect = self.effect();
+        let bind = self.bind();
+        let gate = node.get("rules").map(|rules| self.gate(rules));
+        let (schema, defined) = self.arguments(definitions);
+        let schema = schema.map(|schema| for_the_model(schema, bind.keys()));
+        let states_arguments =
+            node.get("mcp").is_none() || node.get("arguments").or(node.get("definition")).is_some();
+        self.scope.arguments = Arguments {
+            // With the rules at fault, nobody can say which arguments they add.
+            schema: schema.clone().filter(|_| states_arguments && !matches!(gate, Some(None))),
+            added: bind.keys().cloned().chain(gate.iter().flatten().flat_map(computed)).collect(),
+        };
+        let back_end = BackEndReader {
+            reader: self.reader,
+            resources: self.resources,
+            scope: &mut self.scope,
+            effect,
+        }
+        .read(node);
+
+        let place = node.get("arguments").or(node.get("definition")).unwrap_or(node);
+        let parameters = schema.and_then(|schema| fields::compile(self.reader, place, schema));
+        let parameters = parameters.or_else(|| Schema::new(json!({})).ok())?;
+        let mut tool = Tool::new(self.key.name(), effect.unwrap_or(Effect::Write), parameters);
+        (tool.bind, tool.gate) = (bind, gate.flatten());
+        tool.description = self.description(defined);
+        self.conditions(&mut tool);
+        tool.source = node.get("source").and_then(|source| self.source(source)).unwrap_or_default();
+
+        let back_end = back_end?;
+        tool.yields = match &back_end {
+            BackEnd::Query { .. } => Yields::Query,
+            BackEnd::Documents { collection, .. } => Yields::Passages(collection.clone()),
+            _ => Yields::Records,
+        };
+        self.warn_of_idle_bindings(&tool, &back_end);
+        let declared = Declared {
+            tool,
+            back_end,
+            states_arguments,
+            node: node.clone(),
+            paths: self.scope.deferred,
+        };
+        let database =
+            declared.back_end.database().and_then(|name| self.resources.databases.get(name));
+        if let Some(database) = database.filter(|database| !database.has_url()) {
+            declared.check_statement(self.reader, database);
+        }
+        effect.map(|_| declared)
+    }
+
+    /// The key of a back end that brings its own arguments and only reads.
+    fn fixed_back_end(&self) -> Option<&'static str> {
+        ["query", "documents"].into_iter().find(|key| self.node.get(key).is_some())
+    }
+
+    fn effect(&mut self) -> Option<Effect> {
+        let effects = [("read", Effect::Read), ("write", Effect::Write), ("none", Effect::None)];
+        let fixed = self.fixed_back_end();
+        if fixed.is_some() && self.node.get("effect").is_none() {
+            return Some(Effect::Read);
+        }
+        let node = self.reader.required(self.node, "effect")?;
+        let effect = self.reader.choice(node, "effect", &effects)?;
+        match fixed {
+            Some(kind) if effect != Effect::Read => self.reader.keep(Err(node
+                .problem(format!("a `{kind}` tool only reads"))
+                .help("set `effect: read`"))),
+            _ => Some(effect),
+        }
+    }
+
+    fn bind(&mut self) -> IndexMap<String, Path> {
+        let entries = self.node.get("bind").map_or(&[][..], |bind| self.reader.map(bind));
+        let paths = entries.iter().map(|(name, path)| {
+            let path = self.scope.path(self.reader, path, &["actor", "input"]);
+            (name.name().to_owned(), path.unwrap_or_else(|| Path::member("")))
+        });
+        paths.collect()
+    }
+
+    /// The schema of the arguments, and the description that came with it.
+    fn arguments(&mut self, definitions: &mut Definitions) -> (Option<Value>, Option<String>) {
+        let node = self.node;
+        if let Some(kind) = self.fixed_back_end() {
+            let idle = ["arguments", "definition", "bind"]
+                .into_iter()
+                .chain((kind == "documents").then_some("source"));
+            for key in idle.filter_map(|key| node.key(key)) {
+                self.reader.report(key.problem(format!("`{}` has no effect on a `{kind}` tool", key.name())).help(match key.name() {
+                    "bind" => "it would not narrow what the model can read; use an `sql` tool, or `roles` in the contract",
+                    "source" => "a passage's source is its document",
+                    _ => "it brings its own arguments",
+                }));
+            }
+            let (name, description) = match node.pointer("/documents/action").as_text() {
+                _ if kind == "query" => ("sql", "One read-only SQL statement."),
+                Some("read") => ("id", "The id of the document."),
+                _ => ("query", "The words to search for."),
+            };
+            let properties = Map::from_iter([(
+                name.into(),
+                json!({ "type": "string", "description": description }),
+            )]);
+            return (Some(fields::closed_object(properties, &[name])), None);
+        }
+        match (node.get("arguments"), node.get("definition")) {
+            (None, None) => (Some(fields::closed_object(Map::new(), &[])), None),
+            (Some(arguments), None) => (fields::arguments(self.reader, arguments), None),
+            (None, Some(path)) => {
+                match definitions.find(self.reader, path, self.key.name(), &self.resources.root) {
+                    Some(definition) => (Some(definition.parameters), definition.description),
+                    None => (None, None),
+                }
+            }
+            (Some(_), Some(path)) => {
+                self.reader.report(path.problem("a tool has either `arguments` or a `definition`"));
+                (None, None)
+            }
+        }
+    }
+
+    fn description(&mut self, defined: Option<String>) -> String {
+        let description =
+            self.node.get("description").and_then(|text| self.reader.text(text)).or(defined);
+        if description.is_none() && self.node.get("mcp").is_none() {
+            let warning = self
+                .key
+                .problem(format!("the tool {} has no `description`", quoted(self.key.name())));
+            self.reader.warn(warning.help("a model chooses its tools by what they say they do"));
+        }
+        description.unwrap_or_default().trim().to_owned()
+    }
+
+    fn gate(&mut self, node: &Node) -> Option<Gate> {
+        self.reader.keys(node, &["ruleset", "entity", "operation"]).then_some(())?;
+        let [id, entity, operation] =
+            ["ruleset", "entity", "operation"].map(|key| self.reader.required(node, key));
+        let ruleset = self.resources.ruleset(self.reader, id?)?;
+        let gate =
+            Gate::new(ruleset.clone(), self.reader.text(entity?)?, self.reader.text(operation?)?);
+        // The rules allow whatever they do not know.
+        let place =
+            if ruleset.entities().contains(&gate.entity.as_str()) { operation? } else { entity? };
+        let known = ruleset
+            .knows(&gate.entity, &gate.operation)
+            .map_err(|error| place.problem(error.to_string()));
+        self.reader.keep(known).map(|()| gate)
+    }
+
+    /// Reads what must hold before a call, and what follows from one.
+    fn conditions(&mut self, tool: &mut Tool) {
+        let node = self.node;
+        for key in ["changes", "label"]
+            .iter()
+            .filter_map(|key| node.key(key))
+            .filter(|_| tool.effect != Effect::Write)
+        {
+            self.reader.report(only_for_writes(key));
+        }
+        tool.enabled =
+            node.get("enabled").and_then(|enabled| self.reader.boolean(enabled)).unwrap_or(true);
+        tool.label = node.get("label").and_then(|label| words(self.reader, label));
+        tool.hands_off = node
+            .get("ends")
+            .and_then(|ends| self.reader.choice(ends, "ending", &[("handed-off", ())]))
+            .is_some();
+        let [grounded, requires] = ["grounded", "requires"]
+            .map(|key| node.get(key).map_or(&[][..], |list| self.reader.one_or_more(list)));
+        tool.grounded = grounded.iter().filter_map(|path| self.grounded(path)).collect();
+        tool.requires = requires
+            .iter()
+            .filter_map(|source| self.scope.template(self.reader, source, &CALL_ROOTS))
+            .collect();
+        tool.changes = node
+            .get("changes")
+            .and_then(|source| self.scope.template(self.reader, source, &CALL_ROOTS));
+        let roots = ["args", "actor", "input", "original"];
+        let roots = if node.get("changes").is_some() { &roots[..] } else { &CALL_ROOTS };
+        tool.summary = node
+            .get("summary")
+            .and_then(|summary| self.scope.template(self.reader, summary, roots));
+    }
+
+    fn grounded(&mut self, node: &Node) -> Option<Path> {
+        let path: Path = self.reader.from_text(node)?;
+        let followed = self.scope.arguments.follow(path.segments()).map_err(|end| {
+            match end.segment.as_str() {
+                "args" => end.problem(node, &path, "argument").help("leave out `args.`"),
+                _ => end.problem(node, &path, "argument"),
+            }
+        });
+        self.reader.keep(followed).map(|()| path)
+    }
+
+    fn source(&mut self, node: &Node) -> Option<SourceSpec> {
+        self.reader.keys(node, &["id", "about", "current", "updated", "owner"]).then_some(())?;
+        let mut source = SourceSpec::default();
+        source.id =
+            node.get("id").and_then(|id| self.scope.template(self.reader, id, &SOURCE_ROOTS));
+        let about = node.get("about").map_or(&[][..], |about| self.reader.map(about));
+        let mut path = |node| self.scope.path(self.reader, node, &SOURCE_ROOTS);
+        source.about = about
+            .iter()
+            .filter_map(|(key, node)| Some((key.name().to_owned(), path(node)?)))
+            .collect();
+        [source.current, source.updated, source.owner] =
+            ["current", "updated", "owner"].map(|key| node.get(key).and_then(&mut path));
+        Some(source)
+    }
+
+    /// A statement that leaves out `:customer` serves every customer.
+    fn warn_of_idle_bindings(&mut self, tool: &Tool, back_end: &BackEnd) {
+        let (BackEnd::Sql { sql, .. }, Some(bind), None) =
+            (back_end, self.node.get("bind"), &tool.gate)
+        else {
+            return;
+        };
+        for (key, _) in bind
+            .entries()
+            .iter()
+            .filter(|(key, _)| !sql.parameters().iter().any(|name| name == key.name()))
+        {
+            let warning = key
+                .problem(format!("the statement does not use the bound value `:{}`", key.name()));
+            self.reader.warn(warning.help("it narrows nothing until the statement uses it"));
+        }
+    }
+}
+
+/// The names of the arguments that a gate's rules compute.
+fn computed(gate: &Gate) -> Vec<String> {
+    let rules = gate
+        .ruleset
+        .manifest(Channel::Server)
+        .and_then(|manifest| manifest.get("rules")?.as_array());
+    let assignments =
+        rules.into_iter().flatten().filter_map(|rule| rule.get("assign")?.as_array()).flatten();
+    assignments
+        .filter_map(|it| {
+            Some(
+                it.get("field")?.as_str()?.split('/').nth(1)?.replace("~1", "/").replace("~0", "~"),
+            )
+        })
+        .collect()
+}
+
+/// Hides the bound arguments, and closes a schema that leaves other members unsaid, lest they reach the back end.
+fn for_the_model<'a>(mut schema: Value, bound: impl Iterator<Item = &'a String>) -> Value {
+    for name in bound {
+        if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
+            properties.shift_remove(name);
+        }
+        if let Some(required) = schema.get_mut("required").and_then(Value::as_array_mut) {
+            required.retain(|member| member != name);
+        }
+    }
+    let is_composed =
+        ["allOf", "anyOf", "oneOf", "$ref"].iter().any(|key| schema.get(key).is_some());
+    if let Some(members) = schema.as_object_mut().filter(|_| !is_composed) {
+        members.entry("type").or_insert_with(|| "object".into());
+        members.entry("properties").or_insert_with(|| json!({}));
+        members.entry("additionalProperties").or_insert(Value::Bool(false));
+    }
+    schema
+}
+
+/// Gives an `mcp` tool the arguments that its server states, and makes the checks that had to wait for them.
+pub fn adopt_schema(tool: &mut Tool, schema: Value) -> Result<(), String> {
+    let name = &tool.name;
+    if let Some(stray) = tool
+        .bind
+        .keys()
+        .find(|bound| super::paths::follow(&schema, std::slice::from_ref(bound)).is_err())
+    {
+        return Err(format!("the tool `{name}` binds `{stray}`, which its server does not take"));
+    }
+    let schema = for_the_model(schema, tool.bind.keys());
+    let added = tool.bind.keys().cloned().chain(tool.gate.iter().flat_map(computed)).collect();
+    let arguments = Arguments { schema: Some(schema.clone()), added };
+
+    let source = &tool.source;
+    let templates =
+        tool.requires.iter().chain(&tool.changes).chain(&tool.summary).chain(&source.id);
+    let paths = templates
+        .flat_map(Template::holes)
+        .chain(source.about.values())
+        .chain(&source.current)
+        .chain(&source.updated)
+        .chain(&source.owner);
+    let mut used = paths
+        .filter_map(|path| below(path, "args"))
+        .chain(tool.grounded.iter().map(Path::segments));
+    if let Some(stray) = used.find(|segments| arguments.follow(segments).is_err()) {
+        return Err(format!(
+            "the tool `{name}` uses the argument `{}`, which its server does not take",
+            stray.join(".")
+        ));
+    }
+    tool.parameters = Schema::new(schema).map_err(|error| {
+        format!("the server's schema for the tool `{name}` is not valid: {error}")
+    })?;
+    Ok(())
+}
