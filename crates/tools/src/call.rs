@@ -13,6 +13,9 @@ const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
 /// The most that a failure quotes of a tool's own words.
 const EXCERPT_CHARS: usize = 2000;
 
+/// A shorter value is taken for a setting, and blotting it out would garble a message.
+const SHORTEST_SECRET: usize = 8;
+
 /// One call of a tool.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
@@ -133,6 +136,12 @@ pub(crate) fn quoting(what: &str, said: &str) -> String {
         said if said.is_empty() => what.to_owned(),
         said => format!("{what}: {said}"),
     }
+}
+
+/// Tools quote what they were given in their errors, keys and all.
+pub(crate) fn redact<'a>(text: &str, secrets: impl IntoIterator<Item = &'a String>) -> String {
+    let secrets = secrets.into_iter().filter(|secret| secret.len() >= SHORTEST_SECRET);
+    secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
 }
 
 /// The innermost cause, which is the one that says what happened.

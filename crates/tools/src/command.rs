@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 
-use crate::call::{MAX_REPLY_BYTES, TIMED_OUT, quoting, too_large};
+use crate::call::{MAX_REPLY_BYTES, TIMED_OUT, quoting, redact, too_large};
 use crate::process::{Pipes, Process, Tail};
 use crate::{Call, Error, Failure};
 
@@ -57,7 +57,7 @@ impl Command {
         self
     }
 
-    /// Sets a variable for the program, even a hidden one.
+    /// Sets a variable for the program, even a hidden one. Its value is treated as a secret.
     #[must_use]
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.variables.push((name.to_owned(), value.to_owned()));
@@ -78,17 +78,23 @@ impl Command {
         let errors = Tail::default();
         let finished = timeout(call.time_limit(self.timeout), run(process, pipes, input, &errors));
         let finished = finished.await.unwrap_or_else(|_| Err(TIMED_OUT.to_owned()));
-        let lost = |what: &str| Failure::lost(call.write, quoting(what, &errors.text()));
+        let lost =
+            |what: &str| Failure::lost(call.write, quoting(what, &self.redact(&errors.text())));
         let (status, output) = finished.map_err(|what| lost(&what))?;
         match status.code() {
             Some(0) => call.result(&output),
             Some(code) => {
                 let said = Some(errors.text()).filter(|text| !text.trim().is_empty());
                 let said = said.unwrap_or_else(|| String::from_utf8_lossy(&output).into_owned());
+                let said = self.redact(&said);
                 Err(Failure::Failed(quoting(&format!("the tool exited with status {code}"), &said)))
             }
             None => Err(lost(&format!("the tool crashed ({status})"))),
         }
+    }
+
+    pub(crate) fn redact(&self, text: &str) -> String {
+        redact(text, self.variables.iter().map(|(_, value)| value))
     }
 
     pub(crate) fn time_limit(&self) -> Option<Duration> {

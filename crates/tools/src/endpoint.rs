@@ -10,7 +10,7 @@ use reqwest::redirect::Policy;
 use reqwest::{Client, Method, RequestBuilder, Response};
 use url::{Host, Url};
 
-use crate::call::{MAX_REPLY_BYTES, TIMED_OUT, quoting, root_cause, too_large};
+use crate::call::{MAX_REPLY_BYTES, TIMED_OUT, quoting, redact, root_cause, too_large};
 use crate::{Error, Failure, tls};
 
 const MAX_REDIRECTS: usize = 5;
@@ -18,8 +18,8 @@ const MAX_REDIRECTS: usize = 5;
 /// Shorter than the five seconds after which many servers close an idle connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 
-/// A shorter value is taken for a setting, and blotting it out would garble a message.
-const SHORTEST_SECRET: usize = 8;
+/// A write that never got a connection has plainly failed, but only this limit can tell.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A path segment this long is taken for a token, as in the URL of a webhook.
 const SHORTEST_PATH_SECRET: usize = 20;
@@ -90,6 +90,7 @@ impl Endpoint {
         let mut builder = Client::builder()
             .user_agent(concat!("remit/", env!("CARGO_PKG_VERSION")))
             .retry(reqwest::retry::never())
+            .connect_timeout(CONNECT_TIMEOUT)
             .referer(false);
         builder = if write {
             // A kept connection may be closed just as a write goes out on it. That would leave a
@@ -124,10 +125,8 @@ impl Endpoint {
         if status.is_client_error() { Failure::Failed(text) } else { Failure::lost(write, text) }
     }
 
-    /// Servers quote the request in their errors, keys and all.
     pub(crate) fn redact(&self, text: &str) -> String {
-        let secrets = self.secrets.iter().filter(|secret| secret.len() >= SHORTEST_SECRET);
-        secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
+        redact(text, &self.secrets)
     }
 }
 

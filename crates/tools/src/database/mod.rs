@@ -30,6 +30,9 @@ use sqlite::Sqlite;
 /// The longest that any statement runs.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 
+/// The largest value (SQLite) or row (PostgreSQL) that the model's statement may give.
+const MAX_QUERY_VALUE_BYTES: i32 = 1 << 20;
+
 /// The most of a schema that a model is told.
 const MAX_SCHEMA_BYTES: usize = 64 << 10;
 

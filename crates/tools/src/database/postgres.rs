@@ -15,11 +15,11 @@ use tokio_postgres::{Row, Statement};
 use super::postgres_url::Address;
 use super::postgres_values::{Binary, Parameter, decode};
 use super::rows::Allowance;
-use super::{Job, Kind, NO_CHANGE, READ_ONLY, Rows, TIMED_OUT};
+use super::{Job, Kind, MAX_QUERY_VALUE_BYTES, NO_CHANGE, READ_ONLY, Rows, TIMED_OUT};
 use crate::call::{excerpt, root_cause};
 use crate::{Error, Failure};
 
-/// The tables and views that the role may read, with their keys and comments.
+/// The tables and views on the search path that the role may read, with their keys and comments.
 pub(super) const SCHEMA: &str = "
     select format(E'%screate %s %s (\\n  %s\\n)',
       '/* ' || obj_description(c.oid, 'pg_class') || E' */\\n',
@@ -43,11 +43,13 @@ pub(super) const SCHEMA: &str = "
     from pg_class c join pg_namespace n on n.oid = c.relnamespace
     where c.relkind in ('r', 'p', 'v', 'm', 'f') and not c.relispartition
       and n.nspname !~ '^pg_' and n.nspname <> 'information_schema'
-      and has_schema_privilege(n.oid, 'usage') and has_any_column_privilege(c.oid, 'select')
-    order by not pg_table_is_visible(c.oid), n.nspname, c.relname";
+      and pg_table_is_visible(c.oid) and has_any_column_privilege(c.oid, 'select')
+    order by c.relname";
 
 /// How many values are on their way to the server at once, to be turned into JSON.
 const CONVERSIONS_AT_ONCE: usize = 256;
+
+const ROW_TOO_BIG: &str = "a row of the result is too big";
 
 pub(super) struct Postgres {
     address: Address,
@@ -109,7 +111,7 @@ async fn begin(client: &Object, job: &Job) -> Result<Statement, tokio_postgres::
     loop {
         client.batch_execute(&begin).await?;
         if job.kind == Kind::Query {
-            return client.prepare(text).await;
+            return prepare_query(client, text).await;
         }
         let error = match client.prepare_typed_cached(text, &types).await {
             Ok(statement) => {
@@ -125,6 +127,29 @@ async fn begin(client: &Object, job: &Job) -> Result<Statement, tokio_postgres::
         }
         client.batch_execute("rollback").await?;
     }
+}
+
+/// A row is received whole, and can be a gigabyte, so the server is made to stop a large one.
+async fn prepare_query(client: &Object, text: &str) -> Result<Statement, tokio_postgres::Error> {
+    // By itself first, so that the model hears of its own mistakes and not of the wrapping.
+    let bare = client.prepare(text).await?;
+    let bounded = format!(
+        "select * from (select * from ({text}) q offset 0) q where (case
+           when octet_length(row(q.*)::text) > {MAX_QUERY_VALUE_BYTES} then '{ROW_TOO_BIG}'
+           else 'true' end)::boolean"
+    );
+    client.batch_execute("savepoint bare").await?;
+    match client.prepare(&bounded).await {
+        // Only a statement that writes cannot be a subquery, and the transaction will refuse that.
+        Err(error) if is_not_a_subquery(&error) => {
+            client.batch_execute("rollback to bare").await.map(|()| bare)
+        }
+        prepared => prepared,
+    }
+}
+
+fn is_not_a_subquery(error: &tokio_postgres::Error) -> bool {
+    matches!(error.code(), Some(&SqlState::SYNTAX_ERROR | &SqlState::FEATURE_NOT_SUPPORTED))
 }
 
 fn untyped_parameter(error: &tokio_postgres::Error) -> Option<usize> {
@@ -230,6 +255,7 @@ fn failure(error: &tokio_postgres::Error, write: bool) -> Failure {
     match error.code() {
         Some(&SqlState::QUERY_CANCELED) => Failure::lost(write, TIMED_OUT),
         Some(&SqlState::READ_ONLY_SQL_TRANSACTION) if !write => Failure::Failed(READ_ONLY.into()),
+        _ if cause(error).contains(ROW_TOO_BIG) => Failure::Failed(ROW_TOO_BIG.into()),
         _ => Failure::Failed(cause(error)),
     }
 }

@@ -16,7 +16,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::rows::{Allowance, blob, float};
 use super::sql::Statement;
-use super::{Job, Kind, NO_CHANGE, READ_ONLY, Rows, TIMED_OUT};
+use super::{Job, Kind, MAX_QUERY_VALUE_BYTES, NO_CHANGE, READ_ONLY, Rows, TIMED_OUT};
 use crate::call::{excerpt, plain};
 use crate::{Error, Failure};
 
@@ -37,7 +37,6 @@ const QUICK: Duration = Duration::from_millis(1);
 
 const STEPS_BETWEEN_CHECKS: i32 = 1000;
 const MAX_VALUE_BYTES: i32 = 16 << 20;
-const MAX_QUERY_VALUE_BYTES: i32 = 1 << 20;
 
 type Slot = Arc<Mutex<Option<Connection>>>;
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde_json::Value;
+use url::Url;
 
 use super::events::Events;
 use super::rpc::{Fault, Incoming, Request};
@@ -18,6 +19,8 @@ const SESSION_ID: &str = "mcp-session-id";
 #[derive(Debug)]
 pub(super) struct Remote {
     endpoint: Arc<Endpoint>,
+    /// Where the first request ended up. Servers redirect `/mcp` to `/mcp/`, and a write would not follow.
+    url: OnceLock<Url>,
     /// Given out in the handshake, by servers that keep state.
     session_id: OnceLock<HeaderValue>,
     expired: AtomicBool,
@@ -25,7 +28,12 @@ pub(super) struct Remote {
 
 impl Remote {
     pub(super) fn new(endpoint: Arc<Endpoint>) -> Self {
-        Self { endpoint, session_id: OnceLock::new(), expired: AtomicBool::new(false) }
+        Self {
+            endpoint,
+            url: OnceLock::new(),
+            session_id: OnceLock::new(),
+            expired: AtomicBool::new(false),
+        }
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -78,7 +86,8 @@ impl Remote {
         if let Some(id) = self.session_id.get() {
             headers.insert(SESSION_ID, id.clone());
         }
-        let post = self.endpoint.request(Method::POST, self.endpoint.url().clone(), headers, write);
+        let url = self.url.get().unwrap_or(self.endpoint.url()).clone();
+        let post = self.endpoint.request(Method::POST, url, headers, write);
         let post = post.map_err(|error| Fault::Broken(error.into()))?.json(message);
         Ok(match revision {
             Some(revision) => post.header("mcp-protocol-version", revision),
@@ -90,6 +99,7 @@ impl Remote {
         let response = post.send().await.map_err(|error| Fault::Broken(broken(error, write)))?;
         let status = response.status();
         if status.is_success() {
+            self.url.get_or_init(|| response.url().clone());
             return Ok(response);
         }
         // The specification says 404 for a session that has ended. Many servers say 400.

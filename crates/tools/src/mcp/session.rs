@@ -36,10 +36,13 @@ impl Address {
     }
 
     pub(super) fn redact(&self, failure: Failure) -> Failure {
-        let Self::Url(endpoint) = self else { return failure };
+        let redact = |text: &str| match self {
+            Self::Command(command) => command.redact(text),
+            Self::Url(endpoint) => endpoint.redact(text),
+        };
         match failure {
-            Failure::Failed(text) => Failure::Failed(endpoint.redact(&text)),
-            Failure::Unknown(text) => Failure::Unknown(endpoint.redact(&text)),
+            Failure::Failed(text) => Failure::Failed(redact(&text)),
+            Failure::Unknown(text) => Failure::Unknown(redact(&text)),
         }
     }
 }
