@@ -41,7 +41,7 @@ impl Ruleset {
         let channel = Channel::named(test["channel"].text()).unwrap_or(Channel::Server);
         let program = self.program(channel).ok_or_else(|| self.lacks(channel).0)?;
         let request = Request::read(&(&request).into()).map_err(|error| error.0)?;
-        serde_json::to_value(program.run(&request, Operators::REMIT.with_conformance()))
+        serde_json::to_value(program.run(&request, Operators::IN_TESTS))
             .map_err(|error| error.to_string())
     }
 }

@@ -78,7 +78,8 @@ impl Document {
         &self.unportable
     }
 
-    pub(crate) fn position(&self, pointer: &str) -> Option<Position> {
+    /// The line and column, from 1, of the key or element that a JSON pointer names.
+    pub fn position(&self, pointer: &str) -> Option<(usize, usize)> {
         self.positions.get(pointer).copied()
     }
 

@@ -18,6 +18,8 @@ impl Operators {
     pub const NONE: Self = Self { remit: false, conformance: false };
     /// `x-get`, `x-hours-between` and `x-flatten`.
     pub const REMIT: Self = Self { remit: true, conformance: false };
+    /// What golden tests may call: Remit's operators and the format's test operators.
+    pub const IN_TESTS: Self = Self::REMIT.with_conformance();
 
     /// Adds the format's test operators: `x-luhn`, `x-test-reverse` and `x-test-sum`.
     #[must_use]
@@ -37,7 +39,8 @@ impl Operators {
         Operator::names(self).filter(|name| name.starts_with("x-"))
     }
 
-    pub(crate) fn provides(self, name: &str) -> bool {
+    /// Whether the operator of this name is among them.
+    pub fn provides(self, name: &str) -> bool {
         self.names().any(|known| known == name)
     }
 }

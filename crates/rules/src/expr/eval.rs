@@ -82,7 +82,7 @@ impl<'s, 'a> Scope<'s, 'a> {
             Root::Item => (self.item, "item"),
             Root::Value => (self.value, "value"),
             Root::Field => (self.field, "field"),
-            Root::Other(name) => (None, &**name),
+            Root::Arg => (None, "arg"),
         };
         match bound {
             Some(bound) => path.follow(bound),

@@ -97,8 +97,8 @@ pub(crate) enum Root {
     Value,
     Field,
     Argument(usize),
-    /// A root that only the `env` of the engine's `expression` command can give.
-    Other(Box<str>),
+    /// `arg` outside a function, which only the `env` of the engine's `expression` command gives.
+    Arg,
 }
 
 #[derive(Debug)]
@@ -202,8 +202,11 @@ fn variable(path: &str, params: Option<&[Value]>) -> Expr {
             };
             Root::Argument(index)
         }
-        _ => (GLOBAL_ROOTS.iter().position(|root| *root == name))
-            .map_or_else(|| Root::Other(name.into()), Root::Global),
+        ("arg", None) => Root::Arg,
+        _ => match GLOBAL_ROOTS.iter().position(|root| *root == name) {
+            Some(index) => Root::Global(index),
+            None => return Expr::Null,
+        },
     };
     Expr::Var(root, Path::new(segments))
 }
