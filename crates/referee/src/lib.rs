@@ -19,8 +19,8 @@ mod usd;
 mod vet;
 
 pub use contract::{
-    Authorize, Catalog, Contract, Document, Effect, Evidence, FINISHING_TOOLS, Field, Gate, Lapse,
-    Limits, Part, Path, Schema, SourceSpec, SyntaxError, Template, Tool, Yields,
+    Authorize, Catalog, Contract, Dispute, Document, Effect, Evidence, FINISHING_TOOLS, Field,
+    Gate, Lapse, Limits, Part, Path, Schema, SourceSpec, SyntaxError, Template, Tool, Yields,
 };
 pub use json::equal;
 pub use memory::Memory;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::json::{alternatives, plain};
-use crate::text::{Text, first_instant, last_instant, same};
+use crate::text::{Text, first_instant, last_instant, same, states};
 
 /// What a document says about itself. Dates are ISO 8601 days or instants.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -68,6 +68,20 @@ impl fmt::Display for Lapse {
             Self::TooOld => f.write_str("was updated too long ago"),
         }
     }
+}
+
+/// A fact to which another current document gives another value.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Dispute<'a> {
+    /// The other document.
+    pub other: &'a Document,
+    /// The fact's dotted path.
+    pub fact: String,
+    /// The value in the document that was asked about.
+    pub ours: &'a Value,
+    /// The value in the other.
+    pub theirs: &'a Value,
 }
 
 /// The documents of one collection.
@@ -165,9 +179,46 @@ impl Catalog {
         })
     }
 
+    /// The facts of this document that its peers contradict.
+    pub fn disputes<'a>(
+        &'a self,
+        document: &'a Document,
+        now: &'a ZonedDateTime,
+        max_age: Option<Duration>,
+    ) -> Vec<Dispute<'a>> {
+        let mut disputes = Vec::new();
+        if document.facts.is_empty() {
+            return disputes;
+        }
+        for other in self.peers(document, now, max_age) {
+            let mut pending = vec![(String::new(), &document.facts, &other.facts)];
+            while let Some((prefix, ours, theirs)) = pending.pop() {
+                for (key, ours) in ours {
+                    let Some(theirs) = theirs.get(key) else { continue };
+                    if let (Value::Object(ours), Value::Object(theirs)) = (ours, theirs) {
+                        pending.push((format!("{prefix}{key}."), ours, theirs));
+                    } else if contradict(ours, theirs) {
+                        disputes.push(Dispute {
+                            other,
+                            fact: format!("{prefix}{key}"),
+                            ours,
+                            theirs,
+                        });
+                    }
+                }
+            }
+        }
+        disputes
+    }
+
     pub(crate) fn subjects(&self, key: &str) -> impl Iterator<Item = &Text> {
         self.subjects.get(key).into_iter().flat_map(BTreeMap::values)
     }
+}
+
+/// Whether two values of one fact cannot both be right.
+pub(crate) fn contradict(a: &Value, b: &Value) -> bool {
+    !states(a, b) && !states(b, a)
 }
 
 /// Lists give alternatives, so two that overlap are about the same thing.

@@ -5,9 +5,8 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{Cited, Judged};
-use crate::contract::is_older;
+use crate::contract::{contradict, is_older};
 use crate::memory::Source;
-use crate::text::states;
 use crate::vet::Situation;
 use crate::{Catalog, Check, Document, Lapse, code};
 
@@ -88,9 +87,8 @@ impl Situation<'_> {
             if held.len() > 1 { Some(Value::Array(held)) } else { held.pop() }
         };
         let ours = fact_of(document).unwrap_or_else(|| cited.value.clone());
-        let differs = |other: &&Document| {
-            fact_of(other).is_some_and(|theirs| !states(&theirs, &ours) && !states(&ours, &theirs))
-        };
+        let differs =
+            |other: &&Document| fact_of(other).is_some_and(|theirs| contradict(&ours, &theirs));
         catalog
             .peers(document, &self.now, self.contract.evidence.max_age)
             .find(differs)
