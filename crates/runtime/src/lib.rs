@@ -1,4 +1,56 @@
 //! Loads a Remit project and runs its assistants.
+//!
+//! ```no_run
+//! use remitrun_runtime::{Actor, Models, Project, Request, Runtime};
+//!
+//! # async fn example() -> Result<(), remitrun_runtime::Error> {
+//! let project = Project::load("examples/support")?;
+//! let models = Models::stub(&project, None)?;
+//! let runtime = Runtime::builder(project, models).build().await?;
+//! let request = Request::new("support", "Where is order 8841?").actor(Actor::new("c-17"));
+//! let result = runtime.run(request).await?;
+//! println!("{}: {}", result.outcome, result.text);
+//! # Ok(())
+//! # }
+//! ```
 
+mod assistant;
+mod back_ends;
+mod builder;
+mod driver;
+mod error;
 #[doc(hidden)]
 pub mod files;
+#[doc(hidden)]
+pub mod project;
+mod records;
+#[doc(hidden)]
+pub mod rulesets;
+mod runtime;
+
+pub use back_ends::{Fixture, ToolCall, ToolError};
+pub use builder::{Builder, Models};
+pub use driver::{Event, Watcher};
+pub use error::Error;
+pub use files::{LoadError, Problem};
+pub use project::Project;
+pub use records::Records;
+pub use remitrun_referee::{
+    Action, ActionStatus, Actor, Check, Citation, Claim, Confirmation, Consent, Detail, Grant,
+    Outcome, PendingCall, Provenance, Request, RunResult, Spent, Step, Usd, Verdict, code,
+};
+pub use remitrun_rules::{Finding, Resolution, ResolutionKind};
+pub use remitrun_tools::documents::isolate_pdf_reading;
+pub use runtime::Runtime;
+
+/// What Remit's own crates share. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::driver::{Drive, Halt};
+    pub use crate::{files, project, rulesets};
+    pub use remitrun_models as models;
+    pub use remitrun_referee as referee;
+    pub use remitrun_rules as rules;
+    pub use remitrun_store as store;
+    pub use remitrun_tools as tools;
+}

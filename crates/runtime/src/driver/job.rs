@@ -1,0 +1,277 @@
+//! A run and its place in the store: what is saved, and when.
+
+use jiff::Timestamp;
+use remitrun_referee::{Contract, Limits, Memory, Outcome, Permit, Request, Run, RunResult, code};
+use remitrun_store::{
+    Charge, Commit, Lease, LogEntry, LogSpent, LogStep, NewConfirmation, NewWrite, RunStatus,
+    SavedRun, Scope, WriteStatus,
+};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, json};
+
+use super::dialogue::Dialogue;
+use crate::{Error, Records};
+
+/// The version of the working state's JSON.
+pub(super) const FORMAT: u32 = 1;
+
+/// The working state of a run.
+#[derive(Serialize, Deserialize)]
+pub(super) struct State {
+    pub(super) format: u32,
+    pub(super) run: Run,
+    pub(super) dialogue: Dialogue,
+    /// How many requests the model has been sent, which is a script's next turn.
+    pub(super) turn: usize,
+    pub(super) started: Timestamp,
+    pub(super) prompt_hash: String,
+}
+
+/// The working state of a conversation.
+#[derive(Default, Deserialize)]
+pub(super) struct Conversation {
+    pub(super) memory: Memory,
+    pub(super) dialogue: Dialogue,
+}
+
+pub(crate) struct Job {
+    pub(super) records: Records,
+    pub(super) state: State,
+    /// Taken only when there is something to keep.
+    lease: Option<Lease>,
+    /// What the next commit must also write.
+    pub(super) charges: Vec<Charge>,
+    pub(super) answered: Option<String>,
+}
+
+impl Job {
+    pub(super) fn new(records: Records, state: State, lease: Option<Lease>) -> Self {
+        Self { records, state, lease, charges: Vec::new(), answered: None }
+    }
+
+    pub(crate) fn load(records: Records, saved: &SavedRun, lease: Lease) -> Result<Self, Error> {
+        let state: State = read_json(&saved.id, saved.state.as_deref().unwrap_or_default())?;
+        if state.format > FORMAT {
+            return Err(Error::Unreadable(saved.id.clone(), "a newer Remit saved it".to_owned()));
+        }
+        Ok(Self::new(records, state, Some(lease)))
+    }
+
+    pub(crate) fn run(&self) -> &Run {
+        &self.state.run
+    }
+
+    /// Takes the run up where it was saved, under the contract as it is now.
+    pub(crate) fn resume(&mut self) {
+        let name = &self.state.run.request().assistant;
+        let contract = self.records.project().assistant(name).cloned();
+        let contract = contract.unwrap_or_else(|| Contract::new(name, Limits::new(0)).into());
+        self.state.run.resume(&contract, Timestamp::now());
+    }
+
+    /// Ends a run that nobody will go on with.
+    pub(crate) async fn give_up(mut self, release: bool) -> Result<RunResult, Error> {
+        self.state.run.abandon();
+        self.state
+            .run
+            .fail(code::INTERRUPTED, "I was interrupted, so your request is not resolved.");
+        self.finish(false, release).await
+    }
+
+    pub(crate) async fn release(self) {
+        if let Some(lease) = self.lease {
+            // If this fails, the lease runs out by itself.
+            let _ = lease.release().await;
+        }
+    }
+
+    /// Saves the run as it stands.
+    pub(super) async fn checkpoint(&mut self) -> Result<(), Error> {
+        self.commit_running(None, None).await
+    }
+
+    /// The one durable transaction before a write: the lease, the spent grant, the journal and the run.
+    pub(super) async fn journal(&mut self, permit: &Permit) -> Result<(), Error> {
+        let arguments = permit.arguments().to_string();
+        self.commit_running(
+            Some(NewWrite { key: permit.key(), tool: permit.tool(), arguments: &arguments }),
+            None,
+        )
+        .await
+    }
+
+    pub(super) async fn settle(&mut self, key: &str, status: WriteStatus) -> Result<(), Error> {
+        self.commit_running(None, Some((key, status))).await
+    }
+
+    async fn commit_running(
+        &mut self,
+        journal: Option<NewWrite<'_>>,
+        settle: Option<(&str, WriteStatus)>,
+    ) -> Result<(), Error> {
+        let state = self.to_json(&self.state)?;
+        self.commit(Commit { state: Some(&state), journal, settle, ..Commit::default() }).await
+    }
+
+    /// Logs a run that has ended or paused, with the working state that is needed again.
+    pub(super) async fn finish(
+        mut self,
+        keep_result: bool,
+        release: bool,
+    ) -> Result<RunResult, Error> {
+        let result = self.state.run.result();
+        let entry = self.log_entry(&result);
+        if self.lease.is_none() && !keep_result && result.confirmation.is_none() {
+            self.records.store().append_log(&entry, self.charges).await?;
+            return Ok(result);
+        }
+        let json = self.to_json(&result)?;
+        let commit =
+            Commit { result: Some(&json), log: Some(&entry), release, ..Commit::default() };
+        if let Some(confirmation) = &result.confirmation {
+            let (state, details) = (self.to_json(&self.state)?, self.to_json(confirmation)?);
+            let open_confirmation =
+                Some(NewConfirmation { id: &confirmation.id, details: &details });
+            self.commit(Commit {
+                status: RunStatus::Paused,
+                state: Some(&state),
+                open_confirmation,
+                ..commit
+            })
+            .await?;
+        } else {
+            let conversation = self.conversation(&result)?;
+            self.commit(Commit {
+                status: RunStatus::Finished,
+                conversation: conversation.as_deref(),
+                ..commit
+            })
+            .await?;
+        }
+        Ok(result)
+    }
+
+    /// The conversation's state after this run. A bad request leaves it as it was.
+    fn conversation(&mut self, result: &RunResult) -> Result<Option<String>, Error> {
+        #[derive(Serialize)]
+        struct Borrowed<'a> {
+            format: u32,
+            memory: &'a Memory,
+            dialogue: &'a Dialogue,
+        }
+
+        let is_bad = result.outcome == Outcome::Failed
+            && result.reason.as_deref() == Some(code::BAD_REQUEST);
+        if self.state.run.request().conversation.is_none() || is_bad {
+            return Ok(None);
+        }
+        self.state.dialogue.take(self.state.run.take_feedback());
+        self.to_json(&Borrowed {
+            format: FORMAT,
+            memory: self.state.run.memory(),
+            dialogue: &self.state.dialogue,
+        })
+        .map(Some)
+    }
+
+    async fn commit(&mut self, commit: Commit<'_>) -> Result<(), Error> {
+        let (store, run) = (self.records.store(), &self.state.run);
+        if self.lease.is_none() {
+            self.lease = store.lease(&scope_of(run.request()), run.id(), None).await?;
+        }
+        let retained = Timestamp::now()
+            .checked_add(self.records.project().retention())
+            .unwrap_or(Timestamp::MAX);
+        let commit = Commit {
+            expires: run.confirmation().map_or(retained, |confirmation| confirmation.expires),
+            use_confirmation: self.answered.as_deref(),
+            charges: &self.charges,
+            ..commit
+        };
+        store.commit(self.lease.as_ref().ok_or(Error::Busy)?, commit).await.map_err(|error| {
+            match error {
+                remitrun_store::Error::ConfirmationGone => Error::NotFound,
+                other => other.into(),
+            }
+        })?;
+        self.answered = None;
+        self.charges.clear();
+        Ok(())
+    }
+
+    fn to_json(&self, value: &impl Serialize) -> Result<String, Error> {
+        serde_json::to_string(value)
+            .map_err(|error| Error::Unreadable(self.state.run.id().to_owned(), error.to_string()))
+    }
+
+    /// It holds no prompt, answer, argument or tool result.
+    fn log_entry(&self, result: &RunResult) -> LogEntry {
+        let request = self.state.run.request();
+        let (spent, provenance) = (&result.spent, &result.provenance);
+        let steps = result.steps.iter().map(|step| LogStep {
+            tool: step.tool.clone(),
+            verdict: step.verdict.to_string(),
+            codes: step.codes.clone(),
+        });
+        let claims = result.claims.iter().map(|claim| {
+            json!({
+                "field": claim.field, "source": claim.source,
+                "read": claim.read, "current": claim.current, "relevant": claim.relevant, "supported": claim.supported,
+            })
+        });
+        let actions = result
+            .actions
+            .iter()
+            .map(|action| json!({ "tool": action.tool, "status": action.status }));
+        let more = [
+            ("version", json!(result.version)),
+            ("stub", json!(provenance.stub)),
+            ("label", json!(result.label)),
+            ("claims", claims.collect()),
+            ("actions", actions.collect()),
+        ];
+        LogEntry {
+            run: result.run.clone(),
+            time: self.state.started,
+            conversation: request.conversation.clone(),
+            assistant: result.assistant.clone(),
+            contract: provenance.contract.clone(),
+            model: provenance.model.clone(),
+            actor: request.actor.id.clone(),
+            tenant: request.actor.tenant.clone(),
+            prompt_hash: self.state.prompt_hash.clone(),
+            tools: provenance.tools.clone(),
+            sources: provenance.sources.clone(),
+            steps: steps.collect(),
+            outcome: result.outcome.to_string(),
+            reason: result.reason.clone(),
+            spent: LogSpent {
+                attempts: spent.attempts,
+                tool_calls: spent.tool_calls,
+                reads: spent.reads,
+                input_tokens: spent.input_tokens,
+                output_tokens: spent.output_tokens,
+                cost_usd: spent.cost_usd.as_ref().map(ToString::to_string),
+                ms: spent.ms,
+            },
+            more: more
+                .into_iter()
+                .map(|(name, value)| (name.to_owned(), value))
+                .collect::<Map<_, _>>(),
+        }
+    }
+}
+
+pub(super) fn scope_of(request: &Request) -> Scope {
+    Scope {
+        tenant: request.actor.tenant.clone(),
+        actor: request.actor.id.clone(),
+        assistant: request.assistant.clone(),
+    }
+}
+
+pub(crate) fn read_json<T: DeserializeOwned>(owner: &str, json: &str) -> Result<T, Error> {
+    serde_json::from_str(json)
+        .map_err(|error| Error::Unreadable(owner.to_owned(), error.to_string()))
+}

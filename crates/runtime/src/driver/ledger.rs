@@ -1,0 +1,129 @@
+//! Reserves before each model request, and settles after it: in the run's budget and in the ledger.
+
+use jiff::Timestamp;
+use remitrun_models::{ModelError, Reply, Usage, Usd};
+use remitrun_referee::{self as referee, code};
+use remitrun_store::{Cap, Charge, Reservation, Settlement, Tokens};
+
+use super::Drive;
+use crate::{Error, Models};
+
+/// A request's worst case, held until its usage is known.
+pub(super) struct Hold {
+    charge: Charge,
+    /// None where no money is at stake, so that the charge can wait for the run's log entry.
+    reservation: Option<Reservation>,
+}
+
+impl Drive {
+    /// None if a cap does not leave room, and then the run has stopped.
+    pub(super) async fn reserve(
+        &mut self,
+        worst_case: &Usage,
+        cost: Option<Usd>,
+    ) -> Result<Option<Hold>, Error> {
+        let (run, contract) = (&mut self.job.state.run, &self.assistant.contract);
+        if !run.reserve(contract, cost.and_then(convert)) {
+            return Ok(None);
+        }
+        let (project, time) = (self.job.records.project(), Timestamp::now());
+        let charge = Charge {
+            run: run.id().to_owned(),
+            time,
+            day: time.to_zoned_datetime(contract.timezone.clone()).date(),
+            tenant: run.request().actor.tenant.clone(),
+            assistant: contract.name.clone(),
+            model: self.assistant.model.clone(),
+            scripted: !matches!(self.runtime.0.models, Models::Live),
+            tokens: tokens(worst_case),
+            usd: cost.and_then(convert),
+            estimated: true,
+        };
+        let mut reservation = None;
+        let cap = project
+            .spend()
+            .map(|spend| Cap { usd: convert(spend.usd).unwrap_or_default(), per: spend.per });
+        if cap.is_some() || (!charge.scripted && cost != Some(Usd::ZERO)) {
+            reservation = self.job.records.store().reserve(&charge, cap.as_ref()).await?;
+            if reservation.is_none() {
+                run.settle(referee::Charge::Nothing);
+                run.stop(code::SPEND_LIMIT);
+                return Ok(None);
+            }
+        }
+        // A run that can be resumed must remember this request, or a crash would renew its budget.
+        if run.request().key.is_some() {
+            self.job.checkpoint().await?;
+        }
+        Ok(Some(Hold { charge, reservation }))
+    }
+
+    pub(super) async fn settle(
+        &mut self,
+        hold: Hold,
+        sent: &Result<Reply, ModelError>,
+    ) -> Result<(), Error> {
+        match sent {
+            Ok(reply) => self.settle_usage(hold, reply.usage).await,
+            Err(error) if matches!(error.charge(), remitrun_models::Charge::Nothing) => {
+                self.job.state.run.settle(referee::Charge::Nothing);
+                self.close(hold.reservation, Settlement::Released).await
+            }
+            Err(_) => self.settle_usage(hold, None).await,
+        }
+    }
+
+    pub(super) async fn settle_usage(
+        &mut self,
+        hold: Hold,
+        usage: Option<Usage>,
+    ) -> Result<(), Error> {
+        let Hold { mut charge, reservation } = hold;
+        let run = &mut self.job.state.run;
+        let settlement = if let Some(usage) = usage {
+            let cost = self.assistant.prices.as_ref().map(|prices| prices.cost(&usage, run.now()));
+            let (input_tokens, output_tokens) = (usage.total_input(), usage.output);
+            run.settle(referee::Charge::Used {
+                input_tokens,
+                output_tokens,
+                cost: cost.and_then(convert),
+            });
+            charge = Charge {
+                tokens: tokens(&usage),
+                usd: cost.and_then(convert),
+                estimated: false,
+                ..charge
+            };
+            Settlement::Used { tokens: tokens(&usage), usd: charge.usd.clone() }
+        } else {
+            run.settle(referee::Charge::Unknown);
+            Settlement::Unknown
+        };
+        if reservation.is_none() {
+            self.job.charges.push(charge);
+        }
+        self.close(reservation, settlement).await
+    }
+
+    async fn close(
+        &self,
+        reservation: Option<Reservation>,
+        settlement: Settlement,
+    ) -> Result<(), Error> {
+        if let Some(reservation) = reservation {
+            self.job.records.store().settle(&reservation, settlement).await?;
+        }
+        Ok(())
+    }
+}
+
+/// The crates share no type for money, but all read and write exact decimals.
+fn convert<T: std::str::FromStr>(amount: Usd) -> Option<T> {
+    amount.to_string().parse().ok()
+}
+
+fn tokens(usage: &Usage) -> Tokens {
+    let cache_write = usage.cache_write.saturating_add(usage.cache_write_1h);
+    let input = usage.total_input().saturating_sub(usage.cache_read).saturating_sub(cache_write);
+    Tokens { input, output: usage.output, cache_read: usage.cache_read, cache_write }
+}

@@ -1,0 +1,187 @@
+//! Does what the referee says. It holds no check of its own.
+
+mod ask;
+mod dialogue;
+mod job;
+mod ledger;
+mod open;
+mod small_model;
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use remitrun_referee::{Contract, Next, Permit, Read, Run, RunResult, Step, Written};
+use remitrun_store::WriteStatus;
+use remitrun_tools::{Call, Failure, Rows};
+use serde_json::{Map, Value};
+
+pub(crate) use job::{Job, read_json};
+
+use crate::assistant::Assistant;
+use crate::back_ends::Unanswered;
+use crate::{Error, Runtime};
+
+/// Is told of a run's progress.
+pub type Watcher<'a> = dyn Fn(Event<'_>) + Send + Sync + 'a;
+
+/// Something that happened in a run.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// A proposal of the model has been judged and, if allowed, has run.
+    Step(&'a Step),
+    /// The model has replied.
+    #[doc(hidden)]
+    Reply(&'a remitrun_models::Reply),
+    /// A back end has been called, perhaps to repeat a read before a write.
+    #[doc(hidden)]
+    Called { tool: &'a str, arguments: &'a Value, result: Result<&'a Value, &'a str> },
+    /// A `query` has given these rows, before any cut.
+    #[doc(hidden)]
+    Rows(&'a Rows),
+}
+
+/// Why a run cannot advance by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halt {
+    /// It needs a reply.
+    Ask,
+    /// It needs a confirmation.
+    Paused,
+    /// It is over.
+    Ended,
+}
+
+/// A run in the hands of this worker.
+///
+/// [`Drive::complete`] takes replies from the runtime's model. A driver with replies of its own
+/// calls [`Drive::advance`], hands them to [`Drive::run`], and ends with [`Drive::save`].
+pub struct Drive {
+    runtime: Runtime,
+    assistant: Arc<Assistant>,
+    job: Job,
+    /// How many steps the watcher has been told of.
+    announced: usize,
+}
+
+impl Drive {
+    fn new(runtime: &Runtime, assistant: Arc<Assistant>, job: Job) -> Self {
+        let announced = job.run().steps().len();
+        Self { runtime: runtime.clone(), assistant, job, announced }
+    }
+
+    /// The referee's side of the run, and the contract that its methods take.
+    pub fn run(&mut self) -> (&mut Run, &Contract) {
+        (&mut self.job.state.run, &self.assistant.contract)
+    }
+
+    /// Goes on until the run ends or pauses, and saves it.
+    pub async fn complete(mut self, watcher: &Watcher<'_>) -> Result<RunResult, Error> {
+        while self.advance(watcher).await? == Halt::Ask {
+            self.ask(watcher).await?;
+        }
+        self.save().await
+    }
+
+    /// Makes the calls that the referee allows, until it needs something else.
+    pub async fn advance(&mut self, watcher: &Watcher<'_>) -> Result<Halt, Error> {
+        loop {
+            let (run, contract) = self.run();
+            let halt = match run.poll(contract, Timestamp::now()) {
+                Next::Read(reads) => {
+                    self.read(&reads, watcher).await;
+                    None
+                }
+                Next::Write(permit) => {
+                    // Boxed, so that the many runs that only read stay small.
+                    Box::pin(self.write(permit, watcher)).await?;
+                    None
+                }
+                Next::Ask => Some(Halt::Ask),
+                Next::Paused => Some(Halt::Paused),
+                Next::Ended => Some(Halt::Ended),
+            };
+            for step in self.job.run().steps_from(self.announced) {
+                self.announced += 1;
+                watcher(Event::Step(&step));
+            }
+            if let Some(halt) = halt {
+                return Ok(halt);
+            }
+        }
+    }
+
+    /// Logs a run that has ended or paused, keeps what is needed again, and lets go of it.
+    pub async fn save(self) -> Result<RunResult, Error> {
+        self.job.finish(self.runtime.0.options.keep_results, true).await
+    }
+
+    async fn read(&mut self, reads: &[Read], watcher: &Watcher<'_>) {
+        let (run, contract) = (&mut self.job.state.run, &*self.assistant.contract);
+        let (time_left, now) = (run.time_left(contract, Timestamp::now()), run.now());
+        let back_ends = &self.runtime.0.back_ends;
+        let nothing = Map::new();
+        let calls = reads.iter().map(|read| {
+            let call = Call::read(read.arguments.as_object().unwrap_or(&nothing), time_left);
+            back_ends.call(contract, &read.tool, call, now, watcher)
+        });
+        let mut unanswered = None;
+        let mut results = Vec::new();
+        for (read, answer) in reads.iter().zip(join_all(calls).await) {
+            let result =
+                settle(answer, &mut unanswered).map_err(|failure| failure.text().to_owned());
+            watcher(Event::Called {
+                tool: &read.tool,
+                arguments: &read.arguments,
+                result: result.as_ref().map_err(String::as_str),
+            });
+            results.push(result);
+        }
+        run.handle_reads(contract, results);
+        if let Some(Unanswered { reason, message }) = unanswered {
+            run.fail(reason, &message);
+        }
+    }
+
+    async fn write(&mut self, permit: Permit, watcher: &Watcher<'_>) -> Result<(), Error> {
+        self.job.journal(&permit).await?;
+
+        let (run, contract) = (&mut self.job.state.run, &*self.assistant.contract);
+        let nothing = Map::new();
+        let arguments = permit.arguments().as_object().unwrap_or(&nothing);
+        let call = Call::write(arguments, permit.key(), run.time_left(contract, Timestamp::now()));
+        let answer =
+            self.runtime.0.back_ends.call(contract, permit.tool(), call, run.now(), watcher).await;
+        let mut unanswered = None;
+        let result = settle(answer, &mut unanswered);
+        watcher(Event::Called {
+            tool: permit.tool(),
+            arguments: permit.arguments(),
+            result: result.as_ref().map_err(Failure::text),
+        });
+        let (written, status) = match result {
+            Ok(result) => (Written::Done(result), WriteStatus::Done),
+            Err(Failure::Failed(why)) => (Written::Failed(why), WriteStatus::Failed),
+            Err(Failure::Unknown(why)) => (Written::Unknown(why), WriteStatus::Unknown),
+        };
+        let key = permit.key().to_owned();
+        run.handle_write(contract, permit, written);
+        if let Some(Unanswered { reason, message }) = unanswered {
+            run.fail(reason, &message);
+        }
+        self.job.settle(&key, status).await
+    }
+}
+
+/// A call that nothing could answer has failed, and the run cannot go on after it.
+fn settle(
+    answer: Result<Result<Value, Failure>, Unanswered>,
+    first: &mut Option<Unanswered>,
+) -> Result<Value, Failure> {
+    answer.unwrap_or_else(|unanswered| {
+        let failure = Failure::Failed(unanswered.message.clone());
+        first.get_or_insert(unanswered);
+        Err(failure)
+    })
+}

@@ -1,0 +1,225 @@
+//! Finds the run that a request or a confirmation means: a new one, or one that is saved.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use remitrun_referee::{Consent, Origin, Request, Run, RunResult, briefing, code};
+use remitrun_store::{KeyClaim, Lease, RunStatus, SavedRun, Scope};
+use serde_json::json;
+use uuid::Uuid;
+
+use super::Drive;
+use super::job::{Conversation, FORMAT, Job, State, read_json, scope_of};
+use crate::assistant::Assistant;
+use crate::runtime::Inner;
+use crate::{Error, Models, Runtime, files};
+
+const MAX_MESSAGE_BYTES: usize = 1 << 20;
+const MAX_NAME_BYTES: usize = 512;
+
+/// A run to go on with, or else the result that the request already has.
+type Opened = Result<Drive, Box<RunResult>>;
+
+impl Drive {
+    /// Starts the request's run, or resumes the one that has its key.
+    pub async fn open(runtime: &Runtime, request: Request) -> Result<Opened, Error> {
+        let inner = &runtime.0;
+        let bad = |why: String| {
+            Ok(Err(Box::new(RunResult::failed(&request.assistant, code::BAD_REQUEST, &why))))
+        };
+        if let Some(why) = unfit(&request) {
+            return bad(why);
+        }
+        let Some(assistant) = inner.assistant(&request.assistant).await? else {
+            let names = inner.records.project().assistants().map(|contract| contract.name.as_str());
+            let hint = files::nearest(&request.assistant, names)
+                .map(|name| format!("; did you mean `{name}`?"));
+            return bad(format!(
+                "there is no assistant `{}`{}",
+                request.assistant,
+                hint.unwrap_or_default()
+            ));
+        };
+        let id = Uuid::now_v7().simple().to_string();
+        if request.key.is_none() && request.conversation.is_none() {
+            let job = inner.start(&assistant, request, id, Conversation::default(), None);
+            return Ok(Ok(Self::new(runtime, assistant, job)));
+        }
+        Box::pin(Self::open_kept(runtime, assistant, request, id)).await
+    }
+
+    async fn open_kept(
+        runtime: &Runtime,
+        assistant: Arc<Assistant>,
+        request: Request,
+        mut id: String,
+    ) -> Result<Opened, Error> {
+        let inner = &runtime.0;
+        let (store, scope) = (inner.records.store(), scope_of(&request));
+        let mut conversation = request.conversation.clone();
+        if let Some(key) = &request.key {
+            match store.claim_key(&scope, key, &id, &files::digest(&json!(request))).await? {
+                KeyClaim::Earlier { run, .. } => id = run,
+                KeyClaim::Expired { run } => return Ok(Err(expired(&request, run))),
+                _ => {}
+            }
+            if let Some(saved) = store.run(&id).await? {
+                if saved.status != RunStatus::Running {
+                    return settled(&request, saved).map(Err);
+                }
+                conversation = saved.conversation;
+            }
+        }
+        let lease = inner.lease(&assistant, &scope, &id, conversation.as_deref()).await?;
+        let job = match store.run(&id).await? {
+            Some(saved) if saved.status == RunStatus::Running => {
+                let mut job = Job::load(inner.records.clone(), &saved, lease)?;
+                job.resume();
+                job
+            }
+            Some(saved) => {
+                let _ = lease.release().await;
+                return settled(&request, saved).map(Err);
+            }
+            None => {
+                let earlier = inner.earlier(&scope, conversation.as_deref(), &lease).await?;
+                inner.start(&assistant, request, id, earlier, Some(lease))
+            }
+        };
+        Ok(Ok(Self::new(runtime, assistant, job)))
+    }
+
+    /// Hands a person's answer to the run that waits for it.
+    pub async fn confirm(runtime: &Runtime, id: &str, consent: Consent) -> Result<Self, Error> {
+        let inner = &runtime.0;
+        let store = inner.records.store();
+        let pending = store.confirmation(id).await?.ok_or(Error::NotFound)?;
+        let assistant = inner.assistant(&pending.scope.assistant).await?.ok_or(Error::NotFound)?;
+        let lease = inner
+            .lease(&assistant, &pending.scope, &pending.run, pending.conversation.as_deref())
+            .await?;
+        let saved =
+            store.run(&pending.run).await?.filter(|saved| saved.status == RunStatus::Paused);
+        let job = Job::load(inner.records.clone(), &saved.ok_or(Error::NotFound)?, lease)?;
+        let mut drive = Self::new(runtime, assistant, job);
+        let (run, contract) = drive.run();
+        if !run.handle_confirmation(contract, id, consent, Timestamp::now()) {
+            drive.job.release().await;
+            return Err(Error::NotFound);
+        }
+        drive.job.answered = Some(id.to_owned());
+        Ok(drive)
+    }
+}
+
+impl Inner {
+    fn start(
+        &self,
+        assistant: &Assistant,
+        request: Request,
+        id: String,
+        earlier: Conversation,
+        lease: Option<Lease>,
+    ) -> Job {
+        let Conversation { memory, mut dialogue } = earlier;
+        let (contract, clock) = (&assistant.contract, Timestamp::now());
+        let context = briefing::context(contract, &request, request.now.unwrap_or(clock));
+        dialogue.open_turn(&assistant.instructions, context, request.message.clone());
+        let stub = match &self.models {
+            Models::Stub(stub) => Some(stub.id()),
+            Models::Live => None,
+        };
+        let prompt_hash = files::digest(&json!([dialogue.system, request.message]));
+        let origin = Origin {
+            run: id,
+            secret: Uuid::new_v4().simple().to_string(),
+            model: assistant.model.clone(),
+            stub,
+        };
+        let run = Run::start(contract, request, origin, memory, clock);
+        Job::new(
+            self.records.clone(),
+            State { format: FORMAT, run, dialogue, turn: 0, started: clock, prompt_hash },
+            lease,
+        )
+    }
+
+    /// What the conversation has established. A new message first ends the run that it left open.
+    async fn earlier(
+        &self,
+        scope: &Scope,
+        conversation: Option<&str>,
+        lease: &Lease,
+    ) -> Result<Conversation, Error> {
+        let Some(name) = conversation else { return Ok(Conversation::default()) };
+        let store = self.records.store();
+        let mut found = store.conversation(scope, name).await?;
+        if let Some(open) = found.open.filter(|open| open.state.is_some()) {
+            let mut job = Job::load(self.records.clone(), &open, lease.for_run(&open.id))?;
+            if open.status == RunStatus::Running {
+                job.resume();
+            }
+            job.give_up(false).await?;
+            found = store.conversation(scope, name).await?;
+        }
+        found.state.map_or_else(|| Ok(Conversation::default()), |state| read_json(name, &state))
+    }
+
+    async fn lease(
+        &self,
+        assistant: &Assistant,
+        scope: &Scope,
+        run: &str,
+        conversation: Option<&str>,
+    ) -> Result<Lease, Error> {
+        let patience = self.options.patience.unwrap_or(assistant.contract.limits.time);
+        let (since, mut pause) = (Instant::now(), Duration::from_millis(5));
+        loop {
+            if let Some(lease) = self.records.store().lease(scope, run, conversation).await? {
+                return Ok(lease);
+            }
+            if since.elapsed() + pause > patience {
+                return Err(Error::Busy);
+            }
+            tokio::time::sleep(pause).await;
+            pause = (pause * 2).min(Duration::from_millis(200));
+        }
+    }
+}
+
+/// The result of a keyed run that has ended or is paused.
+fn settled(request: &Request, saved: SavedRun) -> Result<Box<RunResult>, Error> {
+    saved.result.map_or_else(
+        || Ok(expired(request, saved.id.clone())),
+        |result| read_json(&saved.id, &result),
+    )
+}
+
+fn expired(request: &Request, run: String) -> Box<RunResult> {
+    let why = "this key has been used, and the result of its run is no longer kept";
+    let mut result = RunResult::failed(&request.assistant, code::EXPIRED, why);
+    result.run = run;
+    Box::new(result)
+}
+
+/// Why the request is past what a model or the store can take, if it is.
+fn unfit(request: &Request) -> Option<String> {
+    let names = [
+        ("assistant", Some(&request.assistant)),
+        ("conversation", request.conversation.as_ref()),
+        ("key", request.key.as_ref()),
+        ("actor.id", request.actor.id.as_ref()),
+        ("actor.tenant", request.actor.tenant.as_ref()),
+    ];
+    let is_unfit =
+        |name: &String| name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains('\0');
+    if let Some((member, _)) = names.iter().find(|(_, name)| name.is_some_and(is_unfit)) {
+        Some(format!("`{member}` must have 1 to {MAX_NAME_BYTES} bytes, and no null character"))
+    } else if request.message.trim().is_empty() {
+        Some("`message` is empty".to_owned())
+    } else {
+        (request.message.len() > MAX_MESSAGE_BYTES)
+            .then(|| format!("`message` has more than {MAX_MESSAGE_BYTES} bytes"))
+    }
+}
