@@ -164,6 +164,11 @@ impl Prices {
         }
     }
 
+    /// The published prices of `model`, by the provider's name in the table.
+    pub fn published(provider: &str, model: &str) -> Option<Self> {
+        table::published(provider, model)
+    }
+
     /// Prices of nothing.
     pub fn free() -> Self {
         Self::fixed(Period::default(), "the project (free)")

@@ -40,7 +40,14 @@ pub fn published_models() -> impl Iterator<Item = (&'static str, &'static str)> 
 }
 
 pub(super) fn lookup(provider: &Provider, model: &str) -> Option<Prices> {
-    let seller = by_address(provider).or_else(|| by_id(&provider.name))?;
+    sold_by(by_address(provider).or_else(|| by_id(&provider.name))?, model)
+}
+
+pub(super) fn published(provider: &str, model: &str) -> Option<Prices> {
+    sold_by(by_id(provider)?, model)
+}
+
+fn sold_by(seller: &'static Seller, model: &str) -> Option<Prices> {
     let model = model.to_lowercase();
     let find = |model: &str| {
         let mut sellers = [seller].into_iter().chain(seller.fallbacks.split(',').filter_map(by_id));

@@ -126,6 +126,9 @@ impl Stream {
     }
 
     fn finish(mut self, api: Api) -> Result<Value, ModelError> {
+        if api != Api::OpenaiChat && self.assembly.is_complete() {
+            return Ok(self.assembly.into_body());
+        }
         // Some servers leave out the last empty line. Half an event is a stream that ended early.
         self.push(b"\n\n").map_err(|error| {
             if error.kind == ErrorKind::BadReply { ended_early() } else { error }

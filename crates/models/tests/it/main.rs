@@ -1,0 +1,12 @@
+//! The models crate from outside: what reaches the wire, and what comes back.
+
+#![expect(clippy::unwrap_used, reason = "helpers of tests may panic too")]
+
+mod failures;
+mod keys;
+mod prices;
+mod replies;
+mod requests;
+mod scripts;
+mod server;
+mod stand_in;

@@ -1,0 +1,166 @@
+//! Exact costs.
+
+use genai_prices::{Calculator, PriceRequest, UsageKey};
+use jiff::Timestamp;
+use remitrun_models::*;
+use serde_json::{Value, json};
+
+fn usd(text: &str) -> Usd {
+    text.parse().unwrap()
+}
+
+fn now() -> Timestamp {
+    "2026-09-15T12:00:00Z".parse().unwrap()
+}
+
+fn named(name: &str, url: &str) -> Provider {
+    Provider::new(name, Api::OpenaiChat, url.parse().unwrap())
+}
+
+fn sonnet() -> Prices {
+    Prices::lookup(&Provider::built_in("anthropic").unwrap(), "claude-sonnet-4-5").unwrap()
+}
+
+#[test]
+fn every_reference_case_is_exact() {
+    let Some(file) = remitrun_testkit::shared("data/prices/cases.jsonl") else { return };
+    let cases = std::fs::read_to_string(file).unwrap();
+    for line in cases.lines() {
+        let case: Value = serde_json::from_str(line).unwrap();
+        let text = |name: &str| case[name].as_str().unwrap();
+        let api = match text("api") {
+            "chat" => Api::OpenaiChat,
+            "responses" => Api::OpenaiResponses,
+            _ => Api::AnthropicMessages,
+        };
+        let prices =
+            Prices::lookup(&Provider::built_in(text("provider")).unwrap(), text("model")).unwrap();
+        let (usage, at) =
+            (Usage::from_wire(api, &case["usage"]).unwrap(), text("timestamp").parse().unwrap());
+        assert_eq!(prices.cost(&usage, at), usd(text("expected_usd")), "{line}");
+        assert!(prices.rate(at).source.ends_with(&format!("/{}`", text("price_entry"))), "{line}");
+    }
+    assert_eq!(cases.lines().count(), 150);
+}
+
+/// This also fails when the table is older than the crate that it is made from.
+#[test]
+fn the_whole_table_agrees_with_its_publishers_calculator() {
+    let mut compared = 0;
+    for (seller, model) in published_models() {
+        let ours = Prices::lookup(&named(seller, "http://localhost/v1"), model);
+        for (at, size) in [
+            ("2025-01-01T02:00:00Z", 1_000),
+            ("2026-12-25T12:00:00Z", 9_000),
+            ("2027-06-01T07:00:00Z", 200_000),
+        ] {
+            let at: Timestamp = at.parse().unwrap();
+            let mut usage = Usage::new(size, 700);
+            (usage.cache_read, usage.cache_write) = (size / 2, size / 4);
+            let mut counts = genai_prices::Usage::default();
+            counts.insert(UsageKey::INPUT_TOKENS, usage.total_input() as f64);
+            counts.insert(UsageKey::CACHE_READ_TOKENS, usage.cache_read as f64);
+            counts.insert(UsageKey::CACHE_WRITE_TOKENS, usage.cache_write as f64);
+            counts.insert(UsageKey::OUTPUT_TOKENS, usage.output as f64);
+            let request = PriceRequest::new(model, &counts)
+                .with_provider_id(seller)
+                .with_timestamp(std::time::UNIX_EPOCH + at.as_duration().unsigned_abs());
+            let theirs = Calculator::bundled().calculate(&request).ok();
+            assert_eq!(ours.is_some(), theirs.is_some(), "{seller}/{model}");
+            let (Some(ours), Some(theirs)) = (&ours, theirs) else { continue };
+            let cost = ours.cost(&usage, at);
+            assert!(
+                (cost.to_string().parse::<f64>().unwrap() - theirs.total_price).abs() < 1e-10,
+                "{seller}/{model} at {at}"
+            );
+            assert!(
+                cost <= ours.worst_cost(&Usage::new(usage.total_input(), 700), at),
+                "{seller}/{model}"
+            );
+            compared += 1;
+        }
+    }
+    assert!(compared > 6000, "{compared}");
+}
+
+#[test]
+fn cached_tokens_are_billed_once() {
+    let anthropic =
+        json!({ "input_tokens": 3, "cache_creation_input_tokens": 12_304, "output_tokens": 550 });
+    let chat = json!({ "prompt_tokens": 12_307, "prompt_tokens_details": { "cache_write_tokens": 12_304 }, "completion_tokens": 550 });
+    for (api, usage) in [(Api::AnthropicMessages, anthropic), (Api::OpenaiChat, chat)] {
+        assert_eq!(
+            sonnet().cost(&Usage::from_wire(api, &usage).unwrap(), now()).to_string(),
+            "0.054399"
+        );
+    }
+    let impossible = json!({ "prompt_tokens": 5, "prompt_tokens_details": { "cached_tokens": 9 }, "completion_tokens": 0 });
+    assert_eq!(Usage::from_wire(Api::OpenaiChat, &impossible).unwrap().total_input(), 5);
+}
+
+#[test]
+fn a_rate_shows_its_tiers_and_source() {
+    assert_eq!(
+        json!(sonnet().rate(now())),
+        json!({
+            "input": "3", "output": "15", "cache_read": "0.3", "cache_write": "3.75", "since": null,
+            "tiers": [{ "above": 200_000, "input": "6", "output": "22.5", "cache_read": "0.6", "cache_write": "7.5" }],
+            "source": "genai-prices 0.2.1, `anthropic/claude-sonnet-4-5`",
+        })
+    );
+}
+
+#[test]
+fn the_address_decides_whose_prices_apply() {
+    let source =
+        |name, url, model| Some(Prices::lookup(&named(name, url), model)?.rate(now()).source);
+    assert!(
+        source("openai", "https://api.deepseek.com/v1", "deepseek-chat")
+            .unwrap()
+            .contains("`deepseek/")
+    );
+    assert!(
+        source("work", "https://work.openai.azure.com/openai/v1", "GPT-6-Sol-20260101")
+            .unwrap()
+            .contains("/gpt-6-sol`")
+    );
+    assert!(source("openai", "https://gateway.example.com/v1", "gpt-4o").is_some());
+    assert_eq!(source("local", "http://localhost/v1", "gpt-4o"), None);
+    assert_eq!(source("openai", "http://localhost/v1", "unheard-of"), None);
+}
+
+#[test]
+fn a_projects_prices_come_first() {
+    let mut provider = Provider::built_in("openai").unwrap();
+    let mut usage = Usage::new(1_000_000, 1);
+    usage.cache_read = 1_000_000;
+    provider.prices =
+        Pricing::Given([("gpt-4o".into(), Rates::new(usd("0.1"), usd("0.2")))].into());
+    assert_eq!(Prices::lookup(&provider, "gpt-4o").unwrap().cost(&usage, now()), usd("0.2000002"));
+    assert!(
+        Prices::lookup(&provider, "gpt-5").unwrap().rate(now()).source.starts_with("genai-prices")
+    );
+    provider.prices = Pricing::Free;
+    assert_eq!(Prices::lookup(&provider, "any").unwrap().worst_cost(&usage, now()), Usd::ZERO);
+}
+
+#[test]
+fn amounts_are_plain_exact_decimals() {
+    assert_eq!((usd("0.1") + usd(".20")).to_string(), "0.3");
+    assert_eq!([usd("500.00"), usd("0"), usd("10")].map(String::from), ["500", "0", "10"]);
+    for wrong in [
+        "",
+        ".",
+        "-1",
+        "+1",
+        "1e3",
+        "1.2.3",
+        "$1",
+        "1,000",
+        &"9".repeat(40),
+        &format!("0.{}", "1".repeat(25)),
+    ] {
+        assert!(wrong.parse::<Usd>().is_err(), "{wrong}");
+    }
+    assert!(sonnet().cost(&Usage::new(u64::MAX, u64::MAX), now()) > usd("1000000000"));
+}
