@@ -107,10 +107,11 @@ macro_rules! select_log {
         concat!(
             "select ",
             $columns,
-            " from log where (?1 is null or assistant = ?1) and (?2 is null or tenant = ?2)
-            and (?3 is null or actor = ?3) and (?4 is null or conversation = ?4)
-            and (?5 is null or model = ?5) and (?6 is null or outcome = ?6)
-            and (?7 is null or reason = ?7) and (?8 is null or replace(codes, ?8, '') <> codes)
+            " from log where (coalesce(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) is null
+                or (?1 is null or assistant = ?1) and (?2 is null or tenant = ?2)
+                and (?3 is null or actor = ?3) and (?4 is null or conversation = ?4)
+                and (?5 is null or model = ?5) and (?6 is null or outcome = ?6)
+                and (?7 is null or reason = ?7) and (?8 is null or replace(facts, ?8, '') <> facts))
             and (?9 is null or time >= ?9) and (?10 is null or time < ?10) ",
             $rest
         )
@@ -139,7 +140,7 @@ impl LogFilter {
     }
 }
 
-/// The column `codes` has a space on each side of each code, so that only whole ones match.
+/// The column `facts` has a space on each side of each code, so that only whole ones match.
 fn spaced(code: &str) -> String {
     format!(" {code} ")
 }
@@ -214,19 +215,20 @@ fn read_entry(row: &mut Row<'_>) -> Result<LogEntry, Fault> {
 }
 
 /// An entry, ready to insert.
-pub(crate) struct LogRow([Param<'static>; 13]);
+pub(crate) struct LogRow([Param<'static>; 11]);
 
 impl LogRow {
     pub(crate) fn new(entry: &LogEntry, location: &str) -> Result<Self> {
         let json = serde_json::to_string(entry)
             .map_err(|error| Fault::Other(error.to_string()).at(location))?;
         let codes = entry.steps.iter().flat_map(|step| &step.codes).map(|code| spaced(code));
+        let cost = entry.spent.cost_usd.as_deref().unwrap_or_default();
+        let mut facts = format!("{},{cost},{},", entry.spent.ms, entry.outcome);
+        facts.extend(codes);
         Ok(Self([
             entry.time.into(),
+            facts.into(),
             entry.outcome.clone().into(),
-            codes.collect::<String>().into(),
-            entry.spent.cost_usd.clone().into(),
-            entry.spent.ms.into(),
             entry.run.clone().into(),
             entry.assistant.clone().into(),
             entry.tenant.clone().into(),
@@ -248,9 +250,9 @@ impl AsRef<[Param<'static>]> for LogRow {
 /// Adds entries. A run that was logged when it paused keeps its place.
 pub(crate) async fn add(session: &mut Session<'_>, rows: &[LogRow]) -> Result<()> {
     let sql = "insert into log
-        (time, outcome, codes, cost_usd, ms, run, assistant, tenant, actor, conversation, model, reason, entry)
-        values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
+        (time, facts, outcome, run, assistant, tenant, actor, conversation, model, reason, entry)
+        values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
         on conflict (run) do update
-        set time = ?1, outcome = ?2, codes = ?3, cost_usd = ?4, ms = ?5, model = ?11, reason = ?12, entry = ?13";
+        set time = ?1, facts = ?2, outcome = ?3, model = ?9, reason = ?10, entry = ?11";
     session.execute_each(sql, rows).await.map(drop)
 }

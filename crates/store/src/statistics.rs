@@ -54,7 +54,7 @@ impl Store {
             tallies: BTreeMap::new(),
         };
         // Summed here, as SQLite has neither exact decimals nor a quick way to group so many rows.
-        let sql = select_log!("time, outcome, codes, cost_usd, ms", "");
+        let sql = select_log!("time, facts", "");
         let periods = self.database().scan(sql, &filter.params(), periods, Periods::add).await?;
         let mut total = Tally::default();
         let periods = periods.tallies.into_iter().map(|(start, tally)| {
@@ -76,16 +76,19 @@ impl Periods {
     fn add(&mut self, row: &mut Row<'_>) -> Result<(), Fault> {
         let time = row.time()?.as_microsecond();
         let start = time - (time - self.origin).rem_euclid(self.step);
-        let Tally { summary, times } = self.tallies.entry(start).or_default();
-        count(&mut summary.outcomes, &row.text()?, 1);
-        for code in row.text()?.split_ascii_whitespace() {
-            count(&mut summary.codes, code, 1);
+        let facts = row.text()?;
+        let mut facts = facts.splitn(4, ',');
+        let [ms, cost, outcome, codes] = [(); 4].map(|()| facts.next().unwrap_or_default());
+        let tally = self.tallies.entry(start).or_default();
+        tally.times.push(ms.parse().map_err(|_| Fault::unreadable("an entry of the log"))?);
+        count(&mut tally.summary.outcomes, outcome, 1);
+        for code in codes.split_ascii_whitespace() {
+            count(&mut tally.summary.codes, code, 1);
         }
-        match row.maybe_text()? {
-            Some(cost) => summary.cost_usd += usd::parse(&cost)?,
-            None => summary.unpriced += 1,
+        match cost {
+            "" => tally.summary.unpriced += 1,
+            _ => tally.cost.add(cost)?,
         }
-        times.push(row.count()?);
         Ok(())
     }
 }
@@ -94,6 +97,7 @@ impl Periods {
 #[derive(Default)]
 struct Tally {
     summary: Summary,
+    cost: usd::Sum,
     times: Vec<u64>,
 }
 
@@ -102,7 +106,7 @@ impl Tally {
         let (all, part) = (&mut self.summary, &other.summary);
         part.outcomes.iter().for_each(|(outcome, runs)| count(&mut all.outcomes, outcome, *runs));
         part.codes.iter().for_each(|(code, steps)| count(&mut all.codes, code, *steps));
-        all.cost_usd += &part.cost_usd;
+        all.cost_usd += other.cost.total();
         all.unpriced += part.unpriced;
         self.times.extend(&other.times);
     }
@@ -113,6 +117,7 @@ impl Tally {
             let rank = (self.times.len() * percent).div_ceil(100);
             self.times.get(rank.saturating_sub(1)).copied().unwrap_or(0)
         });
+        self.summary.cost_usd += self.cost.total();
         Summary { runs: self.times.len() as u64, p50_ms, p95_ms, max_ms, ..self.summary }
     }
 }

@@ -30,3 +30,55 @@ pub(crate) fn parse(text: &str) -> Result<BigDecimal, Fault> {
 pub(crate) fn serialize<S: Serializer>(amount: &BigDecimal, to: S) -> Result<S::Ok, S::Error> {
     to.serialize_str(&plain(amount))
 }
+
+/// The exact sum of many amounts. Ordinary ones are added as integers, which needs no allocation.
+#[derive(Default)]
+pub(crate) struct Sum {
+    /// In units of the [`SCALE`]th decimal place.
+    units: u128,
+    others: BigDecimal,
+}
+
+const SCALE: u32 = 18;
+
+impl Sum {
+    pub(crate) fn add(&mut self, text: &str) -> Result<(), Fault> {
+        match units(text).and_then(|units| self.units.checked_add(units)) {
+            Some(sum) => self.units = sum,
+            None => self.others += parse(text)?,
+        }
+        Ok(())
+    }
+
+    pub(crate) fn total(&self) -> BigDecimal {
+        (BigDecimal::new(self.units.into(), SCALE.into()) + &self.others).normalized()
+    }
+}
+
+fn units(text: &str) -> Option<u128> {
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, "0"));
+    let missing = SCALE.checked_sub(fraction.len().try_into().ok()?)?;
+    let [whole, fraction] =
+        [whole, fraction].map(|digits| digits.parse::<u64>().ok().map(u128::from));
+    Some(whole? * 10_u128.pow(SCALE) + fraction? * 10_u128.pow(missing))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sum_is_exact_for_amounts_of_any_length() {
+        let (mut sum, mut expected) = (Sum::default(), BigDecimal::default());
+        for whole in ["0", "7", &u64::MAX.to_string(), &"9".repeat(40)] {
+            for places in 0..30 {
+                let amount = format!("{whole}.{}9", "0".repeat(places));
+                for amount in [whole, &amount] {
+                    sum.add(amount).unwrap();
+                    expected += amount.parse::<BigDecimal>().unwrap();
+                    assert_eq!(sum.total(), expected, "{amount}");
+                }
+            }
+        }
+    }
+}

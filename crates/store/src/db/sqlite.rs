@@ -101,6 +101,8 @@ impl File {
             let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
             let connection = Connection::open_with_flags(path, flags)?;
             connection.busy_timeout(PATIENCE)?;
+            // Mapping the file saves a system call and a copy for each page.
+            connection.execute_batch("pragma mmap_size = 1000000000")?;
             each(&connection, sql, &params, &mut |row| step(&mut state, row))?;
             Ok(state)
         })

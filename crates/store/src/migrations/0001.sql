@@ -4,13 +4,12 @@
 create table migrations (number bigint primary key);
 
 -- The columns before `entry` repeat its members, for filters and statistics.
+-- `facts` is `MS,COST,OUTCOME,CODES`: statistics read every row, and pay for each column.
 create table log (
     position SERIAL_KEY,
     time bigint not null,
+    facts text not null,
     outcome text not null,
-    codes text not null,
-    cost_usd text,
-    ms bigint not null,
     run text not null unique,
     assistant text not null,
     tenant text,
