@@ -5,13 +5,15 @@ use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
+use remitrun_runtime::internal::{files, store};
+use remitrun_runtime::{LoadError, Problem};
 use serde_json::json;
 
 use crate::options::Global;
 use crate::output::{self, bad, bold, text};
 
 /// What a command returns.
-pub(crate) type Result<T = Status> = std::result::Result<T, Error>;
+pub(crate) type Result<T = Status, E = Error> = std::result::Result<T, E>;
 
 /// An exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +43,8 @@ impl From<Status> for ExitCode {
 pub(crate) enum Error {
     /// One lowercase line, and advice apart.
     Message { status: Status, message: String, help: Option<String> },
+    /// Files that do not load.
+    Load(LoadError),
     /// Whoever read the output has gone, as `head` does.
     OutputClosed,
 }
@@ -59,6 +63,16 @@ impl Error {
     /// A file that the user named cannot be used. `verb` is such as `read`.
     pub(crate) fn file(verb: &str, path: &Path, cause: impl Display) -> Self {
         Self::usage(format!("cannot {verb} `{}`: {cause}", path.display()))
+    }
+
+    /// A name that is none of the known ones. `what` is such as `assistant`.
+    pub(crate) fn unknown<'a>(
+        what: &str,
+        name: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let message = format!("unknown {what} `{name}`");
+        Self::Message { status: Status::USAGE, message, help: files::advice(name, known) }
     }
 
     /// Adds what to do about it.
@@ -83,6 +97,18 @@ impl Error {
                 }
                 *status
             }
+            Self::Load(error) => {
+                let problems = error.problems();
+                note!("{}", error.render(true));
+                if problems.len() > 1 {
+                    note!("\n{} problems", problems.len());
+                }
+                if global.json {
+                    let first = problems.first().map(|problem| &problem.message);
+                    let _ = output::json_line(&json!({ "error": first, "problems": problems }));
+                }
+                Status::USAGE
+            }
             // What a shell reports for a process that a closed pipe has ended.
             Self::OutputClosed => Status(141),
         }
@@ -95,5 +121,35 @@ impl From<io::Error> for Error {
             io::ErrorKind::BrokenPipe => Self::OutputClosed,
             _ => Self::failed(error),
         }
+    }
+}
+
+impl From<LoadError> for Error {
+    fn from(error: LoadError) -> Self {
+        Self::Load(error)
+    }
+}
+
+impl From<Problem> for Error {
+    fn from(problem: Problem) -> Self {
+        Self::Load(problem.into())
+    }
+}
+
+impl From<store::Error> for Error {
+    fn from(error: store::Error) -> Self {
+        remitrun_runtime::Error::from(error).into()
+    }
+}
+
+impl From<remitrun_runtime::Error> for Error {
+    fn from(error: remitrun_runtime::Error) -> Self {
+        use remitrun_runtime::Error::{Load, Model, NotFound, SetUp};
+        let status = match error {
+            Load(error) => return Self::Load(error),
+            Model(_) | SetUp(_) | NotFound => Status::USAGE,
+            _ => Status::FAILED,
+        };
+        Self::Message { status, message: error.to_string(), help: error.help().map(str::to_owned) }
     }
 }

@@ -5,7 +5,10 @@ mod output;
 
 mod commands;
 mod error;
+mod indexing;
+mod input;
 mod options;
+mod show;
 
 use std::process::ExitCode;
 
@@ -26,6 +29,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    remitrun_runtime::isolate_pdf_reading();
     let Cli { command, global } = Cli::parse();
     let status = run(command, &global).unwrap_or_else(|error| error.report(&global));
     status.into()

@@ -1,1 +1,3 @@
 //! Remit's harness: scenarios, probes, audits and live checks.
+
+pub mod scenario;

@@ -1,6 +1,18 @@
 //! The commands. Each module has `Args`, whose comment is its help, and `run`.
 
+mod chat;
+mod check;
 mod completions;
+mod confirm;
+mod cost;
+mod docs;
+mod init;
+mod log;
+mod prices;
+mod resolve;
+mod rules;
+mod run;
+mod test;
 
 use crate::error::Result;
 use crate::options::Global;
@@ -24,5 +36,17 @@ macro_rules! commands {
 
 // In the order of `remit --help`.
 commands! {
+    Init => init,
+    Check => check,
+    Run => run,
+    Chat => chat,
+    Confirm => confirm,
+    Resolve => resolve,
+    Test => test,
+    Log => log,
+    Cost => cost,
+    Prices => prices,
+    Rules => rules,
+    Docs => docs,
     Completions => completions,
 }

@@ -25,9 +25,11 @@ impl Folder {
         folder
     }
 
-    /// A copy of a project of `examples/`.
+    /// A copy of a project of `examples/`, without its lock, so that a test may change its stubs.
     pub(crate) fn example(name: &str) -> Self {
-        Self::copy_of(&remitrun_testkit::root().join("examples").join(name))
+        let folder = Self::copy_of(&remitrun_testkit::root().join("examples").join(name));
+        fs::remove_file(folder.path().join("remit.lock")).ok();
+        folder
     }
 
     pub(crate) fn path(&self) -> &Path {

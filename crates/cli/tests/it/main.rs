@@ -1,5 +1,11 @@
 //! Tests of the `remit` command, run as a user runs it.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "helpers of tests")]
 
+mod batch;
 mod common;
+mod docs;
+mod projects;
+mod runs;
+mod scenarios;
+mod documents;
 mod usage;

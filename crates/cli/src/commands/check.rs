@@ -1,0 +1,72 @@
+//! `remit check`.
+
+use remitrun_harness::scenario::{self, Scenario};
+use remitrun_runtime::internal::referee::Contract;
+use remitrun_runtime::{LoadError, Project};
+use serde_json::json;
+
+use crate::error::{Result, Status};
+use crate::options::Global;
+use crate::output::{self, Table, bold, count, good, line};
+
+/// Load the project, its stubs and its scenarios, and report every problem
+#[derive(clap::Args)]
+pub(crate) struct Args {}
+
+pub(crate) async fn run(_: Args, global: &Global) -> Result {
+    let project = global.load()?;
+    for warning in project.warnings() {
+        note!("{}\n", warning.render_warning(true));
+    }
+    let scenarios = check_files(&project)?;
+    let stubs: Vec<_> = project.stubs()?.iter().map(|stub| stub.id()).collect();
+    let tested = |contract: &Contract| {
+        scenarios.iter().filter(|each| each.assistant() == contract.name).count()
+    };
+
+    if global.json {
+        let assistants = project.assistants().map(|contract| {
+            json!({
+                "name": contract.name,
+                "version": contract.version,
+                "contract": contract.digest,
+                "model": contract.model,
+                "tools": contract.tools.keys().collect::<Vec<_>>(),
+                "scenarios": tested(contract),
+            })
+        });
+        let (assistants, warnings) = (assistants.collect::<Vec<_>>(), project.warnings());
+        output::json_line(
+            &json!({ "problems": [], "warnings": warnings, "assistants": assistants, "stubs": stubs }),
+        )?;
+        return Ok(Status::OK);
+    }
+
+    let mut table = Table::new(["assistant", "model", "scenarios", "tools"]).right([2]);
+    for contract in project.assistants() {
+        let tools = contract.tools.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+        let name = format!("{} v{}", bold(line(&contract.name)), contract.version);
+        table.row([
+            name,
+            line(&contract.model).into(),
+            tested(contract).to_string(),
+            line(&tools).into(),
+        ]);
+    }
+    let totals = [
+        count(project.assistants().count(), "assistant"),
+        count(stubs.len(), "stub"),
+        count(scenarios.len(), "scenario"),
+    ];
+    out!("{} {}\n\n{table}", good("The project loads:"), totals.join(", "))?;
+    Ok(Status::OK)
+}
+
+/// Reads what a run reads only when it needs it, and goes on after a problem.
+fn check_files(project: &Project) -> Result<Vec<Scenario>, LoadError> {
+    let scenarios = scenario::load(project);
+    let named = scenario::stubs(project, scenarios.as_deref().unwrap_or_default());
+    let errors = [named.err(), project.verify().err(), scenarios.as_ref().err().cloned()];
+    let problems: Vec<_> = errors.iter().flatten().flat_map(LoadError::problems).cloned().collect();
+    if problems.is_empty() { scenarios } else { Err(problems.into()) }
+}

@@ -1,0 +1,193 @@
+//! `remit log`.
+
+use std::num::NonZeroUsize;
+
+use jiff::Timestamp;
+use remitrun_runtime::Project;
+use remitrun_runtime::internal::store::{LogEntry, LogFilter, Order, Store};
+
+use crate::error::{Error, Result, Status};
+use crate::options::{self, Global};
+use crate::output::{self, Table, bad, bold, clip, count, dim, line};
+use crate::show;
+
+/// Show the run log, oldest first. It holds no message, answer, argument or result
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Show this run alone, in full
+    run: Option<String>,
+    /// Only the latest runs [default: 50, or all under --json]
+    #[arg(long, short = 'n', value_name = "N")]
+    last: Option<NonZeroUsize>,
+    /// Only this assistant's runs
+    #[arg(long, value_name = "NAME")]
+    assistant: Option<String>,
+    /// Only this actor's runs
+    #[arg(long, value_name = "ID")]
+    actor: Option<String>,
+    /// Only this tenant's runs
+    #[arg(long, value_name = "ID")]
+    tenant: Option<String>,
+    /// Only this conversation's runs
+    #[arg(long, value_name = "NAME")]
+    conversation: Option<String>,
+    /// Only runs that ended so, such as handed-off
+    #[arg(long, value_parser = outcome)]
+    outcome: Option<String>,
+    /// Only runs with a step rejected for this code, such as unsupported
+    #[arg(long)]
+    code: Option<String>,
+    /// Only runs from this time on
+    #[arg(long, value_name = "TIME", value_parser = options::time)]
+    since: Option<Timestamp>,
+    /// Only runs before this time
+    #[arg(long, value_name = "TIME", value_parser = options::time)]
+    until: Option<Timestamp>,
+}
+
+/// How many entries are read from the store at a time.
+const PAGE: usize = 500;
+/// How many entries a table shows, unless asked.
+const SHOWN: usize = 50;
+
+fn outcome(word: &str) -> serde_json::Result<String> {
+    serde_json::from_value::<remitrun_runtime::Outcome>(word.into()).map(|_| word.to_owned())
+}
+
+pub(crate) async fn run(args: Args, global: &Global) -> Result {
+    let project = global.load()?;
+    let store = options::store(&project).await?;
+    let Args { run, last, assistant, actor, tenant, conversation, outcome, code, since, until } =
+        args;
+    let filter = LogFilter {
+        assistant,
+        actor,
+        tenant,
+        conversation,
+        outcome,
+        code,
+        since,
+        until,
+        ..LogFilter::default()
+    };
+    if let Some(run) = run {
+        let missing = || {
+            Error::usage(format!("the log has no run `{run}`")).help("`remit log` lists the latest")
+        };
+        let entry = store.log_entry(&run).await?.ok_or_else(missing)?;
+        if global.json { output::json_line(&entry)? } else { out!("{}", details(&entry))? }
+    } else if global.json && last.is_none() {
+        write_all(&store, &filter).await?;
+    } else {
+        let (entries, more) = latest(&store, &filter, last.map_or(SHOWN, usize::from)).await?;
+        if global.json {
+            entries.iter().try_for_each(output::json_line)?;
+        } else if entries.is_empty() {
+            out!("No runs.")?;
+        } else {
+            out!("{}", table(&project, &entries))?;
+            if more && last.is_none() {
+                note!("{}", dim("there are earlier runs; --last N shows more"));
+            }
+        }
+    }
+    Ok(Status::OK)
+}
+
+async fn write_all(store: &Store, filter: &LogFilter) -> Result<()> {
+    let mut after = None;
+    loop {
+        let page = store.log(filter, Order::OldestFirst, after, PAGE).await?;
+        page.entries.iter().try_for_each(output::json_line)?;
+        after = page.next;
+        if after.is_none() {
+            return Ok(());
+        }
+    }
+}
+
+/// The latest entries, oldest first, and whether there are more.
+async fn latest(store: &Store, filter: &LogFilter, wanted: usize) -> Result<(Vec<LogEntry>, bool)> {
+    let (mut entries, mut after) = (Vec::new(), None);
+    loop {
+        let page =
+            store.log(filter, Order::NewestFirst, after, PAGE.min(wanted - entries.len())).await?;
+        entries.extend(page.entries);
+        after = page.next;
+        if after.is_none() || entries.len() >= wanted {
+            entries.reverse();
+            return Ok((entries, after.is_some()));
+        }
+    }
+}
+
+fn table(project: &Project, entries: &[LogEntry]) -> Table {
+    let mut table =
+        Table::new(["time", "run", "assistant", "actor", "outcome", "steps", "rejected", "cost"])
+            .right([5, 6]);
+    for entry in entries {
+        let rejected = entry.steps.iter().filter(|step| !step.codes.is_empty()).count();
+        table.row([
+            entry.time.to_zoned_datetime(project.timezone().clone()).strftime("%F %T").to_string(),
+            dim(line(&entry.run)),
+            clip(&entry.assistant, 40),
+            clip(entry.actor.as_deref().unwrap_or("-"), 40),
+            show::verdict_on_run(&entry.outcome, &entry.reason),
+            entry.steps.len().to_string(),
+            rejected.to_string(),
+            cost(entry),
+        ]);
+    }
+    table
+}
+
+fn cost(entry: &LogEntry) -> String {
+    show::usd(entry.spent.cost_usd.as_ref(), entry.more.get("stub").and_then(|stub| stub.as_str()))
+}
+
+fn details(entry: &LogEntry) -> Table {
+    let spent = &entry.spent;
+    let mut table = Table::default();
+    let mut row = |name: &str, value: String| table.row([bold(name), value]);
+    row("Outcome", show::verdict_on_run(&entry.outcome, &entry.reason));
+    let plain = [
+        ("Run", Some(entry.run.clone())),
+        ("Time", Some(entry.time.to_string())),
+        ("Assistant", Some(entry.assistant.clone())),
+        ("Contract", Some(entry.contract.clone())),
+        ("Model", Some(entry.model.clone())),
+        ("Actor", entry.actor.clone()),
+        ("Tenant", entry.tenant.clone()),
+        ("Conversation", entry.conversation.clone()),
+        ("Sources", Some(entry.sources.join(", "))),
+    ];
+    for (name, value) in plain {
+        value
+            .iter()
+            .filter(|value| !value.is_empty())
+            .for_each(|value| row(name, line(value).into()));
+    }
+    for (step, number) in entry.steps.iter().zip(1..) {
+        let verdict = if step.codes.is_empty() {
+            dim(line(&step.verdict))
+        } else {
+            bad(line(&step.codes.join(", ")))
+        };
+        row(
+            if number == 1 { "Steps" } else { "" },
+            format!("{} {} {verdict}", dim(number), line(&step.tool)),
+        );
+    }
+    let calls = count(spent.tool_calls, "tool call");
+    row(
+        "Cost",
+        format!(
+            "{} · {calls} · {} tokens in, {} out · {} ms",
+            cost(entry),
+            spent.input_tokens,
+            spent.output_tokens,
+            spent.ms
+        ),
+    );
+    table
+}

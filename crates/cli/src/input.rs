@@ -1,0 +1,101 @@
+//! Lines from a file or standard input, as they arrive.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::Path;
+
+use remitrun_runtime::internal::files;
+use tokio::sync::mpsc;
+
+use crate::error::{Error, Result};
+
+const MAX_LINE_MEBIBYTES: u64 = 16;
+/// UTF-16 is decoded whole.
+const MAX_UTF16_MEBIBYTES: u64 = 256;
+
+/// A line that is not blank.
+pub(crate) struct Line {
+    /// Its place in the input, from 1.
+    pub(crate) number: usize,
+    /// Its text without the space round it, or why it cannot be read.
+    pub(crate) text: Result<String, String>,
+}
+
+/// The lines of a file, whatever its byte order mark and line ends.
+pub(crate) struct Lines {
+    reader: Box<dyn BufRead + Send>,
+    number: usize,
+}
+
+impl Lines {
+    /// Opens a file, or standard input for `-`.
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        if path == Path::new("-") {
+            return Ok(Self::stdin());
+        }
+        if path.is_dir() {
+            return Err(Error::file("read", path, "it is a folder"));
+        }
+        let file = File::open(path).map_err(|cause| Error::file("read", path, cause))?;
+        Ok(Self { reader: Box::new(BufReader::new(file)), number: 0 })
+    }
+
+    pub(crate) fn stdin() -> Self {
+        Self { reader: Box::new(BufReader::new(io::stdin())), number: 0 }
+    }
+
+    /// Reads on a thread of its own, so that waiting for a line holds nothing else up.
+    pub(crate) fn in_background(mut self) -> mpsc::Receiver<io::Result<Line>> {
+        let (sender, receiver) = mpsc::channel(16);
+        std::thread::spawn(move || self.try_for_each(|line| sender.blocking_send(line).ok()));
+        receiver
+    }
+
+    fn decode_if_utf16(&mut self) -> io::Result<()> {
+        if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, _, ..] | [_, 0, ..] =
+            self.reader.fill_buf()?
+        {
+            let mut bytes = Vec::new();
+            self.reader.by_ref().take((MAX_UTF16_MEBIBYTES << 20) + 1).read_to_end(&mut bytes)?;
+            if bytes.len() as u64 > MAX_UTF16_MEBIBYTES << 20 {
+                return Err(io::Error::other(format!(
+                    "UTF-16 input is over {MAX_UTF16_MEBIBYTES} MiB"
+                )));
+            }
+            self.reader = Box::new(Cursor::new(files::decode(&bytes).map_err(io::Error::other)?));
+        }
+        Ok(())
+    }
+
+    fn read(&mut self) -> io::Result<Option<Line>> {
+        if self.number == 0 {
+            self.decode_if_utf16()?;
+        }
+        loop {
+            let (mut bytes, limit) = (Vec::new(), (MAX_LINE_MEBIBYTES << 20) + 1);
+            let size = self.reader.by_ref().take(limit).read_until(b'\n', &mut bytes)?;
+            if size == 0 {
+                return Ok(None);
+            }
+            self.number += 1;
+            let text = if size as u64 == limit && !bytes.ends_with(b"\n") {
+                self.reader.skip_until(b'\n')?;
+                Err(format!("it is longer than {MAX_LINE_MEBIBYTES} MiB"))
+            } else {
+                let text = str::from_utf8(&bytes).map_err(|_| "it is not valid UTF-8".to_owned());
+                text.map(|text| text.trim_start_matches('\u{feff}').trim().to_owned())
+            };
+            if text.as_deref() != Ok("") {
+                return Ok(Some(Line { number: self.number, text }));
+            }
+        }
+    }
+}
+
+impl Iterator for Lines {
+    type Item = io::Result<Line>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.read().transpose()
+    }
+}

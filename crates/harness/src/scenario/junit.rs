@@ -1,0 +1,38 @@
+//! Reports as JUnit XML, which CI systems display.
+
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+
+use super::Report;
+
+/// A test suite for each scenario file, with a test case for each scenario.
+pub fn junit(reports: &[Report]) -> std::io::Result<String> {
+    let mut document = quick_junit::Report::new("remit test");
+    for file in reports.chunk_by(|a, b| a.scenario.file == b.scenario.file) {
+        let mut suite = TestSuite::new(file[0].scenario.file.as_str());
+        suite
+            .set_time(file.iter().map(|report| report.time).sum())
+            .add_test_cases(file.iter().map(case));
+        document.add_test_suite(suite);
+    }
+    document.to_string().map_err(std::io::Error::other)
+}
+
+fn case(report: &Report) -> TestCase {
+    let scenario = &report.scenario;
+    let mut status = TestCaseStatus::success();
+    if !report.passed() {
+        let steps = report.played.iter().flat_map(|played| &played.result.steps);
+        let steps =
+            steps.map(|step| format!("{} {} {}", step.verdict, step.tool, step.codes.join(", ")));
+        let lines = [
+            vec![format!("{}:{}", scenario.file, scenario.line)],
+            report.reasons(),
+            steps.collect(),
+        ];
+        status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+        status.set_message(report.reasons().join("; ")).set_description(lines.concat().join("\n"));
+    }
+    let mut case = TestCase::new(scenario.name.as_str(), status);
+    case.set_classname(scenario.assistant()).set_time(report.time);
+    case
+}

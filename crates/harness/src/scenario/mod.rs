@@ -1,0 +1,88 @@
+//! Scenarios: requests played against a stub, each with what must come of it.
+
+mod coverage;
+mod expect;
+mod junit;
+mod read;
+mod runner;
+mod write;
+
+use remitrun_runtime::internal::files::Node;
+use remitrun_runtime::{Consent, Fixture, Request};
+
+pub use coverage::{Coverage, Kind};
+pub use expect::{Expect, Mismatch};
+pub use junit::junit;
+pub use read::{load, parse, stubs};
+pub use runner::{Played, Report, Runner, play};
+pub use write::to_yaml;
+
+/// One conversation, and what must come of each of its requests.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Scenario {
+    /// What it shows, in its author's words.
+    pub name: String,
+    /// The stub that plays the model, as `NAME@VERSION`. By default the project's only one.
+    pub stub: Option<String>,
+    /// What stands in for back ends that reach outside.
+    pub results: Vec<Fixture>,
+    /// The first request.
+    pub first: Exchange,
+    /// Further requests of the same conversation, with what they inherit filled in.
+    pub then: Vec<Exchange>,
+    /// Its file within the project. Empty if it was not read from one.
+    pub file: String,
+    /// Its line in that file.
+    pub line: usize,
+    /// Where the stub is named, for a problem to point at.
+    stub_node: Option<Node>,
+}
+
+impl Scenario {
+    /// A scenario of one request.
+    pub fn new(name: impl Into<String>, first: Exchange) -> Self {
+        Self {
+            name: name.into(),
+            stub: None,
+            results: Vec::new(),
+            first,
+            then: Vec::new(),
+            file: String::new(),
+            line: 0,
+            stub_node: None,
+        }
+    }
+
+    /// The assistant that it addresses.
+    pub fn assistant(&self) -> &str {
+        &self.first.request.assistant
+    }
+
+    /// Its requests, in order.
+    pub fn exchanges(&self) -> impl Iterator<Item = &Exchange> {
+        std::iter::once(&self.first).chain(&self.then)
+    }
+}
+
+/// A request, and what must come of it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Exchange {
+    /// What is asked.
+    pub request: Request,
+    /// The answer to the first pause.
+    pub confirm: Option<Consent>,
+    /// What the result must hold.
+    pub expect: Expect,
+}
+
+impl Exchange {
+    /// An exchange in which no pause is answered.
+    pub fn new(request: Request, expect: Expect) -> Self {
+        Self { request, confirm: None, expect }
+    }
+}
+
+/// What a later request takes over from the one before, unless it gives its own.
+const INHERITED: [&str; 3] = ["actor", "input", "now"];

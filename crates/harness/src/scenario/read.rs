@@ -1,0 +1,231 @@
+//! Reading scenario files, with every problem reported at its line.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use remitrun_runtime::internal::files::{self, Kind, Node, Reader};
+use remitrun_runtime::internal::models::Stub;
+use remitrun_runtime::internal::referee::{Contract, Usd};
+use remitrun_runtime::{Consent, Fixture, LoadError, Project, Request};
+use serde_json::{Map, Value};
+
+use super::expect::is_prose;
+use super::{Exchange, Expect, INHERITED, Scenario};
+
+const FILE: [&str; 4] = ["assistant", "stub", "defaults", "scenarios"];
+const SCENARIO: [&str; 4] = ["name", "assistant", "stub", "then"];
+const EXCHANGE: [&str; 3] = ["confirm", "results", "expect"];
+const REQUEST: [&str; 9] =
+    ["message", "input", "actor", "grants", "read_only", "conversation", "key", "locale", "now"];
+const EXPECT: [&str; 11] = [
+    "outcome", "reason", "label", "fields", "spent", "tools", "sources", "cited", "rejected",
+    "actions", "findings",
+];
+const SPENT: [&str; 6] =
+    ["attempts", "tool_calls", "reads", "input_tokens", "output_tokens", "cost_usd"];
+
+const NO_WORDING: &str = "a model's wording varies: expect `fields`, `cited` or `outcome`";
+
+/// Every scenario in the project's `scenarios` folder, in the order of files and lines.
+pub fn load(project: &Project) -> Result<Vec<Scenario>, LoadError> {
+    let mut reader = Reader::default();
+    let mut scenarios = Vec::new();
+    for (path, name) in files::list(project.root(), "scenarios")? {
+        if let Some(file) = reader.file(&path, &name, &FILE) {
+            scenarios.extend(read_file(&mut reader, project, &file));
+        }
+    }
+    reader.finish(scenarios)
+}
+
+/// The scenarios in the text of one file. `name` is shown in errors.
+pub fn parse(project: &Project, name: &str, text: &str) -> Result<Vec<Scenario>, LoadError> {
+    let mut reader = Reader::default();
+    let file = files::parse_yaml(name, text)?;
+    reader.keys(&file.without(&["remit"]), &FILE);
+    let scenarios = read_file(&mut reader, project, &file);
+    reader.finish(scenarios)
+}
+
+/// The stubs that these scenarios use, each once.
+pub fn stubs(project: &Project, scenarios: &[Scenario]) -> Result<Vec<Arc<Stub>>, LoadError> {
+    project.stubs()?;
+    let mut reader = Reader::default();
+    let named: BTreeMap<_, _> =
+        scenarios.iter().map(|each| ((&each.stub, &each.file), each)).collect();
+    let mut stubs: Vec<Arc<Stub>> = Vec::new();
+    for scenario in named.into_values() {
+        match (project.stub(scenario.stub.as_deref()), &scenario.stub_node) {
+            (Ok(stub), _) if stubs.iter().any(|known| Arc::ptr_eq(known, &stub)) => {}
+            (Ok(stub), _) => stubs.push(stub),
+            (Err(error), None) => return Err(error),
+            (Err(error), Some(node)) => error.problems().iter().for_each(|cause| {
+                let mut problem = node.problem(cause.message.clone());
+                problem.help.clone_from(&cause.help);
+                reader.report(problem);
+            }),
+        }
+    }
+    reader.finish(stubs)
+}
+
+fn read_file(reader: &mut Reader, project: &Project, file: &Node) -> Vec<Scenario> {
+    let known = [&SCENARIO[..], &REQUEST, &EXCHANGE].concat();
+    let mut defaults = file.without(&["remit", "defaults", "scenarios"]);
+    if let Some(given) =
+        file.get("defaults").filter(|given| reader.keys(given, &known) && !given.is_null())
+    {
+        defaults = given.over(&defaults);
+    }
+    let Some(list) = reader.required(file, "scenarios") else { return Vec::new() };
+    let mut scenarios = Vec::new();
+    for node in reader.list(list) {
+        if reader.keys(node, &known) {
+            scenarios.extend(read_scenario(reader, project, &node.over(&defaults)));
+        }
+    }
+    scenarios
+}
+
+fn read_scenario(reader: &mut Reader, project: &Project, node: &Node) -> Option<Scenario> {
+    let name = reader.required(node, "name").and_then(|name| reader.text(name));
+    let assistant = reader.required(node, "assistant")?;
+    let Some(contract) = project.assistant(&reader.text(assistant)?) else {
+        reader.report(
+            assistant
+                .unknown("assistant", project.assistants().map(|contract| contract.name.as_str())),
+        );
+        return None;
+    };
+    let stub = node.get("stub").and_then(|stub| reader.text(stub));
+    let mut results = read_results(reader, project, node);
+    let first = read_exchange(reader, contract, node);
+
+    let mut then = Vec::new();
+    let mut before = node.clone();
+    for later in node.get("then").map_or(&[][..], |list| reader.list(list)) {
+        if reader.keys(later, &[&REQUEST[..], &EXCHANGE].concat()) {
+            before = later.over(&only(&before, &[&INHERITED[..], &["assistant"]].concat()));
+            results.extend(read_results(reader, project, later));
+            then.extend(read_exchange(reader, contract, &before));
+        }
+    }
+    Some(Scenario {
+        name: name?,
+        stub,
+        results,
+        first: first?,
+        then,
+        file: node.file().to_owned(),
+        line: node.line(),
+        stub_node: Some(node.get("stub").unwrap_or(assistant).clone()),
+    })
+}
+
+/// A map with no other members than these.
+fn only(node: &Node, keys: &[&str]) -> Node {
+    let present = node.entries().iter().filter_map(|(key, _)| key.as_text());
+    node.without(&present.filter(|key| !keys.contains(key)).collect::<Vec<_>>())
+}
+
+fn read_results(reader: &mut Reader, project: &Project, node: &Node) -> Vec<Fixture> {
+    let entries = node.get("results").map_or(&[][..], |list| reader.list(list));
+    let read = |entry: &Node| {
+        let fixture: Fixture = reader.parse(entry)?;
+        if project.back_end(&fixture.tool).is_none() {
+            reader.report(
+                entry
+                    .pointer("/tool")
+                    .unknown("tool", project.tools().map(|tool| tool.name.as_str())),
+            );
+        }
+        Some(fixture)
+    };
+    entries.iter().filter_map(read).collect()
+}
+
+fn read_exchange(reader: &mut Reader, contract: &Contract, node: &Node) -> Option<Exchange> {
+    let request: Option<Request> =
+        reader.parse(&only(node, &[&REQUEST[..], &["assistant"]].concat()));
+    let confirm = node.get("confirm").and_then(|confirm| read_consent(reader, confirm));
+    let expect =
+        reader.required(node, "expect").and_then(|expect| read_expect(reader, contract, expect));
+    Some(Exchange { request: request?, confirm, expect: expect? })
+}
+
+fn read_consent(reader: &mut Reader, node: &Node) -> Option<Consent> {
+    let mut consent = Consent::yes();
+    match node.kind() {
+        Kind::Null => return None,
+        Kind::Bool(confirm) => consent.confirm = confirm,
+        Kind::Map(_) => {
+            reader.keys(node, &["resolutions"]);
+            let resolutions = reader.required(node, "resolutions")?;
+            consent.resolutions = reader.parse(resolutions)?;
+        }
+        _ => reader.report(node.problem("`confirm` must be `true`, `false` or `{ resolutions }`")),
+    }
+    Some(consent)
+}
+
+fn read_expect(reader: &mut Reader, contract: &Contract, node: &Node) -> Option<Expect> {
+    if let Some(text) = node.key("text") {
+        reader.report(text.problem("a scenario cannot expect `text`").help(NO_WORDING));
+    }
+    reader.keys(&node.without(&["text"]), &EXPECT).then_some(())?;
+    let outcome = reader.required(node, "outcome").and_then(|outcome| reader.parse(outcome));
+    let [reason, label] =
+        ["reason", "label"].map(|key| node.get(key).and_then(|word| reader.parse(word)));
+    let [tools, sources, cited, rejected, findings] =
+        ["tools", "sources", "cited", "rejected", "findings"]
+            .map(|key| node.get(key).map(|list| reader.texts(list)));
+    let actions = node.get("actions").and_then(|list| reader.parse(list));
+    let fields =
+        node.get("fields").map(|map| read_fields(reader, contract, map)).unwrap_or_default();
+    let spent = node.get("spent").map(|map| read_spent(reader, map)).unwrap_or_default();
+    Some(Expect {
+        outcome: outcome?,
+        reason,
+        label,
+        fields,
+        tools,
+        sources,
+        cited,
+        rejected,
+        actions,
+        findings,
+        spent,
+    })
+}
+
+fn read_fields(reader: &mut Reader, contract: &Contract, node: &Node) -> Map<String, Value> {
+    let known = || contract.answer.iter().flat_map(|fields| fields.keys()).map(String::as_str);
+    let mut fields = Map::new();
+    for (key, value) in reader.map(node) {
+        let name = key.as_text().unwrap_or_default();
+        if is_prose(contract, name) {
+            reader.report(
+                key.problem(format!("a scenario cannot expect the `prose` field `{name}`"))
+                    .help(NO_WORDING),
+            );
+        } else if known().all(|known| known != name) {
+            reader.report(key.unknown("answer field", known()));
+        }
+        fields.insert(name.to_owned(), value.to_json());
+    }
+    fields
+}
+
+fn read_spent(reader: &mut Reader, node: &Node) -> Map<String, Value> {
+    reader.keys(node, &SPENT);
+    let read = |key: &str| {
+        let given = node.get(key)?;
+        let value = match key {
+            "cost_usd" if given.is_null() => Value::Null,
+            "cost_usd" => reader.from_text::<Usd>(given)?.to_string().into(),
+            _ => reader.count(given)?.into(),
+        };
+        Some((key.to_owned(), value))
+    };
+    SPENT.into_iter().filter_map(read).collect()
+}
