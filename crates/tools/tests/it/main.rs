@@ -1,7 +1,9 @@
 //! The back ends, tested through their public interface.
 
-mod documents;
+#![cfg(test)]
+
 mod command;
+mod documents;
 mod http;
 mod mcp_http;
 mod mcp_sdk;

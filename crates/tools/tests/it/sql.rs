@@ -89,6 +89,8 @@ async fn a_write_that_fails_leaves_nothing() {
     on_each(async |shop| {
         let add = "insert into orders (id, customer) values (3, 'cy'), (1, 'di')";
         assert_failed(run(&shop, add, write(json!({}))).await, "constraint");
+        // Connects again now, so that the brief time is all the statement's.
+        values(&shop, "select 1").await;
         let slow = format!("update orders set total = ({ENDLESS} select count(*) from n)");
         assert_unknown(run(&shop, &slow, briefly(write(json!({})))).await, "time limit");
         assert_eq!(
