@@ -214,7 +214,7 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
 }
 
 /// Names the known name that is nearest, or else lists them.
-pub(super) fn advice<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+pub fn advice<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let known: Vec<_> = known.into_iter().collect();
     if let Some(near) = nearest(name, known.iter().copied()) {
         return Some(format!("did you mean `{near}`?"));
