@@ -97,7 +97,8 @@ impl Reader {
 
     /// Reports each key that is not `known`, and says whether the node is a map. Null is an empty one.
     pub fn keys(&mut self, node: &Node, known: &[&str]) -> bool {
-        for (key, value) in self.map(node).iter().filter(|(key, _)| !known.contains(&key.name())) {
+        let unknown = self.map(node).iter().filter(|(key, _)| !known.contains(&key.name()));
+        for (key, value) in unknown.take(MAX_PROBLEMS) {
             let problem = key.unknown("key", known.iter().copied());
             self.report(match key.name() {
                 name if name.contains(':') => problem.help("put a space after the colon"),

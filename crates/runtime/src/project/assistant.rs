@@ -142,6 +142,10 @@ impl ContractReader<'_> {
             ));
         };
         let model = self.reader.text(node)?;
+        if model.contains("${") {
+            let problem = node.problem("variables are filled in only in `remit.yaml`");
+            return self.reader.keep(Err(problem.help("try another model with `--model`")));
+        }
         let (provider, name) =
             self.reader.keep(providers::find(&self.resources.providers.0, &model, |message| {
                 node.problem(message)

@@ -141,7 +141,7 @@ impl BackEndReader<'_> {
         let statement = self.reader.required(node, "statement")?;
         let sql =
             Sql::new(&self.reader.text(statement)?).map_err(|error| placed(statement, &error));
-        let sql = self.reader.keep(sql)?.must_change(must_change);
+        let sql = self.reader.keep(sql)?.must_change(must_change && !self.is_not_a_write());
         for parameter in sql.parameters() {
             if let Err(end) = self.scope.arguments.follow(std::slice::from_ref(parameter)) {
                 let path = remitrun_referee::Path::member(format!(":{parameter}"));

@@ -115,8 +115,8 @@ pub(super) fn schema(reader: &mut Reader, node: &Node, own: &[&str]) -> Value {
     }
     let types = node.get("type").map(|types| read_types(reader, types)).unwrap_or_default();
     let keywords = node.entries().iter().filter(|(key, _)| !own.contains(&key.name()));
-    let members = keywords.map(|(key, value)| {
-        check_keyword(reader, node, key, &types, own);
+    let members = keywords.map(|entry @ (key, value)| {
+        check_keyword(reader, node, entry, &types, own);
         (key.name(), keyword_value(reader, key.name(), value, &types))
     });
     members.collect()
@@ -130,22 +130,30 @@ fn read_types<'a>(reader: &mut Reader, node: &'a Node) -> Vec<&'a str> {
     };
     let mut types = Vec::new();
     for name in names {
-        let problem = name.unknown("type", TYPES);
-        match name.name() {
-            known if TYPES.contains(&known) => types.push(known),
-            "int" => reader.report(problem.help("did you mean `integer`?")),
-            "float" | "decimal" => reader.report(problem.help("did you mean `number`?")),
-            "str" | "text" => reader.report(problem.help("did you mean `string`?")),
-            "list" => reader.report(problem.help("did you mean `array`?")),
-            _ => reader.report(problem),
-        }
+        let meant = match name.name() {
+            known if TYPES.contains(&known) => {
+                types.push(known);
+                continue;
+            }
+            "int" => "integer",
+            "float" | "decimal" => "number",
+            "str" | "text" => "string",
+            "list" => "array",
+            other => other,
+        };
+        reader.report(name.unknown("type", []).suggest(meant, TYPES));
     }
     types
 }
 
-fn check_keyword(reader: &mut Reader, schema: &Node, key: &Node, types: &[&str], own: &[&str]) {
+fn check_keyword(
+    reader: &mut Reader,
+    schema: &Node,
+    (key, value): &(Node, Node),
+    types: &[&str],
+    own: &[&str],
+) {
     let keyword = key.name();
-    let value = schema.get(keyword).unwrap_or(key);
     let unknown = || {
         let typed = TYPED
             .iter()

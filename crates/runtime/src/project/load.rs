@@ -156,18 +156,18 @@ pub(super) fn load(
     let tools = tool::read_all(&mut reader, node.get("tools"), &resources);
     let assistants = assistant::read_all(&mut reader, &resources, &tools);
 
+    let opened = resources.collections.loaded().into_iter();
+    let (collections, catalogs) = opened
+        .map(|(name, (collection, catalog))| ((name.clone(), collection), (name, catalog)))
+        .unzip();
     let parts = Parts {
         root: resources.root,
         file,
         settings: resources.settings,
         providers: resources.providers.loaded(),
         databases: resources.databases.loaded(),
-        collections: resources
-            .collections
-            .loaded()
-            .into_iter()
-            .map(|(name, (collection, _))| (name, collection))
-            .collect(),
+        collections,
+        catalogs,
         mcp_servers: resources.mcp_servers.loaded(),
         rulesets: resources.rulesets.map(Named::loaded).unwrap_or_default(),
         tools: tools.loaded(),
@@ -269,7 +269,7 @@ fn read_rulesets(reader: &mut Reader, root: &Path) -> Option<Named<Arc<Ruleset>>
 /// A fault in a ruleset's file, with its line shown and its file named from `root`.
 pub fn rule_problem(root: &Path, fault: FileProblem) -> Problem {
     let file = fault.path.strip_prefix(root).unwrap_or(&fault.path).display().to_string();
-    let rule = fault.rule.map(|rule| format!("in the rule `{rule}`, ")).unwrap_or_default();
+    let rule = fault.rule.map(|rule| format!("rule `{rule}`: ")).unwrap_or_default();
     let mut problem = Problem::new(&file, format!("{rule}{} ({})", fault.message, fault.code));
     problem.help = fault.help;
     match files::read_text(&fault.path, &file) {

@@ -27,7 +27,7 @@ use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 use regex::Regex;
 use remitrun_models::{Prices, Provider, Stub};
-use remitrun_referee::{Contract, Tool};
+use remitrun_referee::{Catalog, Contract, Tool};
 use remitrun_rules::Ruleset;
 use remitrun_tools::McpServer;
 use remitrun_tools::documents::{Collection, Progress};
@@ -52,6 +52,7 @@ struct Parts {
     providers: IndexMap<String, Provider>,
     databases: IndexMap<String, DatabaseSpec>,
     collections: IndexMap<String, Arc<Collection>>,
+    catalogs: IndexMap<String, Arc<Catalog>>,
     mcp_servers: IndexMap<String, McpServer>,
     rulesets: IndexMap<String, Arc<Ruleset>>,
     tools: IndexMap<String, tool::Declared>,
@@ -244,6 +245,11 @@ impl Project {
     /// One collection.
     pub fn collection(&self, name: &str) -> Option<&Arc<Collection>> {
         self.0.collections.get(name)
+    }
+
+    /// What the documents of one collection say about themselves.
+    pub fn catalog(&self, collection: &str) -> Option<&Arc<Catalog>> {
+        self.0.catalogs.get(collection)
     }
 
     /// Every MCP server. None is started or reached until it is used.

@@ -13,18 +13,24 @@ use crate::files::{Node, Problem, Reader, quoted};
 const KEYS: [&str; 9] =
     ["api", "url", "key", "prices", "stream", "small_model", "strict", "output_cap", "options"];
 /// The members of a request that carry the contract. `options` could otherwise lift a limit.
-const OWN_MEMBERS: [&str; 11] = [
-    "model",
-    "messages",
+const OWN_MEMBERS: [&str; 17] = [
+    "background",
     "input",
-    "system",
     "instructions",
-    "tools",
-    "stream",
-    "n",
-    "max_tokens",
     "max_completion_tokens",
     "max_output_tokens",
+    "max_tokens",
+    "messages",
+    "model",
+    "n",
+    "parallel_tool_calls",
+    "previous_response_id",
+    "response_format",
+    "stream",
+    "stream_options",
+    "system",
+    "tool_choice",
+    "tools",
 ];
 
 pub(super) fn read(reader: &mut Reader, section: Option<&Node>, root: &Path) -> Named<Provider> {

@@ -61,7 +61,9 @@ fn read(reader: &mut Reader, node: &Node, assistants: &[&str]) -> Option<Loaded>
 fn script(reader: &mut Reader, node: &Node, assistants: &[&str]) -> Option<Script> {
     let script: Script = reader.parse(node)?;
     // A project with no contract only stands in for a model, under whatever names its application uses.
-    if !assistants.is_empty() && !assistants.contains(&script.assistant.as_str()) {
+    let drafts_a_rule = script.assistant == crate::rulesets::DRAFTER;
+    if !drafts_a_rule && !assistants.is_empty() && !assistants.contains(&script.assistant.as_str())
+    {
         reader.report(node.pointer("/assistant").unknown("assistant", assistants.iter().copied()));
     }
     Some(script)

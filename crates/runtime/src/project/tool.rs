@@ -1,7 +1,9 @@
 //! `tools`: what each one takes, does and needs first.
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
-use remitrun_models::{name_clash, wire_name};
+use remitrun_models::wire_name;
 use remitrun_referee::{
     Effect, FINISHING_TOOLS, Gate, Path, Schema, SourceSpec, Template, Tool, Yields,
 };
@@ -66,11 +68,10 @@ pub(super) fn read_all(
     resources: &Resources,
 ) -> Named<Declared> {
     let mut definitions = Definitions::default();
-    let mut taken: Vec<String> =
-        FINISHING_TOOLS.iter().chain(&RULE_TOOLS).map(|name| (*name).to_owned()).collect();
+    let own = FINISHING_TOOLS.iter().chain(&RULE_TOOLS);
+    let mut taken = own.map(|name| ((*name).to_owned(), (*name).to_owned())).collect();
     Named::read(reader, section, |reader, key, node| {
-        reader.keep(check_name(key, &taken));
-        taken.push(key.name().into());
+        reader.keep(claim_name(key, &mut taken));
         let known: Vec<_> = KEYS.into_iter().chain(back_end::KEYS).collect();
         let misplaced = ["authorize", "roles"];
         for key in misplaced.iter().filter_map(|key| node.key(key)) {
@@ -90,8 +91,8 @@ pub(super) fn read_all(
     })
 }
 
-/// Model APIs take only some names, and know a dot as `_`.
-fn check_name(key: &Node, taken: &[String]) -> Result<(), Problem> {
+/// Model APIs take only some names, and know a dot as `_`. `taken` holds each name by its wire name.
+fn claim_name(key: &Node, taken: &mut HashMap<String, String>) -> Result<(), Problem> {
     let name = key.name();
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
     if name.len() > 64
@@ -102,10 +103,9 @@ fn check_name(key: &Node, taken: &[String]) -> Result<(), Problem> {
             "it has up to 64 ASCII letters, digits, `_`, `-` and `.`, and starts with a letter";
         return Err(key.expected("a tool's name").help(help));
     }
-    match taken.iter().find(|other| **other == name || name_clash([name, other.as_str()]).is_some())
-    {
+    match taken.insert(wire_name(name).into_owned(), name.to_owned()) {
         None => Ok(()),
-        Some(other) if FINISHING_TOOLS.iter().chain(&RULE_TOOLS).any(|own| own == other) => {
+        Some(other) if FINISHING_TOOLS.iter().chain(&RULE_TOOLS).any(|own| *own == other) => {
             Err(key
                 .problem(format!("the tool `{name}` has the name of Remit's own `{other}`"))
                 .help("rename it"))

@@ -186,6 +186,7 @@ fn what_would_fail_open_is_refused() {
                 "listed twice",
             ),
             ("- help.search", "- evaluate_rules", "can see no ruleset"),
+            ("claude-sonnet-4-5", "${MODEL}", "only in `remit.yaml`"),
             ("tool_calls: 4, ", "", "`tool_calls` is missing"),
             ("tool_calls: 4", "tool_calls: -1", "a whole number"),
             (
@@ -265,7 +266,7 @@ fn every_problem_is_reported_at_once_in_order() {
         error.problems().iter().map(|it| (it.file.as_str(), it.line.unwrap())).collect();
     assert_eq!(
         places,
-        [(MAIN, 2), (MAIN, 38), ("rules/refunds.ruleset.yaml", 11), (CONTRACT, 4)],
+        [(MAIN, 2), (MAIN, 38), ("rules/refunds.ruleset.yaml", 12), (CONTRACT, 4)],
         "{error}"
     );
 }

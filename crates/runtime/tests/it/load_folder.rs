@@ -9,7 +9,7 @@ pub(crate) const MAIN: &str = "remit.yaml";
 pub(crate) const CONTRACT: &str = "assistants/clerk.yaml";
 pub(crate) const STUB: &str = "stubs/answers.yaml";
 
-const FILES: [(&str, &str); 6] = [
+const FILES: [(&str, &str); 7] = [
     (
         MAIN,
         r#"remit: 1
@@ -88,6 +88,7 @@ scripts:
       - decline: { text: Not today. }
 ",
     ),
+    ("rules/refund.json", r#"{ "Refund": { "properties": { "lines": { "type": "array" } } } }"#),
     ("shop.sql", "create table orders (id text, customer text, status text);"),
     ("help/returns.md", "---\nfacts: { days: 30 }\n---\nReturn it within 30 days.\n"),
     (
@@ -96,6 +97,7 @@ scripts:
 kind: RuleSet
 metadata: { id: shop.refunds, version: 1.0.0, title: Refunds }
 scope: [{ level: organization, id: shop }]
+entities: { Refund: { schema: { $ref: "./refund.json#/Refund" } } }
 rules:
   - id: refund.lines
     kind: validation
