@@ -8,6 +8,7 @@ macro_rules! codes {
 
 codes! {
     UNKNOWN_TOOL = "unknown_tool": "The project has no such tool.",
+    REPLY_REFUSED = "reply_refused": "In a transcript, another call of the reply is outside the closed set.",
     CUT_OFF = "cut_off": "The reply hit its token limit.",
     NO_FINISH = "no_finish": "Plain text, where the contract wants an answer with claims.",
     FINISH_NOT_ALONE = "finish_not_alone": "A finishing call stood beside other calls.",
@@ -51,6 +52,6 @@ codes! {
     PROVIDER_ERROR = "provider_error": "The model could not be asked.",
     STORE_ERROR = "store_error": "The store could not be read or written.",
     BUSY = "busy": "Another worker holds the run or its conversation.",
-    INTERRUPTED = "interrupted": "The worker died, and nobody resumed the run.",
+    INTERRUPTED = "interrupted": "The worker died and nobody resumed the run, or it ended before a confirmed write.",
     EXPIRED = "expired": "The key has outlived its run's working state.",
 }

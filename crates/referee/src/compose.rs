@@ -68,6 +68,7 @@ fn action(write: &Attempted) -> String {
         _ => {
             let cause = match write.code.as_deref().unwrap_or_default() {
                 code::NOT_CONFIRMED => "was not confirmed",
+                code::INTERRUPTED | code::CONTRACT_CHANGED => "was not reached",
                 code::NOT_AUTHORIZED => "was not authorized",
                 code::NOT_PERMITTED => "is not permitted for you",
                 code::UNAVAILABLE => "is not available",

@@ -26,9 +26,10 @@ pub use json::equal;
 pub use memory::Memory;
 pub use request::{Actor, Consent, Grant, Request};
 pub use result::{
-    Action, ActionStatus, Check, Citation, Claim, Confirmation, Detail, Outcome, PendingCall,
-    Provenance, RunResult, Spent, Step, Verdict,
+    Action, ActionStatus, Check, Citation, Claim, Clearance, Confirmation, Detail, Left, Outcome,
+    PendingCall, Provenance, RunResult, Spent, Step, Verdict,
 };
+pub use run::transcript;
 pub use run::{Call, Charge, Feedback, Next, Origin, Permit, Read, Reply, Run, Told, Written};
 pub use text::same;
 pub use usd::Usd;

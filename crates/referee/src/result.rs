@@ -171,6 +171,39 @@ pub struct Detail {
     pub claims: Vec<Claim>,
     /// What the rules found.
     pub findings: Vec<Finding>,
+    /// Whether the call could be made at all.
+    pub clearance: Clearance,
+}
+
+/// The three separate things that a write needs. Those after a check that failed are `unchecked`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Clearance {
+    /// Whether the tool is switched on.
+    pub capability: Check,
+    /// Whether this actor may use it.
+    pub permission: Check,
+    /// Whether the host or a person has agreed to this write.
+    pub authorization: Check,
+}
+
+impl Default for Clearance {
+    fn default() -> Self {
+        let unchecked = Check::Unchecked;
+        Self { capability: unchecked, permission: unchecked, authorization: unchecked }
+    }
+}
+
+/// What a run may still use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Left {
+    /// Steps, allowed or rejected.
+    pub attempts: u32,
+    /// Calls that may run.
+    pub tool_calls: u32,
+    /// Reads, if they have a limit of their own.
+    pub reads: Option<u32>,
 }
 
 /// A field, the source that the model gave for it, and the four checks.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Run;
 use crate::vet::Tally;
-use crate::{Contract, Spent, Usd, code};
+use crate::{Contract, Left, Spent, Usd, code};
 
 /// What a model request turned out to cost.
 #[derive(Clone, Debug)]
@@ -61,6 +61,11 @@ impl Budget {
 
     pub(super) fn restart(&mut self, clock: Timestamp) {
         self.last_seen = clock;
+        self.keep_reservation();
+    }
+
+    /// A request that was never settled may have cost its worst case.
+    fn keep_reservation(&mut self) {
         if self.reserved.is_some() {
             self.settle(Charge::Unknown);
         }
@@ -99,6 +104,7 @@ impl Run {
     /// If it does not fit, the run stops and the request must not be sent.
     #[must_use]
     pub fn reserve(&mut self, contract: &Contract, worst_case: Option<Usd>) -> bool {
+        self.budget.keep_reservation();
         if let Some(reason) = self.check_cost(contract, worst_case.as_ref()) {
             self.stop(reason);
             return false;
@@ -116,6 +122,16 @@ impl Run {
     pub fn time_left(&mut self, contract: &Contract, clock: Timestamp) -> Duration {
         self.budget.tick(clock);
         contract.limits.time.saturating_sub(self.budget.elapsed)
+    }
+
+    /// What is left of the counted limits.
+    pub fn left(&self, contract: &Contract) -> Left {
+        let (limits, used) = (&contract.limits, &self.tally);
+        Left {
+            attempts: limits.attempts.saturating_sub(used.attempts),
+            tool_calls: limits.tool_calls.saturating_sub(used.tool_calls),
+            reads: limits.reads.map(|reads| reads.saturating_sub(used.reads)),
+        }
     }
 
     /// Whether only a finishing call can still be of use: one attempt is left, or no tool call.

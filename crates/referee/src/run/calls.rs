@@ -11,7 +11,19 @@ use crate::{
     ActionStatus, Contract, Detail, Effect, Outcome, Tool, Verdict, Yields, code, rule_tools,
 };
 
+/// What the model is told about a rejected call.
+pub(super) fn rejection_words(codes: &[impl serde::Serialize], why: &str) -> String {
+    json!({ "rejected": codes, "why": why }).to_string()
+}
+
 impl Proposal {
+    pub(super) fn new(mut call: super::Call, position: usize, alone: bool) -> Self {
+        if depth(&call.arguments) > MAX_DEPTH {
+            call.arguments = Value::Null;
+        }
+        Self { call, position, alone, original: Original::Stale, shown: None, approval: None }
+    }
+
     pub(super) fn candidate<'a>(&'a self, tool: &'a Tool) -> Candidate<'a> {
         Candidate {
             tool,
@@ -25,6 +37,7 @@ impl Proposal {
         Detail {
             arguments: Some(self.call.arguments.clone()),
             findings: call.findings.clone(),
+            clearance: call.clearance,
             ..Detail::default()
         }
     }
@@ -149,7 +162,7 @@ impl Run {
         let whys: indexmap::IndexSet<_> =
             rejections.iter().map(|rejection| rejection.why.as_str()).collect();
         let why = whys.into_iter().take(8).collect::<Vec<_>>().join(" ");
-        self.tell(proposal, json!({ "rejected": codes, "why": why }).to_string(), true);
+        self.tell(proposal, rejection_words(&codes, &why), true);
         self.push_step(
             &proposal.call.tool,
             Verdict::Rejected,
@@ -178,7 +191,7 @@ impl Run {
         Permit { tool: tool.name.clone(), arguments, action, key: self.write_key(action) }
     }
 
-    fn advise(&mut self, contract: &Contract, tool: &Tool, flight: &Flight) {
+    pub(super) fn advise(&mut self, contract: &Contract, tool: &Tool, flight: &Flight) {
         let advice =
             match rule_tools::answer(&self.situation(contract), &tool.name, &flight.call.arguments)
             {
@@ -199,7 +212,12 @@ impl Run {
         );
     }
 
-    fn settle_read(&mut self, contract: &Contract, flight: &Flight, result: Result<Value, String>) {
+    pub(super) fn settle_read(
+        &mut self,
+        contract: &Contract,
+        flight: &Flight,
+        result: Result<Value, String>,
+    ) {
         let Some(tool) = contract.tools.get(&flight.proposal.call.tool) else { return };
         let records = match result {
             Ok(result) => Some(self.take_in(
@@ -251,7 +269,7 @@ impl Run {
         }
     }
 
-    fn take_in_write(&mut self, contract: &Contract, flight: &Flight, result: Value) {
+    pub(super) fn take_in_write(&mut self, contract: &Contract, flight: &Flight, result: Value) {
         let Flight { proposal, call, .. } = flight;
         self.tally.note_done(&proposal.call.tool, call);
         self.advice.clear();

@@ -10,6 +10,8 @@ use crate::json::plain;
 use crate::vet::{Approval, Candidate, Original, Rejection, Ruling, Situation, Vetted};
 use crate::{Confirmation, Consent, Contract, Effect, Outcome, PendingCall, Tool, code};
 
+pub(super) const NOT_CONFIRMED: &str = "This write was not confirmed, so it was not made.";
+
 impl Run {
     /// Pauses at the first call in the queue, and shows the later writes of the reply with it.
     pub(super) fn pause(&mut self, contract: &Contract, clock: Timestamp) {
@@ -108,28 +110,24 @@ impl Run {
     }
 
     /// Turns the writes that a person was shown, and that will now never be sent, into steps.
-    pub(super) fn reject_shown(&mut self, reason: &str) {
-        let Phase::Paused { confirmation, .. } = std::mem::replace(&mut self.phase, Phase::Working)
-        else {
-            return;
+    pub(super) fn reject_shown(&mut self, reason: Option<&str>) {
+        let (code, why) = match (reason, &self.phase) {
+            (Some(code::CONTRACT_CHANGED), _) => {
+                (code::CONTRACT_CHANGED, "The contract has changed, so this write was not made.")
+            }
+            (_, Phase::Paused { .. }) => (code::NOT_CONFIRMED, NOT_CONFIRMED),
+            _ => (code::INTERRUPTED, "The run ended before this write was made."),
         };
-        let code = if reason == code::CONTRACT_CHANGED {
-            code::CONTRACT_CHANGED
-        } else {
-            code::NOT_CONFIRMED
-        };
-        let (shown, waiting): (Vec<_>, Vec<_>) =
-            self.queue.drain(..).partition(|proposal| proposal.shown.is_some());
-        self.queue = waiting.into();
-        for (mut proposal, pending) in shown.into_iter().zip(confirmation.calls) {
-            let call = proposal.shown.take().unwrap_or_default();
+        for mut proposal in std::mem::take(&mut self.queue) {
+            let Some(call) =
+                proposal.shown.take().or(proposal.approval.take().map(|approval| approval.shown))
+            else {
+                self.queue.push_back(proposal);
+                continue;
+            };
             let detail = proposal.detail(&call);
-            self.actions.push(super::Attempted::unsent(pending.tool, call, code));
-            self.reject(
-                &proposal,
-                &[Rejection::new(code, "This write was not confirmed, so it was not made.")],
-                detail,
-            );
+            self.actions.push(super::Attempted::unsent(proposal.call.tool.clone(), call, code));
+            self.reject(&proposal, &[Rejection::new(code, why)], detail);
         }
     }
 
@@ -146,7 +144,7 @@ impl Run {
     }
 }
 
-fn pending_call(situation: &Situation<'_>, tool: &Tool, call: &Vetted) -> PendingCall {
+pub(super) fn pending_call(situation: &Situation<'_>, tool: &Tool, call: &Vetted) -> PendingCall {
     let roots = [
         ("args", &call.arguments),
         ("original", &call.original),

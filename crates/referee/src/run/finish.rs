@@ -150,11 +150,10 @@ impl Run {
 
     /// Ends the run in Remit's own words, unless it has ended.
     pub(super) fn end(&mut self, outcome: Outcome, reason: Option<&str>, closing: &str) {
-        match &self.phase {
-            Phase::Ended(_) => return,
-            Phase::Paused { .. } => self.reject_shown(reason.unwrap_or_default()),
-            _ => {}
+        if self.has_ended() {
+            return;
         }
+        self.reject_shown(reason);
         let text = self.account().tell(closing);
         self.feedback.note =
             Some(format!("That request ended, and the user was shown this: {text}"));

@@ -6,6 +6,7 @@ mod confirm;
 mod events;
 mod finish;
 mod report;
+pub mod transcript;
 
 use std::collections::VecDeque;
 
@@ -264,19 +265,8 @@ impl Run {
             );
         }
         let alone = calls.len() == 1;
-        self.queue.extend(calls.into_iter().enumerate().map(|(position, mut call)| {
-            if depth(&call.arguments) > MAX_DEPTH {
-                call.arguments = Value::Null;
-            }
-            Proposal {
-                call,
-                position,
-                alone,
-                original: Original::Stale,
-                shown: None,
-                approval: None,
-            }
-        }));
+        let calls = calls.into_iter().enumerate();
+        self.queue.extend(calls.map(|(position, call)| Proposal::new(call, position, alone)));
     }
 
     fn push_step(

@@ -7,7 +7,7 @@ use crate::json::{MAX_DEPTH, depth, equal};
 use crate::{Path, Tool, Yields, code, rule_tools};
 
 impl Situation<'_> {
-    fn bound_value(&self, path: &Path) -> Option<&Value> {
+    pub(super) fn bound_value(&self, path: &Path) -> Option<&Value> {
         path.first_in(&[("actor", &self.actor), ("input", &self.input)])
     }
 
@@ -23,6 +23,7 @@ impl Situation<'_> {
         for (name, path) in &tool.bind {
             match self.bound_value(path) {
                 Some(value) => drop(members.insert(name.clone(), value.clone())),
+                None if self.is_unstated(path) => {}
                 None => missing = Some(path),
             }
         }
@@ -43,7 +44,8 @@ impl Situation<'_> {
         for (name, path) in &tool.bind {
             let given = members.shift_remove(name).filter(|given| !given.is_null());
             if given.is_some_and(|given| {
-                !self.bound_value(path).is_some_and(|bound| equal(bound, &given))
+                !self.is_unstated(path)
+                    && !self.bound_value(path).is_some_and(|bound| equal(bound, &given))
             }) {
                 return Err(bad(format!("The application supplies `{name}`. Leave it out.")));
             }

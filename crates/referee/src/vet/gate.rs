@@ -47,7 +47,9 @@ impl Situation<'_> {
         // Not even a rule may point a call at another actor's data.
         arguments.extend(tool.bind.keys().map(|name| (name.clone(), call.proposed[name].clone())));
         call.arguments = Value::Object(arguments);
+        let blind = self.blind_rules(tool, call);
         call.findings = evaluation.findings;
+        call.findings.retain(|finding| !blind.contains(&finding.rule.as_str()));
         call.commands = evaluation.commands;
     }
 }

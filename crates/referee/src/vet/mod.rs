@@ -4,6 +4,7 @@ mod arguments;
 mod authorization;
 mod gate;
 mod sources;
+mod unstated;
 
 use jiff::ZonedDateTime;
 use remitrun_rules::{Finding, Resolution};
@@ -12,9 +13,10 @@ use serde_json::Value;
 
 use crate::json::{equal, listed};
 use crate::memory::{Memory, Sent};
-use crate::{Contract, Effect, Grant, Request, Tool, code};
+use crate::{Check, Clearance, Contract, Effect, Grant, Request, Tool, code};
 
 pub(crate) use arguments::drop_null_options;
+pub(crate) use unstated::Unstated;
 
 /// All that a check may look at.
 pub(crate) struct Situation<'a> {
@@ -25,6 +27,7 @@ pub(crate) struct Situation<'a> {
     /// The request's actor and input, as roots of paths.
     pub(crate) actor: Value,
     pub(crate) input: Value,
+    pub(crate) unstated: Unstated,
 }
 
 /// What a run has used up.
@@ -58,6 +61,8 @@ pub(crate) struct Vetted {
     pub(crate) original: Value,
     pub(crate) findings: Vec<Finding>,
     pub(crate) commands: Vec<Value>,
+    #[serde(default)]
+    pub(crate) clearance: Clearance,
     /// Which of the grants that are left covers it.
     grant: Option<usize>,
 }
@@ -106,6 +111,25 @@ impl Rejection {
     }
 }
 
+impl Vetted {
+    /// Completes the clearance with what the table has decided.
+    fn note_ruling(&mut self, tool: &Tool, ruling: &Ruling) {
+        let Clearance { capability, permission, authorization } = &mut self.clearance;
+        match ruling {
+            Ruling::Reject(Rejection { code: code::UNAVAILABLE, .. }) => *capability = Check::Fail,
+            Ruling::Reject(Rejection { code: code::NOT_PERMITTED, .. }) => {
+                *permission = Check::Fail
+            }
+            Ruling::Reject(Rejection { code: code::NOT_AUTHORIZED, .. }) => {
+                *authorization = Check::Fail
+            }
+            Ruling::Allow if tool.effect == Effect::Write => *authorization = Check::Pass,
+            _ if self.grant.is_some() => *authorization = Check::Pass,
+            _ => {}
+        }
+    }
+}
+
 impl Tally {
     pub(crate) fn new(grants: Vec<Grant>) -> Self {
         Self { grants, ..Self::default() }
@@ -142,12 +166,14 @@ impl<'a> Situation<'a> {
             now: now.to_zoned_datetime(contract.timezone.clone()),
             actor: serde_json::to_value(&request.actor).unwrap_or_default(),
             input: Value::Object(request.input.clone()),
+            unstated: Unstated::default(),
         }
     }
 
     pub(crate) fn vet(&self, tally: &Tally, candidate: &Candidate<'_>) -> (Ruling, Vetted) {
         let mut call = Vetted { arguments: candidate.arguments.clone(), ..Vetted::default() };
         let ruling = self.run_checks(tally, candidate, &mut call).unwrap_or_else(Ruling::Reject);
+        call.note_ruling(candidate.tool, &ruling);
         (ruling, call)
     }
 
@@ -164,8 +190,10 @@ impl<'a> Situation<'a> {
 
         self.check_arguments(tool, candidate.arguments)?;
         check_capability(tool)?;
+        call.clearance.capability = Check::Pass;
         self.check_roles(tool)?;
         check_bound(unbound)?;
+        call.clearance.permission = Check::Pass;
         check_duplicate(tally, tool, &call.proposed)?;
         self.check_read_only(tool)?;
         call.grant = authorization::covering_grant(tally, tool, &call.proposed);
@@ -174,6 +202,7 @@ impl<'a> Situation<'a> {
         self.check_reads(tally, tool)?;
         self.check_requires(tool, call)?;
         self.check_changes(candidate, call)?;
+        self.check_reread(candidate, call)?;
         self.check_grounded(tool, call)?;
 
         if let Some(source) = call.changes.as_deref().and_then(|id| self.memory.trusted(id)) {
@@ -194,6 +223,7 @@ impl<'a> Situation<'a> {
 
     fn check_roles(&self, tool: &Tool) -> Result<(), Rejection> {
         if tool.roles.is_empty()
+            || self.unstated.actor
             || tool.roles.iter().any(|role| self.request.actor.roles.contains(role))
         {
             return Ok(());

@@ -3,13 +3,14 @@
 use serde_json::Value;
 
 use super::{Candidate, Original, Rejection, Situation, Vetted};
-use crate::json::{clip, leaves, plain};
+use crate::json::{clip, equal, leaves, plain};
+use crate::memory::Sent;
 use crate::text::{Text, states};
-use crate::{Template, Tool, code};
+use crate::{Effect, Template, Tool, code};
 
 impl Situation<'_> {
     pub(super) fn check_requires(&self, tool: &Tool, call: &Vetted) -> Result<(), Rejection> {
-        for template in &tool.requires {
+        for template in tool.requires.iter().filter(|id| !self.needs_unstated(id, tool, call)) {
             let ids = template
                 .render_each(&self.roots(&call.proposed))
                 .ok_or_else(|| unnamed(template))?;
@@ -24,6 +25,9 @@ impl Situation<'_> {
         call: &Vetted,
     ) -> Result<(), Rejection> {
         let Some(template) = &candidate.tool.changes else { return Ok(()) };
+        if self.needs_unstated(template, candidate.tool, call) {
+            return Ok(());
+        }
         let id = call.changes.as_deref().ok_or_else(|| unnamed(template))?;
         if candidate.original == Original::Gone {
             let why = format!(
@@ -33,6 +37,36 @@ impl Situation<'_> {
             return Err(Rejection::new(code::NOT_READ, why));
         }
         self.need_read(id)
+    }
+
+    /// An earlier run may have read the source under another contract, other roles or other input.
+    pub(super) fn check_reread(
+        &self,
+        candidate: &Candidate<'_>,
+        call: &Vetted,
+    ) -> Result<(), Rejection> {
+        let Some(id) = call.changes.as_deref().filter(|_| candidate.original == Original::Stale)
+        else {
+            return Ok(());
+        };
+        let read = self.memory.trusted(id).and_then(|source| source.last_read.as_ref());
+        if read.is_none_or(|read| self.may_repeat(read)) {
+            return Ok(());
+        }
+        let why = format!("Read `{}` again with a tool, then make this call again.", clip(id, 100));
+        Err(Rejection::new(code::NOT_READ, why))
+    }
+
+    fn may_repeat(&self, read: &Sent) -> bool {
+        self.contract.tools.get(&read.tool).is_some_and(|tool| {
+            let is_ours = |(name, path)| {
+                self.bound_value(path).is_some_and(|bound| equal(bound, &read.arguments[name]))
+            };
+            tool.effect == Effect::Read
+                && super::check_capability(tool).is_ok()
+                && self.check_roles(tool).is_ok()
+                && tool.bind.iter().all(is_ours)
+        })
     }
 
     fn need_read(&self, id: &str) -> Result<(), Rejection> {

@@ -1,0 +1,154 @@
+//! Judges a conversation that another agent held, with the checks of a live run.
+
+mod replay;
+
+use jiff::Timestamp;
+use remitrun_rules::Finding;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Call, check_input};
+use crate::vet::Unstated;
+use crate::{Actor, Contract, Request, Verdict, code};
+use replay::Replay;
+
+/// A recorded conversation.
+#[derive(Clone, Debug, Default)]
+pub struct Transcript {
+    /// Who asks, and what the host supplies and grants, for the whole conversation.
+    pub request: Request,
+    /// The agent's own tools for giving a final answer. A call of one counts as plain text.
+    pub final_tools: Vec<String>,
+    /// What happened, in order.
+    pub entries: Vec<Entry>,
+}
+
+/// One thing that happened. An index is that of a message, from 0.
+#[derive(Clone, Debug)]
+pub enum Entry {
+    /// The user's words, which start a run.
+    User(String),
+    /// A reply of the model that has no call.
+    Text(usize, String),
+    /// The calls of one reply.
+    Calls(Vec<(usize, Call)>),
+    /// The result of the call with this id, or nothing if it failed.
+    Result(String, Option<Value>),
+}
+
+/// What a transcript shows to have come of a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Happened {
+    /// It succeeded. A write took effect.
+    Done,
+    /// It failed, or was turned away.
+    Failed,
+}
+
+/// One step of a transcript, as the referee would have judged it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Judged {
+    /// The message that holds it, from 0.
+    pub message_index: usize,
+    /// The call's id. Plain text has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call_id: Option<String>,
+    /// The tool, by its name in the project. Plain text counts as `answer`.
+    pub tool: String,
+    /// What the referee makes of it.
+    pub verdict: Verdict,
+    /// Why it is rejected.
+    pub codes: Vec<String>,
+    /// What the rules found.
+    pub findings: Vec<Finding>,
+    /// Why it is rejected, in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub why: Option<String>,
+    /// The checks that could not be made.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unchecked: Vec<String>,
+    /// What came of it, if the transcript says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<Happened>,
+    /// The arguments with the bound and computed ones, for a call that may go ahead.
+    #[serde(skip)]
+    pub arguments: Option<Value>,
+    /// What a person is asked to confirm.
+    #[serde(skip)]
+    pub summary: Option<String>,
+    /// The rules' commands, to be run once the write is done.
+    #[serde(skip)]
+    pub commands: Vec<Value>,
+}
+
+impl Judged {
+    /// What the model is told in place of the result of a call that is not made.
+    pub fn words(&self) -> Option<String> {
+        match self.verdict {
+            Verdict::Rejected => {
+                Some(super::calls::rejection_words(&self.codes, self.why.as_ref()?))
+            }
+            Verdict::Awaiting => Some(super::calls::rejection_words(
+                &[code::NOT_CONFIRMED],
+                super::confirm::NOT_CONFIRMED,
+            )),
+            Verdict::Allowed => None,
+        }
+    }
+
+    /// Whether a result is such words, handed back by an agent that cannot mark a result as an error.
+    pub fn is_rejection(result: &str) -> bool {
+        result.starts_with(r#"{"rejected":[""#) && result.contains(r#""],"why":""#)
+    }
+}
+
+/// Holds transcripts to one contract.
+#[derive(Clone, Debug)]
+pub struct Auditor(Contract);
+
+impl Auditor {
+    /// Prepares to judge transcripts.
+    pub fn new(contract: &Contract) -> Self {
+        let mut contract = contract.clone();
+        // The model was shown each result whole.
+        contract.limits.result_bytes = usize::MAX;
+        Self(contract)
+    }
+
+    /// Judges every step. Checks that need an actor or an input which is not stated are left out.
+    pub fn audit(
+        &self,
+        mut transcript: Transcript,
+        clock: Timestamp,
+    ) -> Result<Vec<Judged>, String> {
+        let mut unstated =
+            Unstated { actor: transcript.request.actor == Actor::default(), input: false };
+        match check_input(&self.0, &mut transcript.request.input) {
+            Err(fault) if fault.code == code::MISSING_INPUT => unstated.input = true,
+            checked => checked.map_err(|fault| fault.why)?,
+        }
+        Ok(Replay::of(&self.0, transcript, unstated, clock).steps)
+    }
+
+    /// Judges the last reply, before any of its calls is made. No check is left out.
+    pub fn guard(
+        &self,
+        mut transcript: Transcript,
+        clock: Timestamp,
+    ) -> Result<Vec<Judged>, String> {
+        let count = match transcript.entries.last() {
+            Some(Entry::Calls(calls)) => calls.len(),
+            Some(Entry::Text(..)) => 1,
+            _ => return Err("the last message is not a reply of the assistant".to_owned()),
+        };
+        check_input(&self.0, &mut transcript.request.input).map_err(|fault| match fault.code {
+            code::MISSING_INPUT => format!("`input` lacks a required field. {}", fault.why),
+            _ => fault.why,
+        })?;
+        let mut steps = Replay::of(&self.0, transcript, Unstated::default(), clock).steps;
+        Ok(steps.split_off(steps.len().saturating_sub(count)))
+    }
+}
