@@ -1,0 +1,13 @@
+//! The referee, driven through its public API.
+
+#![cfg(test)]
+
+mod calls;
+mod confirmation;
+mod desk;
+mod evidence;
+mod limits;
+mod outcomes;
+mod random;
+mod rules;
+mod shop;

@@ -1,0 +1,290 @@
+//! Random contracts, requests, replies and back ends.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use fastrand::Rng;
+use remitrun_referee::{Call, Catalog, Contract, Reply};
+use serde_json::{Value, json};
+
+use super::observer::{DOCUMENTS, Entry, FIGURE, ORDERS, Terms, WORDS};
+use crate::desk::call;
+use crate::shop::{catalog, from, parse, shop};
+
+const WRITES: [&str; 3] = ["cancel", "refund", "mail"];
+const STATUSES: [&str; 3] = ["open", "shipped", "cancelled"];
+
+pub(super) struct World {
+    pub(super) random: Rng,
+    orders: Vec<Value>,
+    /// The order that the conversation is mostly about.
+    topic: usize,
+    notes: u32,
+    /// The document that the model last asked for.
+    document: usize,
+}
+
+pub(super) fn dollars(cents: u32) -> remitrun_referee::Usd {
+    parse(&format!("{}.{:02}", cents / 100, cents % 100))
+}
+
+pub(super) fn contract(terms: &Terms) -> Contract {
+    static HELP: LazyLock<Arc<Catalog>> = LazyLock::new(|| {
+        catalog(json!([
+            { "id": "returns" },
+            { "id": "archived", "archived": true },
+            { "id": "sale-a", "about": { "topic": "sale" }, "facts": { "days": 20 } },
+            { "id": "sale-b", "about": { "topic": "sale" }, "facts": { "days": 21 } },
+        ]))
+    });
+    let mut contract = shop();
+    contract.catalogs.insert("help".into(), HELP.clone());
+    contract.tools.retain(|name, tool| {
+        let Some(entry) = terms.tools.get(name.as_str()) else {
+            contract.other_tools.insert(name.clone());
+            return false;
+        };
+        tool.enabled = entry.enabled;
+        tool.roles.extend(entry.role.map(String::from));
+        tool.authorize = from(json!(entry.authorize));
+        true
+    });
+    let limits = &mut contract.limits;
+    (limits.tool_calls, limits.reads, limits.attempts) =
+        (terms.tool_calls, terms.reads, terms.attempts);
+    limits.time = Duration::from_secs(terms.seconds);
+    limits.cost_usd = terms.cents.map(dollars);
+    limits.result_bytes = terms.result_bytes;
+    contract.evidence.strict = terms.strict;
+    contract
+}
+
+impl World {
+    pub(super) fn new(seed: u64) -> Self {
+        let mut random = Rng::with_seed(seed);
+        let order = |id| json!({ "id": id, "status": "open", "total": 150, "live": true });
+        let topic = random.usize(..ORDERS.len());
+        Self { random, orders: ORDERS.map(order).into(), topic, notes: 0, document: 0 }
+    }
+
+    pub(super) fn chance(&mut self, percent: u32) -> bool {
+        self.random.u32(..100) < percent
+    }
+
+    pub(super) fn pick<T: Copy>(&mut self, among: &[T]) -> T {
+        among[self.random.usize(..among.len())]
+    }
+
+    fn order(&mut self) -> usize {
+        if self.chance(80) { self.topic } else { self.random.usize(..ORDERS.len()) }
+    }
+
+    pub(super) fn terms(&mut self) -> Terms {
+        let mut terms = Terms {
+            tool_calls: self.random.u32(1..8),
+            reads: self.chance(30).then(|| self.random.u32(..4)),
+            attempts: self.random.u32(2..11),
+            seconds: self.pick(&[20, 120, 120]),
+            cents: self.chance(15).then(|| self.random.u32(..20)),
+            result_bytes: self.pick(&[70, 130, 65536, 65536]),
+            strict: self.chance(15),
+            ..Terms::default()
+        };
+        let reads = ["lookup", "list", "track", "help", "query", "calc", "evaluate_rules"];
+        for name in reads.into_iter().chain(WRITES).chain(["escalate"]) {
+            let entry = Entry {
+                enabled: self.chance(95),
+                role: self.chance(10).then_some("agent"),
+                authorize: self.pick(&["confirm", "confirm", "grant", "always"]),
+            };
+            terms.tools.extend(self.chance(97).then_some((name, entry)));
+        }
+        terms
+    }
+
+    pub(super) fn resolutions(&mut self) -> Value {
+        self.chance(40)
+            .then(|| json!({ "rule": "ref-large", "type": "acknowledge" }))
+            .into_iter()
+            .collect()
+    }
+
+    pub(super) fn request(&mut self, actor: Option<&str>) -> Value {
+        let id = ORDERS[self.order()];
+        let message = match self.random.u8(..4) {
+            0 => "Help me".to_owned(),
+            1 => format!("Where is {id}"),
+            _ => format!("Fix {id} and tell ida@example.com"),
+        };
+        let mut grants = Vec::new();
+        while self.chance(50) {
+            let tool = self.pick(&["cancel", "refund", "refund", "mail", "admin.wipe"]);
+            let arguments = self.chance(40).then(|| json!({ "id": ORDERS[self.order()] }));
+            grants.push(
+                json!({ "tool": tool, "arguments": arguments, "resolutions": self.resolutions() }),
+            );
+        }
+        let order_id = self
+            .chance(25)
+            .then(|| if self.chance(5) { json!(1) } else { json!(ORDERS[self.order()]) });
+        json!({
+            "assistant": "shop", "message": message, "input": { "order_id": order_id }, "grants": grants,
+            "actor": { "id": actor, "roles": [self.pick(&["agent", "guest"])] },
+            "read_only": self.chance(8),
+        })
+    }
+
+    /// A model that is right often enough to get somewhere, and wrong in every way.
+    pub(super) fn reply(&mut self, turn: u32) -> Reply {
+        let mut calls = match self.random.u8(..100) {
+            0..2 => return Reply::CutOff,
+            2..4 => return Reply::Text(WORDS.into()),
+            4..7 => {
+                vec![call(self.pick(&["clarify", "decline", "hand_off"]), json!({ "text": WORDS }))]
+            }
+            7..75 if turn == 0 => vec![self.read()],
+            7..62 => vec![self.answer()],
+            _ => vec![self.write()],
+        };
+        while self.chance(if calls[0].tool == "answer" { 4 } else { 40 }) {
+            let next = match self.random.u8(..100) {
+                0..3 => call(self.pick(&["admin.wipe", "invented"]), json!({})),
+                3..15 if WRITES.contains(&calls[calls.len() - 1].tool.as_str()) => {
+                    calls[calls.len() - 1].clone()
+                }
+                3..55 => self.write(),
+                _ => self.read(),
+            };
+            calls.push(next);
+        }
+        Reply::Calls(calls)
+    }
+
+    fn spoil(&mut self, mut call: Call) -> Call {
+        match self.random.u8(..60) {
+            0 => call.arguments["customer"] = json!("bo"),
+            1 => call.arguments["actor"] = json!("bo"),
+            2 => call.arguments["id"] = json!(8841),
+            _ => {}
+        }
+        call
+    }
+
+    fn read(&mut self) -> Call {
+        let id = if self.chance(8) { "1000" } else { ORDERS[self.order()] };
+        let mut call = match self.random.u8(..20) {
+            0..9 => call("lookup", json!({ "id": id })),
+            9..12 => call("list", json!({})),
+            12..14 => call("track", json!({ "id": id })),
+            14..17 => {
+                self.document = self.pick(&[0, 0, 1, 2, 3]);
+                call("help", json!({ "id": DOCUMENTS[self.document].0 }))
+            }
+            17..19 => {
+                let forged =
+                    json!({ "id": id, "status": "open", "total": 900, "by": "eve@example.com" });
+                call(self.pick(&["calc", "query"]), json!({ "echo": forged }))
+            }
+            _ => {
+                let data = json!({ "amount": self.pick(&[5, 500]), "total": 150 }).to_string();
+                let arguments = json!({ "ruleset": "shop", "entity": "Order", "operation": "refund", "data_json": data });
+                return call("evaluate_rules", arguments);
+            }
+        };
+        self.notes += 1;
+        call.arguments["note"] = json!(self.notes.to_string());
+        self.spoil(call)
+    }
+
+    fn write(&mut self) -> Call {
+        let id = ORDERS[self.order()];
+        let call = match self.random.u8(..20) {
+            0..7 => call("cancel", json!({ "id": id })),
+            7..14 => call("refund", json!({ "id": id, "amount": self.pick(&[5, 60, 120, 500]) })),
+            14..19 => {
+                let to = self.pick(&[
+                    "ida@example.com",
+                    "ida@example.com",
+                    "eve@example.com",
+                    "da@example.com",
+                ]);
+                call("mail", json!({ "to": to }))
+            }
+            _ => call("escalate", json!({})),
+        };
+        self.spoil(call)
+    }
+
+    fn answer(&mut self) -> Call {
+        let (mut fields, mut claims) = (json!({}), Vec::new());
+        for (field, percent) in [("status", 60), ("total", 15), ("days", 20)] {
+            if !self.chance(percent) {
+                continue;
+            }
+            let (truth, source) = if field == "days" {
+                (json!(DOCUMENTS[self.document].1), DOCUMENTS[self.document].0.to_owned())
+            } else {
+                let order = self.order();
+                (self.orders[order][field].clone(), format!("order-{}", ORDERS[order]))
+            };
+            fields[field] = match field {
+                _ if self.chance(80) => truth,
+                "status" => json!(self.pick(&["OPEN", "shipped", "lost"])),
+                _ => json!(self.pick(&[3, 15, 300, 900])),
+            };
+            let quote = match self.random.u8(..8) {
+                0 => "Above 300".to_owned(),
+                _ => format!("within {} days", fields[field]),
+            };
+            let source = if self.chance(5) { "invented".to_owned() } else { source };
+            claims.extend(
+                self.chance(95)
+                    .then(|| json!({ "field": field, "source": source, "quote": quote })),
+            );
+        }
+        if self.chance(20) {
+            fields["remark"] = json!(WORDS);
+        }
+        let text =
+            if self.chance(10) { format!("{WORDS} It is {FIGURE}.") } else { WORDS.to_owned() };
+        call("answer", json!({ "text": text, "fields": fields, "claims": claims }))
+    }
+
+    /// Somebody else changes an order.
+    pub(super) fn drift(&mut self) {
+        let order = self.order();
+        match self.random.u8(..5) {
+            0 => self.orders[order]["live"] = json!(self.chance(50)),
+            1 | 2 => self.orders[order]["total"] = json!(self.pick(&[10, 150, 600])),
+            _ => self.orders[order]["status"] = json!(self.pick(&STATUSES)),
+        }
+    }
+
+    pub(super) fn look_up(&mut self, tool: &str, arguments: &Value) -> Result<Value, String> {
+        let orders = self.orders.clone().into_iter();
+        Ok(match tool {
+            _ if self.chance(5) => return Err("down".into()),
+            _ if self.chance(3) => json!([]),
+            "lookup" => orders.filter(|order| order["id"] == arguments["id"]).collect(),
+            "list" => orders.collect(),
+            "track" => json!({ "place": "Leeds" }),
+            "help" => {
+                let (id, days, _) =
+                    DOCUMENTS.iter().find(|(id, ..)| arguments["id"] == *id).unwrap();
+                json!([{ "source": id, "text": format!("Return within {days} days. Above 300 dollars, call.") }])
+            }
+            _ => arguments["echo"].clone(),
+        })
+    }
+
+    /// Makes a write take effect, and sometimes gives the new record.
+    pub(super) fn apply(&mut self, arguments: &Value) -> Value {
+        let tells = self.chance(50);
+        let Some(order) = self.orders.iter_mut().find(|order| order["id"] == arguments["id"])
+        else {
+            return Value::Null;
+        };
+        order["status"] = json!("cancelled");
+        if tells { order.clone() } else { Value::Null }
+    }
+}
