@@ -1,0 +1,535 @@
+openapi: 3.1.0
+info:
+  title: Remit
+  description: Runs tool-calling assistants under a written contract.
+security:
+  - bearer: []
+
+paths:
+  /v1/runs:
+    post:
+      operationId: startRun
+      summary: Run a request until it ends or pauses
+      description: The run goes on if the client hangs up.
+      parameters:
+        - $ref: "#/components/parameters/Actor"
+        - name: Idempotency-Key
+          in: header
+          description: The request's `key`. A request that repeats it gets that run's result, or resumes it.
+          schema: { type: string }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Request" }
+            example: { assistant: support, message: "Where is order 8841?", actor: { id: c-17 } }
+      responses:
+        "200": { $ref: "#/components/responses/Run" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "429": { $ref: "#/components/responses/TooMany" }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /v1/runs/{run}:
+    get:
+      operationId: getRun
+      summary: The result of a run that has ended or is paused
+      parameters:
+        - { name: run, in: path, required: true, schema: { type: string } }
+        - $ref: "#/components/parameters/Actor"
+      responses:
+        "200":
+          description: The result, until the project's `retention` is up.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Result" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "429": { $ref: "#/components/responses/TooMany" }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /v1/confirmations/{id}:
+    post:
+      operationId: confirm
+      summary: Answer a pause, and go on with the run
+      description: A confirmation works once, for the run's actor.
+      parameters:
+        - { name: id, in: path, required: true, schema: { type: string } }
+        - $ref: "#/components/parameters/Actor"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Consent" }
+      responses:
+        "200": { $ref: "#/components/responses/Run" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "429": { $ref: "#/components/responses/TooMany" }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /v1/guard:
+    post:
+      operationId: guard
+      summary: Judge the calls that an agent is about to make
+      description: The application runs the tools and asks the user. Without a 200, it makes no call.
+      parameters:
+        - $ref: "#/components/parameters/Actor"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/GuardRequest" }
+            example:
+              assistant: support
+              actor: { id: c-17 }
+              messages:
+                - { role: user, content: "Where is order 8841?" }
+                - role: assistant
+                  tool_calls:
+                    - { id: call-1, type: function, function: { name: orders_lookup, arguments: '{"order_id":"8841"}' } }
+      responses:
+        "200":
+          description: A step for each call of the last message, in order.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Guarded" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "429": { $ref: "#/components/responses/TooMany" }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /evaluations:
+    post:
+      operationId: evaluate
+      summary: Evaluate a ruleset on the server channel
+      parameters:
+        - $ref: "#/components/parameters/Actor"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/EvaluationRequest" }
+      responses:
+        "200":
+          description: The evaluation, whether it allows or denies.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Evaluation" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "429": { $ref: "#/components/responses/TooMany" }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /rulesets/{id}/manifest:
+    get:
+      operationId: getManifest
+      summary: A ruleset's compiled rules for one channel
+      description: The client channel is public. The server channel needs a service key.
+      security:
+        - {}
+        - bearer: []
+      parameters:
+        - { name: id, in: path, required: true, schema: { type: string } }
+        - { name: channel, in: query, schema: { type: string, enum: [client, server], default: client } }
+        - { name: If-None-Match, in: header, schema: { type: string } }
+      responses:
+        "200":
+          description: The manifest.
+          headers:
+            ETag: { required: true, schema: { type: string } }
+          content:
+            application/json:
+              schema: { type: object }
+        "304": { description: The caller has this manifest already. }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: Whether the server and its store answer
+      security: []
+      responses:
+        "200":
+          description: Both do.
+          content:
+            application/json:
+              schema: { type: object, required: [status], properties: { status: { const: ok } } }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: This process's metrics, for Prometheus
+      security: []
+      responses:
+        "200":
+          description: The metrics.
+          content:
+            application/openmetrics-text:
+              schema: { type: string }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /openapi.json:
+    get:
+      operationId: getOpenApi
+      summary: This document
+      security: []
+      responses:
+        "200":
+          description: The document.
+          content:
+            application/json:
+              schema: { type: object }
+        default: { $ref: "#/components/responses/Problem" }
+
+components:
+  securitySchemes:
+    bearer:
+      type: http
+      scheme: bearer
+      description: A service key, which makes the caller the host, or a JWT, which names the actor.
+
+  parameters:
+    Actor:
+      name: Remit-Actor
+      in: header
+      description: The actor that the host speaks for. A caller with a JWT may not send it.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Actor" }
+
+  responses:
+    Run:
+      description: >-
+        The result, whatever its outcome. With `Accept: text/event-stream`, the events `run`,
+        `step` for each step, and last `result` or `problem`.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Result" }
+        text/event-stream:
+          schema: { type: string }
+    Problem:
+      description: Another problem. After a 503 the request may be repeated with the same key.
+      content: &problem
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    BadRequest: { description: The request is malformed or states what its caller may not., content: *problem }
+    Unauthorized: { description: The credential is missing or not accepted., content: *problem }
+    NotFound: { description: It does not exist or is another actor's., content: *problem }
+    TooLarge: { description: The body is past the limit., content: *problem }
+    Conflict:
+      description: The run or its conversation is under way.
+      headers: &retry
+        Retry-After: { required: true, description: Seconds to wait., schema: { type: integer } }
+      content: *problem
+    TooMany:
+      description: The limit on a caller's rate or on runs at once is reached. Nothing was started.
+      headers: *retry
+      content: *problem
+
+  schemas:
+    Problem:
+      type: object
+      required: [type, title, status, detail]
+      properties:
+        type: { type: string }
+        title: { type: string }
+        status: { type: integer }
+        detail: { type: string }
+        help: { type: string, description: What to do about it. }
+
+    Actor:
+      type: object
+      additionalProperties: false
+      properties:
+        id: { type: [string, "null"] }
+        roles: { type: [array, "null"], items: { type: string } }
+        tenant: { type: [string, "null"] }
+
+    Request:
+      type: object
+      required: [assistant, message]
+      additionalProperties: false
+      properties:
+        assistant: { type: string }
+        message: { type: string, description: The user's words. }
+        input: { type: [object, "null"], description: The values of the contract's `input` fields. }
+        actor: &statedActor
+          description: Only the host may state it.
+          oneOf: [{ $ref: "#/components/schemas/Actor" }, { type: "null" }]
+        grants:
+          description: Writes authorized in advance. Only the host may state them.
+          type: [array, "null"]
+          items: { $ref: "#/components/schemas/Grant" }
+        read_only: { type: [boolean, "null"], description: Rules out every write. }
+        conversation: { type: [string, "null"], description: Runs that name one conversation share history and sources. }
+        key: { type: [string, "null"], description: Makes the request safe to repeat. }
+        locale: { type: [string, "null"], description: The language of the rules' messages. }
+        now:
+          description: The time that dates evidence, rules and prices. Only the host may state it.
+          type: [string, "null"]
+          format: date-time
+
+    Grant:
+      oneOf:
+        - { type: string, description: A tool's name. }
+        - type: object
+          required: [tool]
+          additionalProperties: false
+          properties:
+            tool: { type: string }
+            arguments: { type: [object, "null"] }
+            resolutions: &resolutions
+              type: [array, "null"]
+              items: { $ref: "#/components/schemas/Resolution" }
+
+    Resolution:
+      type: object
+      required: [rule, type]
+      properties:
+        rule: { type: string }
+        type: { type: string, enum: [acknowledge, accept-risk] }
+        justification: { type: [string, "null"] }
+
+    Consent:
+      type: object
+      required: [confirm]
+      additionalProperties: false
+      properties:
+        confirm: { type: boolean }
+        resolutions: *resolutions
+        actor: *statedActor
+
+    Result:
+      type: object
+      required: [remit, run, assistant, version, outcome, reason, label, text, fields, claims, steps, actions, provenance, spent]
+      properties:
+        remit: { type: integer, description: The version of this format. }
+        run: { type: string }
+        assistant: { type: string }
+        version: { type: integer }
+        outcome:
+          type: string
+          enum: [answered, acted, clarified, declined, handed-off, stopped, refused, awaiting-confirmation, failed]
+        reason: { type: [string, "null"], description: An open set. }
+        label: { type: [string, "null"] }
+        text: { type: string, description: What to show the user. }
+        fields: { type: object }
+        claims: { type: array, items: { $ref: "#/components/schemas/Claim" } }
+        steps: { type: array, items: { $ref: "#/components/schemas/Step" } }
+        actions: { type: array, items: { $ref: "#/components/schemas/Action" } }
+        confirmation: { $ref: "#/components/schemas/Confirmation" }
+        provenance: { $ref: "#/components/schemas/Provenance" }
+        spent: { $ref: "#/components/schemas/Spent" }
+
+    Check: { type: string, enum: [pass, quoted, unchecked, fail] }
+
+    Claim:
+      type: object
+      required: [field, source, read, current, relevant, supported]
+      properties:
+        field: { type: string }
+        source: { type: string }
+        read: { $ref: "#/components/schemas/Check" }
+        current: { $ref: "#/components/schemas/Check" }
+        relevant: { $ref: "#/components/schemas/Check" }
+        supported: { $ref: "#/components/schemas/Check" }
+        quote: { type: string }
+        file: { type: string }
+        page: { type: integer }
+        heading: { type: string }
+        start: { type: integer }
+        end: { type: integer }
+        digest: { type: string }
+        owner: { type: string }
+        updated: { type: string }
+
+    Step:
+      type: object
+      required: [tool, verdict, codes]
+      properties:
+        tool: { type: string }
+        verdict: { type: string, enum: [allowed, rejected, awaiting] }
+        codes: &words { type: array, items: { type: string } }
+
+    Action:
+      type: object
+      required: [tool, arguments, status, findings, commands]
+      properties:
+        tool: { type: string }
+        arguments: {}
+        status: { type: string, enum: [done, rejected, denied, failed, unknown, awaiting] }
+        findings: &findings { type: array, items: { $ref: "#/components/schemas/Finding" } }
+        commands: &objects { type: array, items: { type: object } }
+
+    Confirmation:
+      type: object
+      required: [id, calls, expires]
+      properties:
+        id: { type: string }
+        calls:
+          type: array
+          items:
+            type: object
+            required: [tool, arguments, summary, findings]
+            properties:
+              tool: { type: string }
+              arguments: { type: object }
+              summary: { type: string }
+              findings: *findings
+        expires: { type: string, format: date-time }
+
+    Provenance:
+      type: object
+      required: [model, stub, contract, tools, sources]
+      properties:
+        model: { type: string }
+        stub: { type: [string, "null"] }
+        contract: { type: string }
+        tools: *words
+        sources: *words
+
+    Spent:
+      type: object
+      required: [attempts, tool_calls, reads, input_tokens, output_tokens, cost_usd, ms]
+      properties:
+        attempts: { type: integer }
+        tool_calls: { type: integer }
+        reads: { type: integer }
+        input_tokens: { type: integer }
+        output_tokens: { type: integer }
+        cost_usd: { type: [string, "null"], description: "An exact decimal, or null if unknown." }
+        ms: { type: integer }
+
+    Finding:
+      type: object
+      required: [rule, code, message, severity, blocking]
+      properties:
+        rule: { type: string }
+        code: { type: string }
+        message: { type: string }
+        severity: { type: string }
+        fields: *words
+        blocking: { type: boolean }
+        status: { type: string }
+
+    GuardRequest:
+      type: object
+      required: [assistant, messages]
+      properties:
+        assistant: { type: string }
+        id: { description: The conversation's id. It goes in the log and in each idempotency key. }
+        messages:
+          description: The whole conversation, in the form of OpenAI Chat, Anthropic Messages or OpenAI Responses.
+          type: array
+          maxItems: 10000
+          items: { type: object }
+        actor:
+          description: The actor, or just its id. Only the host may state it.
+          oneOf: [{ $ref: "#/components/schemas/Actor" }, { type: [string, "null"] }]
+        input: { type: [object, "null"] }
+        grants:
+          description: Every grant of the conversation so far. Only the host may state them.
+          type: [array, "null"]
+          items: { $ref: "#/components/schemas/Grant" }
+        read_only: { type: [boolean, "null"] }
+        locale: { type: [string, "null"] }
+        now: { type: [string, "null"], format: date-time, description: Only the host may state it. }
+        final_tools:
+          description: The agent's own tools for giving a final answer.
+          type: [array, "null"]
+          items: { type: string }
+        shadow: { type: [boolean, "null"], description: Log the verdicts and allow every call. Only the host may ask. }
+
+    Guarded:
+      type: object
+      required: [remit, run, assistant, version, contract, steps]
+      properties:
+        remit: { const: 1 }
+        run: { type: string, description: The id of the entry in the run log. }
+        assistant: { type: string }
+        version: { type: integer }
+        contract: { type: string }
+        steps:
+          type: array
+          items:
+            type: object
+            required: [message_index, tool, verdict, codes, findings, arguments, idempotency_key, message]
+            properties:
+              message_index: { type: integer }
+              call_id: { type: string }
+              tool: { type: string }
+              verdict: { type: string, enum: [allowed, rejected, awaiting] }
+              codes: *words
+              findings: { type: array, items: { $ref: "#/components/schemas/Finding" } }
+              why: { type: string }
+              arguments: { description: "What to call the tool with, bound and computed values included." }
+              idempotency_key: { type: [string, "null"], description: For a write that may go ahead. }
+              message: { type: [string, "null"], description: "The result to give the model, if the call is not made." }
+              summary: { type: string, description: What to ask the user to confirm. }
+              commands: { type: array, items: { type: object } }
+              shadow:
+                description: In shadow mode, what the verdict would have been.
+                type: object
+                properties: { verdict: { type: string }, codes: *words }
+
+    EvaluationRequest:
+      type: object
+      required: [ruleset, entity, operation]
+      properties:
+        ruleset: { type: string }
+        entity: { type: string }
+        operation: { type: string }
+        data: { type: [object, "null"] }
+        original: { type: [object, "null"] }
+        ctx: { type: [object, "null"] }
+        actor:
+          description: Only the host may state it.
+          type: [object, "null"]
+          properties:
+            roles: { type: [array, "null"], items: { type: string } }
+        trigger: { type: [string, "null"] }
+        locale: { type: [string, "null"] }
+        view:
+          type: [object, "null"]
+          properties:
+            page: { type: [string, "null"] }
+            screen: { type: [string, "null"] }
+            section: { type: [string, "null"] }
+            component: { type: [string, "null"] }
+        resolutions:
+          type: [array, "null"]
+          items:
+            type: object
+            required: [rule, type]
+            properties:
+              rule: { type: string }
+              type: { type: string }
+              justification: { type: [string, "null"] }
+
+    Evaluation:
+      type: object
+      required: [ruleset, version, checksum, decision, findings, effects, commands]
+      properties:
+        ruleset: { type: string }
+        version: { type: string }
+        checksum: { type: string }
+        decision: { type: string, enum: [allow, deny] }
+        findings: *findings
+        effects: *objects
+        commands: *objects

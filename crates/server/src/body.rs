@@ -1,0 +1,91 @@
+//! Reads a request's body, within the limits on its size and time.
+
+use std::time::Duration;
+
+use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use futures_util::StreamExt;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::app::App;
+use crate::problem::Problem;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+/// How much of a body that is too large is read and dropped. A client that is still sending
+/// would otherwise see a reset connection, and not the 413.
+const DISCARDED_BYTES: usize = 64 << 20;
+
+/// A JSON object. It is the last argument of a handler, so the caller is known before it is read.
+pub(crate) struct Body<T>(pub(crate) T);
+
+impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, Problem> {
+        let bytes = read(request.into_body(), app.limits().body_bytes).await?;
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        parse("the body", bytes).map(Self)
+    }
+}
+
+/// The one parameter of a route's path.
+pub(crate) struct Name(pub(crate) String);
+
+impl<S: Send + Sync> FromRequestParts<S> for Name {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        match Path::<String>::from_request_parts(parts, state).await {
+            Ok(Path(name)) if !name.contains('\0') => Ok(Self(name)),
+            _ => Err(Problem::not_found("nothing has such a name")),
+        }
+    }
+}
+
+/// The whole body, if it has at most `limit` bytes.
+pub(crate) async fn read(body: axum::body::Body, limit: usize) -> Result<Vec<u8>, Problem> {
+    let (mut chunks, mut bytes, mut size) = (body.into_data_stream(), Vec::new(), 0_usize);
+    let reading = async {
+        while size <= limit.saturating_add(DISCARDED_BYTES)
+            && let Some(chunk) = chunks.next().await
+        {
+            let chunk = chunk.map_err(|_| Problem::bad_request("the body ends too early"))?;
+            size = size.saturating_add(chunk.len());
+            if size <= limit {
+                bytes.extend_from_slice(&chunk);
+            }
+        }
+        Ok(())
+    };
+    let read = tokio::time::timeout(PATIENCE, reading).await.unwrap_or_else(|_| {
+        Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive"))
+    });
+    if size > limit {
+        let detail = format!("the body has more than {limit} bytes");
+        return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
+    }
+    read.map(|()| bytes)
+}
+
+/// Reads a JSON object. `what` names its place, for errors.
+pub(crate) fn parse<T: DeserializeOwned>(what: &str, bytes: &[u8]) -> Result<T, Problem> {
+    let value: Value = serde_json::from_slice(bytes)
+        .map_err(|error| Problem::bad_request(format!("{what} is not JSON in UTF-8: {error}")))?;
+    if !value.is_object() {
+        return Err(Problem::bad_request(format!("{what} must be a JSON object")));
+    }
+    typed(what, value)
+}
+
+/// Gives JSON its type, or names the member that does not fit.
+pub(crate) fn typed<T: DeserializeOwned>(what: &str, value: Value) -> Result<T, Problem> {
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let (path, cause) = (error.path(), error.inner());
+        Problem::bad_request(match path.iter().next() {
+            Some(_) => format!("{what} is wrong at `{path}`: {cause}"),
+            None => format!("{what} is wrong: {cause}"),
+        })
+    })
+}

@@ -1,0 +1,126 @@
+//! The server's life: it listens, takes a reloaded project, and stops.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::{Duration, Instant};
+
+use remitrun_runtime::Runtime;
+use tokio::net::TcpListener;
+
+use crate::app::App;
+use crate::auth::ServiceKeys;
+use crate::{Limits, api, listen};
+
+/// How often abandoned runs are ended and old working state is erased, at the least.
+const TIDY_EVERY: Duration = Duration::from_secs(30);
+
+/// How a [`Server`] is set up.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Where it listens. Port 0 is any free one.
+    pub address: SocketAddr,
+    /// The keys that make a caller the host.
+    pub service_keys: Vec<String>,
+    /// How much it takes on.
+    pub limits: Limits,
+    /// Offers the console at `/console/`, to the host and to tokens that have this role.
+    pub console: Option<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            address: (Ipv4Addr::LOCALHOST, 0).into(),
+            service_keys: Vec::new(),
+            limits: Limits::default(),
+            console: None,
+        }
+    }
+}
+
+/// Why a project cannot be served.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ServeError {
+    /// Anyone who reached the address could speak for any actor.
+    #[error("`{0}` is not a loopback address, and no authentication is set up")]
+    Exposed(SocketAddr),
+    /// The address is taken, or not this machine's.
+    #[error("cannot listen on `{0}`: {1}")]
+    Listen(SocketAddr, io::Error),
+    /// A reload would turn every caller into the host.
+    #[error("the project no longer has `auth`, and only a restart switches authentication off")]
+    AuthRemoved,
+}
+
+/// The HTTP server of one project.
+pub struct Server {
+    app: App,
+    address: SocketAddr,
+    listener: TcpListener,
+    router: axum::Router,
+}
+
+impl Server {
+    /// Starts to listen. The runtime should keep results, so that they can be fetched again.
+    pub fn bind(runtime: Runtime, settings: &Settings) -> Result<Self, ServeError> {
+        let app = App::new(runtime, ServiceKeys::new(&settings.service_keys), settings.limits);
+        if app.is_open() && !settings.address.ip().is_loopback() {
+            return Err(ServeError::Exposed(settings.address));
+        }
+        let refused = |error| ServeError::Listen(settings.address, error);
+        let listener = listen::bind(settings.address).map_err(refused)?;
+        let address = listener.local_addr().map_err(refused)?;
+        Ok(Self { router: api::router(&app, settings), app, address, listener })
+    }
+
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// What hands it a reloaded project while it serves.
+    pub fn reloader(&self) -> Reloader {
+        Reloader(self.app.clone())
+    }
+
+    /// Serves until `stop`, and then until every run under way has ended or paused.
+    pub async fn serve(self, stop: impl Future<Output = ()>) {
+        let Self { app, listener, router, .. } = self;
+        let serving = async {
+            listen::serve(listener, router, stop).await;
+            app.idle().await;
+        };
+        tokio::select! {
+            () = serving => {}
+            () = keep_tidy(&app) => {}
+        }
+    }
+}
+
+/// Hands a [`Server`] a reloaded project.
+pub struct Reloader(App);
+
+impl Reloader {
+    /// New requests use this runtime. Runs under way keep the one that they began with.
+    pub fn replace(&self, runtime: Runtime) -> Result<(), ServeError> {
+        let app = &self.0;
+        if !app.is_open() && app.keys().is_empty() && runtime.project().auth().is_none() {
+            return Err(ServeError::AuthRemoved);
+        }
+        app.replace(runtime);
+        Ok(())
+    }
+}
+
+async fn keep_tidy(app: &App) {
+    loop {
+        let retention = app.runtime().project().retention();
+        tokio::time::sleep(retention.clamp(Duration::from_secs(1), TIDY_EVERY)).await;
+        app.rates().tidy(Instant::now());
+        if let Err(error) = app.runtime().records().tidy().await {
+            tracing::warn!(%error, "the store could not be tidied");
+        }
+    }
+}
