@@ -21,11 +21,11 @@ pub(crate) fn load(root: &Path) -> Result<Project, LoadError> {
     let began = Instant::now();
     let project = Project::load_watched(root, &|collection, progress| {
         if began.elapsed() > QUIET {
+            bar.set_message(collection.to_owned());
             bar.update(|state| {
                 state.set_len(progress.total as u64);
                 state.set_pos(progress.done as u64);
             });
-            bar.set_message(collection.to_owned());
         }
     });
     bar.finish_and_clear();

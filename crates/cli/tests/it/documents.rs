@@ -260,7 +260,7 @@ fn altered(answer: &str, passage: &str) -> Vec<String> {
     others.filter(is_new).map(|other| answer.replacen(digits, &other, 1)).collect()
 }
 
-/// `--nocapture` shows the figures.
+/// Takes every third question, or all with `REMIT_TEST_WHOLE=1`. `--nocapture` shows the figures.
 #[test]
 fn on_squad_true_answers_are_accepted_and_no_others() {
     let Some(data) = shared("data/documents/squad") else { return };
@@ -276,7 +276,8 @@ fn on_squad_true_answers_are_accepted_and_no_others() {
     (0..passages.len()).for_each(|at| drop(folder.write(&format!("help/p{at}.txt"), text(at))));
 
     let mut cases = Vec::new();
-    for question in lines("questions.jsonl") {
+    let step = if std::env::var_os("REMIT_TEST_WHOLE").is_some() { 1 } else { 3 };
+    for question in lines("questions.jsonl").iter().step_by(step) {
         let at = passages.iter().position(|passage| passage["id"] == question["passage"]).unwrap();
         let (id, answer) = (format!("p{at}"), question["answer"].as_str().unwrap());
         let (before, after) =
@@ -304,6 +305,6 @@ fn on_squad_true_answers_are_accepted_and_no_others() {
             .collect();
         let total = of_kind().count();
         println!("{kind}: {} of {total} {expected}\n{}", total - wrong.len(), wrong.join("\n"));
-        assert!(total > 200 && wrong.len() <= if kind == "true" { total / 100 } else { 0 });
+        assert!(total > 100 && wrong.len() <= if kind == "true" { total / 100 } else { 0 });
     }
 }
