@@ -14,7 +14,7 @@ const OUTPUT_PRECISION: i32 = 15;
 const MAX_EXPONENT: i32 = 999_999;
 const MIN_EXPONENT: i32 = -MAX_EXPONENT - (PRECISION - 1);
 /// Every whole number below this is a double.
-pub(crate) const EXACT_WHOLE: u64 = 1 << 53;
+const EXACT_WHOLE: u64 = 1 << 53;
 
 const POWERS: [i128; 39] = {
     let mut powers = [1; 39];

@@ -90,10 +90,7 @@ impl Engine {
             return write(id.as_ref(), Ok(Answer::Evaluation(evaluation)), out);
         }
         match json::parse_pruned(line) {
-            Ok((mut message, pruned)) => {
-                json::round_to_doubles(&mut message);
-                write(message.get("id"), self.command(&message, pruned), out);
-            }
+            Ok((message, pruned)) => write(message.get("id"), self.command(&message, pruned), out),
             Err(error) => write(None, Err(bad(format!("invalid JSON: {error}"))), out),
         }
     }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::decimal::{Decimal, EXACT_WHOLE};
+use crate::decimal::Decimal;
 
 /// How deep any document may nest. The deepest legal expression takes 256 of these levels.
 pub(crate) const MAX_NESTING: usize = 300;
@@ -127,20 +127,6 @@ pub(crate) fn equal(a: &Value, b: &Value) -> bool {
             a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| equal(a, b)))
         }
         _ => a == b,
-    }
-}
-
-/// Replaces each whole number that no double holds with the nearest one.
-pub(crate) fn round_to_doubles(value: &mut Value) {
-    match value {
-        Value::Number(number) => {
-            if let Some(double) = number.as_f64().filter(|n| n.abs() >= EXACT_WHOLE as f64) {
-                *value = double.into();
-            }
-        }
-        Value::Array(items) => items.iter_mut().for_each(round_to_doubles),
-        Value::Object(members) => members.values_mut().for_each(round_to_doubles),
-        _ => {}
     }
 }
 

@@ -25,7 +25,9 @@ pub(super) fn manifest(resolved: &Resolved, channel: Channel) -> Value {
     let params = select(&body["params"], |name, it| {
         (all || params.contains(name)).then(|| it["value"].clone())
     });
-    let field_types = select(&body["entities"], |_, entity| entity.get("fieldTypes").cloned());
+    let field_types = select(&body["entities"], |_, entity| {
+        entity.get("fieldTypes").filter(|it| it.members().next().is_some()).cloned()
+    });
     let functions = select(&body["functions"], |name, it| {
         let kept = || object([("params", it["params"].clone()), ("body", it["body"].clone())]);
         (all || reach.functions.contains(name)).then(kept)

@@ -58,11 +58,10 @@ fn well_formed(document: &Value, sources: Sources) -> Result<Value, Vec<Problem>
     if json::deeper_than(document, MAX_NESTING) {
         return Err(vec![Problem::new("SCHEMA_INVALID", "", json::too_deep())]);
     }
-    let mut document =
+    let document =
         if sources.extensions { expressions::expand(document)? } else { document.clone() };
     none(expressions::too_deep(&document))?;
     none(shape::check(&document))?;
-    json::round_to_doubles(&mut document);
     Ok(document)
 }
 
@@ -194,6 +193,9 @@ impl Layer<'_> {
             let merged = &mut self.body["entities"][name];
             for (member, value) in entity.members().filter(|it| it.0 != "fieldTypes") {
                 merged[member] = value.clone();
+            }
+            if entity.get("fieldTypes").is_some() && merged.get("fieldTypes").is_none() {
+                merged["fieldTypes"] = json!({});
             }
             for (pointer, wanted) in entity["fieldTypes"].members() {
                 let bound = &mut merged["fieldTypes"][pointer];

@@ -74,7 +74,7 @@ const DOCUMENT: Shape = Open(&[
     ("conflictPolicy", OneOf(&["fail", "priority"])),
     ("rules!", List(&With(&RULE, rule))),
     ("messages", Map(&LOCALE, &Map(&Text, &Text))),
-    ("defaultLocale", LOCALE),
+    ("defaultLocale", Text),
     ("bindings", Open(&[("openapi", List(&BINDING))])),
     ("tests", List(&TEST)),
 ]);
@@ -214,7 +214,7 @@ const COMMAND: Shape = Open(&[
 const TEST: Shape = Closed(&[
     ("name!", Text),
     ("entity!", NAME),
-    ("operation!", VERB),
+    ("operation!", Text),
     ("channel", OneOf(&["server", "client"])),
     ("given!", GIVEN),
     ("expect!", EXPECT),
@@ -234,13 +234,13 @@ const GIVEN: Shape = Closed(&[
     ("actor", OBJECT),
     ("ctx", OBJECT),
     ("resolutions", List(&RESOLUTION)),
-    ("locale", LOCALE),
+    ("locale", Text),
     ("trigger", TRIGGER),
     ("view", VIEW),
 ]);
 
 const RESOLUTION: Shape = Closed(&[
-    ("rule!", ID),
+    ("rule!", Text),
     ("type!", OneOf(&["acknowledge", "accept-risk"])),
     ("justification", Text),
 ]);
@@ -253,7 +253,7 @@ const EXPECT: Shape = Closed(&[
 ]);
 
 const EXPECTED_FINDING: Shape = Closed(&[
-    ("rule!", ID),
+    ("rule!", Text),
     ("code", Text),
     ("severity", SEVERITY),
     ("status", OneOf(&["open", "acknowledged", "accepted"])),
@@ -293,9 +293,9 @@ fn rule(rule: &Value) -> Option<String> {
             }
         }
     }
-    let (typed, validates) = (rule["target"].get("type").is_some(), kind == "validation");
+    let (typed, graded) = (rule["target"].get("type").is_some(), has("severity"));
     first_breach(&[
-        (typed && !validates, "only a validation rule can target a `type`"),
+        (typed && kind != "validation", "only a validation rule can target a `type`"),
         (typed && has("forEach"), "a rule that targets a `type` has no `forEach`"),
         (kind == "state" && !has("when"), "a rule of kind `state` needs `when`"),
         (
@@ -304,11 +304,11 @@ fn rule(rule: &Value) -> Option<String> {
         ),
         (kind == "action" && has("forEach"), "an action has no `forEach`"),
         (
-            validates && rule["acknowledgement"] == "required" && rule["severity"] != "warning",
+            graded && rule["acknowledgement"] == "required" && rule["severity"] != "warning",
             "only a warning can require acknowledgement",
         ),
         (
-            validates && has("acceptance") && rule["severity"] != "error",
+            graded && has("acceptance") && rule["severity"] != "error",
             "only an error can have `acceptance`",
         ),
     ])

@@ -66,6 +66,7 @@ impl<'s, 'a> Scope<'s, 'a> {
             Expr::Number(number) => Ok(Val::Number(*number)),
             Expr::Text(text) => Ok(Val::Text(text)),
             Expr::Var(root, path) => Ok(self.variable(root, path)),
+            Expr::Arguments(names) => self.named_arguments(names),
             Expr::Op(operator, args) => self.operator(*operator, args, depth + 1),
             Expr::Matches(subject, pattern) => {
                 pattern.is_found_in(self.at(subject, depth + 1)?.text(fuel)?).map(Val::Bool)
@@ -89,6 +90,18 @@ impl<'s, 'a> Scope<'s, 'a> {
             None => (self.env.and_then(|env| env.get(name)))
                 .map_or(Val::Null, |given| path.follow(&given.into())),
         }
+    }
+
+    fn named_arguments(&self, names: &'a [Box<str>]) -> Outcome<Val<'a>> {
+        let mut object = Val::empty_object();
+        for (name, value) in names.iter().zip(self.arguments) {
+            // Measuring is no dearer than writing it out, and keeps objects from nesting without end.
+            if crate::json::deeper_than(&value.output(self.globals.fuel)?, MAX_DEPTH) {
+                return Err(too_deep());
+            }
+            *object.slot(name) = value.clone();
+        }
+        Ok(object)
     }
 
     fn all(&self, args: &'a [Expr], depth: usize) -> Outcome<Vec<Val<'a>>> {

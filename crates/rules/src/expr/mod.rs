@@ -108,6 +108,8 @@ pub(crate) enum Expr {
     Number(Decimal),
     Text(Box<str>),
     Var(Root, Path),
+    /// A bare `arg`: all of a function's arguments, under these names.
+    Arguments(Box<[Box<str>]>),
     Op(Operator, Box<[Expr]>),
     /// `matches` with a literal pattern.
     Matches(Box<Expr>, Box<Pattern>),
@@ -195,7 +197,7 @@ fn variable(path: &str, params: Option<&[Value]>) -> Expr {
         ("field", _) => Root::Field,
         ("arg", Some(params)) => {
             let Some(wanted) = segments.next() else {
-                return Expr::Invalid(fault("`arg` needs the name of an argument"));
+                return Expr::Arguments(params.iter().map(|name| name.text().into()).collect());
             };
             let Some(index) = params.iter().rposition(|param| param == wanted) else {
                 return Expr::Null;

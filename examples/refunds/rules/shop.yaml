@@ -1,0 +1,6 @@
+Refund:
+  type: object
+  properties:
+    amount: { type: number }
+    fee: { type: number }
+    reason: { type: string }
