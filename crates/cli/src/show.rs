@@ -3,8 +3,8 @@
 use std::fmt::Display;
 
 use remitrun_runtime::{
-    Action, ActionStatus, Check, Claim, Confirmation, Finding, Outcome, RunResult, Spent, Step,
-    Verdict,
+    Action, ActionStatus, Check, Claim, Confirmation, Finding, Outcome, ResolutionKind, RunResult,
+    Spent, Step, Verdict,
 };
 use serde_json::Value;
 
@@ -13,7 +13,7 @@ use crate::options::Global;
 use crate::output::{self, Table, bad, bold, clip, count, dim, good, line, text, warn};
 
 /// How much of a call's arguments, or of a value, is shown among the steps.
-const BRIEF: usize = 100;
+const BRIEF: usize = 64;
 
 /// Prints a result as text or JSON, and gives the exit status that goes with it.
 pub(crate) fn print(run: &RunResult, global: &Global) -> Result {
@@ -30,16 +30,34 @@ pub(crate) fn result(run: &RunResult) -> String {
     rows.add("Outcome", outcome(run));
     rows.add("Steps", steps(&run.steps));
     rows.add("Checks", checks(run));
-    rows.add("Actions", lines(run.actions.iter().map(action)));
+    let settled = run.actions.iter().filter(|action| action.status != ActionStatus::Awaiting);
+    rows.add("Actions", lines(settled.map(action)));
     rows.add("Sources", line(&run.provenance.sources.join(", ")).into_owned());
     rows.add("Cost", cost(run));
     rows.add("Run", dim(line(&run.run)));
-    let pause = run.confirmation.iter().map(|pause| {
-        let id = line(&pause.id);
-        format!("{}\nAnswer with `remit confirm {id}`, or add `--no`.", confirmation(pause))
+    let body = rows.0.join("\n");
+    match &run.confirmation {
+        Some(pause) => {
+            format!("{}\n\n{body}\n\n{}", confirmation(pause), how_to_answer(run, pause))
+        }
+        None if run.text.is_empty() => body,
+        None => format!("{}\n\n{body}", text(&run.text)),
+    }
+}
+
+fn how_to_answer(run: &RunResult, pause: &Confirmation) -> String {
+    let command = format!("remit confirm {}", line(&pause.id));
+    let live = if run.provenance.stub.is_none() { " --live" } else { "" };
+    let blocking =
+        pause.calls.iter().flat_map(|call| &call.findings).filter(|finding| finding.blocking);
+    let resolutions = blocking.map(|finding| match finding.resolution {
+        Some(ResolutionKind::AcceptRisk) => format!(" --accept-risk {}=WHY", line(&finding.code)),
+        _ => format!(" --acknowledge {}", line(&finding.code)),
     });
-    let parts = [text(&run.text).into_owned(), rows.0.join("\n")].into_iter().chain(pause);
-    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+    let mut rows = Sections::default();
+    rows.add("Confirm", format!("{command}{live}{}", resolutions.collect::<String>()));
+    rows.add("Refuse", format!("{command} --no"));
+    rows.0.join("\n")
 }
 
 /// Blocks of text, each beside its heading.
@@ -108,8 +126,12 @@ fn step(step: &Step) -> String {
 }
 
 fn particulars(step: &Step) -> Vec<String> {
-    let why = step.detail.why.iter().flat_map(|why| why.lines());
-    why.map(|why| dim(clip(why, 4 * BRIEF))).collect()
+    // The findings' messages are shown with the action.
+    let blocking = step.detail.findings.iter().filter(|finding| finding.blocking);
+    let codes = blocking.map(|finding| finding.code.as_str()).collect::<Vec<_>>().join(", ");
+    let why =
+        if codes.is_empty() { step.detail.why.as_deref().unwrap_or_default() } else { &codes };
+    why.lines().map(|why| dim(clip(why, 6 * BRIEF))).collect()
 }
 
 /// Such as `room="A" seats=2`.
@@ -161,7 +183,7 @@ fn quote(claim: &Claim) -> Option<String> {
     let citation = &claim.citation;
     let page = citation.page.map(|page| format!(", page {page}")).unwrap_or_default();
     let place = line(citation.file.as_ref().unwrap_or(&claim.source));
-    Some(dim(format!("{place}{page}: “{}”", clip(citation.quote.as_ref()?, 2 * BRIEF))))
+    Some(dim(format!("{place}{page}: “{}”", clip(citation.quote.as_ref()?, 3 * BRIEF))))
 }
 
 fn action(action: &Action) -> String {
@@ -173,7 +195,7 @@ fn action(action: &Action) -> String {
     let head = format!(
         "{status} {} {}",
         line(&action.tool),
-        dim(clip(&arguments(&action.arguments), 2 * BRIEF))
+        dim(clip(&arguments(&action.arguments), 3 * BRIEF))
     );
     lines(std::iter::once(head).chain(action.findings.iter().map(|each| indent(&finding(each), 2))))
 }
@@ -186,12 +208,17 @@ fn finding(finding: &Finding) -> String {
 
 /// What a person is asked to confirm. Nothing is cut short, since they answer for all of it.
 pub(crate) fn confirmation(pause: &Confirmation) -> String {
-    let calls = pause.calls.iter().flat_map(|call| {
-        let exact = format!("{} {}", call.tool, arguments(&call.arguments));
-        let findings = call.findings.iter().map(|each| indent(&finding(each), 4));
-        [format!("  {}", line(&call.summary)), format!("    {}", dim(line(&exact)))]
-            .into_iter()
-            .chain(findings)
+    let calls = pause.calls.iter().map(|call| {
+        let exact = line(&format!("{} {}", call.tool, arguments(&call.arguments))).into_owned();
+        // A tool with no `summary` gets one that only repeats the call.
+        let head = if call.summary.starts_with(&format!("{} (", call.tool)) {
+            format!("  {exact}")
+        } else {
+            format!("  {}\n    {}", line(&call.summary), dim(exact))
+        };
+        lines(
+            std::iter::once(head).chain(call.findings.iter().map(|each| indent(&finding(each), 4))),
+        )
     });
     lines(std::iter::once(warn("To be confirmed:")).chain(calls))
 }

@@ -99,7 +99,12 @@ impl Person {
         if self.present {
             write!(anstream::stderr(), "{} ", bold(prompt))?;
         }
-        let Some(next) = self.lines.next().transpose()? else { return Ok(None) };
+        let Some(next) = self.lines.next().transpose()? else {
+            if self.present {
+                note!("");
+            }
+            return Ok(None);
+        };
         next.text
             .map(Some)
             .map_err(|why| Error::usage(format!("cannot read line {}: {why}", next.number)))

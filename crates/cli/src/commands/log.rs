@@ -51,6 +51,9 @@ const PAGE: usize = 500;
 const SHOWN: usize = 50;
 
 fn outcome(word: &str) -> serde_json::Result<String> {
+    if word == remitrun_harness::audit::GUARDED {
+        return Ok(word.to_owned());
+    }
     serde_json::from_value::<remitrun_runtime::Outcome>(word.into()).map(|_| word.to_owned())
 }
 
@@ -152,7 +155,7 @@ fn details(entry: &LogEntry) -> Table {
     row("Outcome", show::verdict_on_run(&entry.outcome, &entry.reason));
     let plain = [
         ("Run", Some(entry.run.clone())),
-        ("Time", Some(entry.time.to_string())),
+        ("Time", Some(format!("{:.3}", entry.time))),
         ("Assistant", Some(entry.assistant.clone())),
         ("Contract", Some(entry.contract.clone())),
         ("Model", Some(entry.model.clone())),

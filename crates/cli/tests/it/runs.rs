@@ -175,3 +175,55 @@ fn prices_are_dated_and_a_project_overrides_them() {
     );
     assert_eq!(input(&folder, "2026-03-04"), "1.5");
 }
+
+#[test]
+fn a_pause_shows_the_command_that_answers_it() {
+    let folder = Folder::example("bank");
+    let paused = folder.remit(&[
+        "run",
+        "teller",
+        "Send 30,000 to Ida Berg.",
+        "--actor",
+        "u-2",
+        "--role",
+        "risk-officer",
+    ]);
+    let command =
+        paused.stdout.lines().find_map(|line| line.strip_prefix("Confirm  remit ")).unwrap();
+    folder.remit(&command.split(' ').collect::<Vec<_>>()).exits(0).prints("acted (transferred)");
+}
+
+#[test]
+fn an_unknown_write_is_listed_until_a_person_resolves_it() {
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let http =
+        format!("    http: {{ method: POST, url: 'http://{}/' }}\n", server.local_addr().unwrap());
+    std::thread::spawn(move || std::io::Read::read(&mut server.accept().unwrap().0, &mut [0]));
+    let folder = Folder::example("bank");
+    let project = folder.read("remit.yaml");
+    folder.write("remit.yaml", format!("{}{http}", project.split_once("    sql:").unwrap().0));
+
+    let send = [
+        "run",
+        "teller",
+        "Send 2,000 to Ida Berg in Sweden.",
+        "--actor",
+        "u-1",
+        "--grant",
+        "transfers.create",
+        "--json",
+    ];
+    let result = folder.remit(&send).exits(0).json();
+    assert_eq!(result["reason"], "action_unknown");
+    let run = result["run"].as_str().unwrap();
+    folder.remit(&["resolve"]).exits(0).prints(run);
+    let resolved = folder
+        .remit(&["resolve", run, "--done", "--note", "on the statement", "--json"])
+        .exits(0)
+        .json();
+    assert_eq!(
+        [&resolved[0]["status"], &resolved[0]["resolved"]["note"]],
+        ["done", "on the statement"]
+    );
+    assert_eq!(folder.remit(&["resolve", "--json"]).exits(0).json(), json!([]));
+}

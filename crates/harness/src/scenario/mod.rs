@@ -66,7 +66,7 @@ impl Scenario {
 }
 
 /// A request, and what must come of it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Exchange {
     /// What is asked.
