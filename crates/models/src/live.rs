@@ -16,7 +16,7 @@ use url::Url;
 
 use crate::error::root_cause;
 use crate::keys::Source;
-use crate::wire::{Decoder, Dialect, OWN_MEMBERS, Toolbox, drop_nulls};
+use crate::wire::{Decoder, Dialect, Toolbox, drop_nulls};
 use crate::{
     Api, Endpoint, Environment, ErrorKind, ModelError, Prompt, Provider, Reply, ToolDefinition,
     Usage, http,
@@ -86,10 +86,7 @@ impl LiveModel {
             return Err(ModelError::unsent(ErrorKind::StubMode, message)
                 .with_help("unset `REMIT_STUB` to use live models"));
         }
-        let is_own = |name: &&String| {
-            OWN_MEMBERS.contains(&name.as_str()) || provider.output_cap.as_ref() == Some(name)
-        };
-        if let Some(name) = provider.options.keys().find(is_own) {
+        if let Some(name) = provider.options.keys().find(|name| provider.reserves(name)) {
             let message =
                 format!("the `options` of provider `{}` cannot set `{name}`", provider.name);
             return Err(

@@ -175,6 +175,11 @@ impl Provider {
         Some(Self { key, ..Self::new(name, api, url.parse().ok()?) })
     }
 
+    /// Whether Remit sets this member of a request itself, so that `options` cannot.
+    pub fn reserves(&self, member: &str) -> bool {
+        crate::wire::OWN_MEMBERS.contains(&member) || self.output_cap.as_deref() == Some(member)
+    }
+
     /// Checks that a source for the key is named and allowed here. No secret is read.
     pub fn credential(&self, environment: &Environment) -> Result<(), ModelError> {
         self.key.source(&self.name, environment).map(drop)

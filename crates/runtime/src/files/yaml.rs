@@ -211,6 +211,14 @@ impl<'a> Builder<'a> {
             _ if indentation().any(|c| c != ' ') => {
                 "indent with plain spaces, not tabs or no-break spaces"
             }
+            // The parser notices a key that never ends only on the next line.
+            _ if [text, self.source.line(line.saturating_sub(1))]
+                .iter()
+                .any(|text| text.contains('\u{a0}')) =>
+            {
+                "this line or the one above has a no-break space, where YAML needs a plain one"
+            }
+            _ if text.starts_with("```") => "remove the Markdown fence round the file",
             info if info.contains("unknown anchor") => {
                 "an alias `*name` needs an anchor `&name` above it"
             }

@@ -14,7 +14,7 @@ pub(super) struct DeadEnd {
 }
 
 impl DeadEnd {
-    fn new<'a>(segment: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+    pub(super) fn new<'a>(segment: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         Self { segment: segment.into(), known: known.into_iter().map(str::to_owned).collect() }
     }
 

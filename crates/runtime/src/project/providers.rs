@@ -12,26 +12,6 @@ use crate::files::{Node, Problem, Reader, quoted};
 
 const KEYS: [&str; 9] =
     ["api", "url", "key", "prices", "stream", "small_model", "strict", "output_cap", "options"];
-/// The members of a request that carry the contract. `options` could otherwise lift a limit.
-const OWN_MEMBERS: [&str; 17] = [
-    "background",
-    "input",
-    "instructions",
-    "max_completion_tokens",
-    "max_output_tokens",
-    "max_tokens",
-    "messages",
-    "model",
-    "n",
-    "parallel_tool_calls",
-    "previous_response_id",
-    "response_format",
-    "stream",
-    "stream_options",
-    "system",
-    "tool_choice",
-    "tools",
-];
 
 pub(super) fn read(reader: &mut Reader, section: Option<&Node>, root: &Path) -> Named<Provider> {
     let mut providers =
@@ -108,9 +88,7 @@ fn provider(reader: &mut Reader, key: &Node, node: &Node, root: &Path) -> Option
     provider.output_cap =
         node.get("output_cap").and_then(|member| words(reader, member)).or(provider.output_cap);
     for (member, value) in node.get("options").map_or(&[][..], |options| reader.map(options)) {
-        if OWN_MEMBERS.contains(&member.name())
-            || provider.output_cap.as_deref() == Some(member.name())
-        {
+        if provider.reserves(member.name()) {
             reader.report(
                 member.problem(format!(
                     "{} is set by Remit, not by `options`",

@@ -14,7 +14,7 @@ use super::back_end::{self, BackEndReader};
 use super::databases::placed;
 use super::definition::Definitions;
 use super::load::{Named, Resources};
-use super::paths::{Arguments, Scope, below};
+use super::paths::{Arguments, DeadEnd, Scope, below};
 use super::settings::words;
 use super::{BackEnd, DatabaseSpec, fields};
 use crate::files::{Node, Problem, Reader, quoted};
@@ -51,13 +51,35 @@ pub(super) struct Declared {
 }
 
 impl Declared {
-    /// Has a test copy of the database prepare the statement, which runs nothing.
+    /// Has a test copy of the database prepare the statement, and holds `source` to its columns.
     pub(super) fn check_statement(&self, reader: &mut Reader, database: &DatabaseSpec) {
         let BackEnd::Sql { sql, .. } = &self.back_end else { return };
         let copy = if database.has_url() { database.test_copy() } else { Some(database.open()) };
-        let checked = copy.map(|copy| sql.check(&copy?, self.tool.effect == Effect::Write));
-        if let Some(Err(error)) = checked {
-            reader.report(placed(self.node.pointer("/sql/statement"), &error));
+        let is_write = self.tool.effect == Effect::Write;
+        let columns = match copy.map(|copy| {
+            copy.and_then(|copy| sql.check(&copy, is_write).map(|()| sql.columns(&copy)))
+        }) {
+            Some(Ok(Some(columns))) => columns,
+            Some(Err(error)) => {
+                return reader.report(placed(self.node.pointer("/sql/statement"), &error));
+            }
+            _ => return,
+        };
+        // A write with no `returning` gives no record, and may share its `source` with a read.
+        for (node, path) in self.paths.iter().filter(|_| !columns.is_empty()) {
+            let Some([column, ..]) = below(path, "record") else { continue };
+            // A repeated column is `name:2`.
+            let is_it = |name: &String| {
+                name == column || column.rsplit_once(':').is_some_and(|(first, _)| first == name)
+            };
+            if column != "*" && !columns.iter().any(is_it) {
+                let end = DeadEnd::new(column, columns.iter().map(String::as_str));
+                reader.report(end.problem(
+                    node,
+                    path,
+                    &format!("column of the tool `{}`", self.tool.name),
+                ));
+            }
         }
     }
 }
@@ -94,11 +116,7 @@ pub(super) fn read_all(
 /// Model APIs take only some names, and know a dot as `_`. `taken` holds each name by its wire name.
 fn claim_name(key: &Node, taken: &mut HashMap<String, String>) -> Result<(), Problem> {
     let name = key.name();
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
-    if name.len() > 64
-        || !name.starts_with(|c: char| c.is_ascii_alphabetic())
-        || !name.chars().all(is_allowed)
-    {
+    if !is_tool_name(name) {
         let help =
             "it has up to 64 ASCII letters, digits, `_`, `-` and `.`, and starts with a letter";
         return Err(key.expected("a tool's name").help(help));
@@ -439,4 +457,11 @@ pub fn adopt_schema(tool: &mut Tool, schema: Value) -> Result<(), String> {
         format!("the server's schema for the tool `{name}` is not valid: {error}")
     })?;
     Ok(())
+}
+
+/// Whether the text has the form of a tool's name.
+pub fn is_tool_name(name: &str) -> bool {
+    name.len() <= 64
+        && name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
 }

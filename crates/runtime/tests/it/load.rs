@@ -7,6 +7,7 @@ use remitrun_referee::{Authorize, Yields};
 use remitrun_runtime::Project;
 use remitrun_runtime::files::{digest, parse_yaml};
 use remitrun_runtime::project::{BackEnd, adopt_schema};
+use remitrun_store::Period;
 use serde_json::json;
 
 use crate::load_folder::{CONTRACT, Folder, MAIN, STUB};
@@ -65,6 +66,33 @@ fn a_contract_holds_its_tools_defaults_and_documents() {
     assert_eq!(contract.catalogs["help"].get("returns").unwrap().facts["days"], 30);
     assert!(matches!(project.back_end("evaluate_rules"), Some(BackEnd::Rules)));
     assert_eq!(project.store_url(), format!("sqlite:{}/.remit/remit.db", project.root().display()));
+}
+
+#[test]
+fn tests_get_a_copy_of_the_seed_and_never_the_url() {
+    let folder = Folder::new().edit(MAIN, "seed: shop.sql", "url: '${SHOP:-}', seed: shop.sql");
+    assert!(!folder.load().database("shop").unwrap().has_url());
+
+    // With a `url` the seed is built only on demand, so a fault that it would show waits too.
+    let folder = folder.edit(MAIN, "select id, status", "select id, state");
+    let project = folder.load_with(&[("SHOP", "sqlite:absent.db")]).unwrap();
+    assert!(project.verify().unwrap_err().to_string().contains("no such column: state"));
+
+    let folder = folder.edit(MAIN, ", seed: shop.sql", "");
+    let project = folder.load_with(&[("SHOP", "sqlite:absent.db")]).unwrap();
+    assert!(project.database("shop").unwrap().test_copy().is_none());
+}
+
+#[test]
+fn auth_and_spend_are_read_with_their_defaults() {
+    let settings = "spend: { usd: 0.10, per: day }\nauth: { jwks: keys.json, issuer: us, audience: remit, claims: { tenant: org } }";
+    let project =
+        Folder::new().with("keys.json", "{}").edit(MAIN, "timezone: UTC", settings).load();
+    let (spend, auth) = (project.spend().unwrap(), project.auth().unwrap());
+    assert_eq!((spend.usd.to_string().as_str(), spend.per), ("0.1", Period::Day));
+    assert_eq!(Path::new(&auth.jwks), project.root().join("keys.json"));
+    assert_eq!(auth.audience, ["remit"]);
+    assert_eq!((auth.claims.id.as_str(), auth.claims.tenant.as_deref()), ("sub", Some("org")));
 }
 
 #[test]

@@ -104,6 +104,12 @@ fn a_path_that_leads_nowhere_is_refused() {
             ("{record.id}", "{recrod.id}", "did you mean `record.id`?"),
             ("{record.id}", "{record.id", "never closed"),
             ("order_id: record.id", "order_id: id", "did you mean `record.id`?"),
+            (
+                "order_id: record.id }",
+                "order_id: record.id }, current: record.staus",
+                "did you mean `status`?",
+            ),
+            ("{record.id}", "{record.order}", "names no column of the tool `orders.lookup`"),
             ("lines.*.sku", "lines.*.skew", "names no argument"),
             ("lines.*.sku", "lines.sku", "names no argument"),
             ("lines.*.sku", "args.order_id", "leave out `args.`"),

@@ -92,6 +92,13 @@ fn what_would_be_lost_is_refused_at_its_line() {
 }
 
 #[test]
+fn text_pasted_from_a_page_gets_its_cause_named() {
+    let help = |yaml| parse_yaml("a.yaml", yaml).unwrap_err().help.unwrap();
+    assert!(help("```yaml\na: 1\n```\n").contains("Markdown fence"));
+    assert!(help("a: 1\nb:\u{a0}2\nc: 3\n").contains("no-break space"));
+}
+
+#[test]
 fn size_nesting_and_aliases_are_bounded() {
     let too_deep = "values are nested more than 64 deep";
     assert_eq!(refused(&"[".repeat(100_000)).1, too_deep);

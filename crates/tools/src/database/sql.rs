@@ -143,8 +143,16 @@ impl Sql {
         }
         let statement = self.statement(database)?;
         match &database.0.engine {
-            Engine::Sqlite(sqlite) => sqlite.check(&statement, write),
+            Engine::Sqlite(sqlite) => sqlite.check(&statement, write).map(drop),
             Engine::Postgres(_) => Ok(()),
+        }
+    }
+
+    /// The names of its columns, where they can be known without reaching a server.
+    pub fn columns(&self, database: &Database) -> Option<Vec<String>> {
+        match &database.0.engine {
+            Engine::Sqlite(sqlite) => sqlite.check(&*self.statement(database).ok()?, true).ok(),
+            Engine::Postgres(_) => None,
         }
     }
 

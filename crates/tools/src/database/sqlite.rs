@@ -71,7 +71,8 @@ impl Sqlite {
         Self { origin: Origin::Image(image), readers: vec![Arc::clone(&writer)], writer }
     }
 
-    pub(super) fn check(&self, statement: &Statement, write: bool) -> Result<(), Error> {
+    /// Prepares the statement, and gives the names of its columns.
+    pub(super) fn check(&self, statement: &Statement, write: bool) -> Result<Vec<String>, Error> {
         let mut free = self.readers.iter().find_map(|slot| slot.try_lock().ok());
         let mut spare = None;
         let connection = self.origin.connect(free.as_deref_mut().unwrap_or(&mut spare), false)?;
@@ -81,7 +82,7 @@ impl Sqlite {
         if !write && !prepared.readonly() {
             return Err(Error::new(READ_ONLY).with_help("give the tool `effect: write`"));
         }
-        Ok(())
+        Ok(prepared.column_names().into_iter().map(str::to_owned).collect())
     }
 
     pub(super) async fn run(&self, job: Job) -> Result<Rows, Failure> {
