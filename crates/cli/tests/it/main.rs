@@ -8,4 +8,6 @@ mod projects;
 mod runs;
 mod scenarios;
 mod documents;
+mod rule_drafts;
+mod rules;
 mod usage;
