@@ -1,7 +1,8 @@
 //! What is known of a collection's documents, read or not.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use jiff::ZonedDateTime;
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::json::{alternatives, plain};
-use crate::text::{Text, first_instant, last_instant, same, states};
+use crate::text::{Text, first_instant, gist, last_instant, same, states};
 
 /// What a document says about itself. Dates are ISO 8601 days or instants.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -92,7 +93,11 @@ pub struct Catalog {
     successors: HashMap<String, Vec<usize>>,
     /// Every value of each `about` key, read once.
     subjects: HashMap<String, BTreeMap<String, Text>>,
+    /// The documents under each `about` key and gist of its value, so that not all need be compared.
+    by_gist: OnceLock<ByGist>,
 }
+
+type ByGist = HashMap<(String, Option<String>), Vec<usize>>;
 
 impl Catalog {
     /// Indexes the documents.
@@ -171,12 +176,43 @@ impl Catalog {
         now: &'a ZonedDateTime,
         max_age: Option<Duration>,
     ) -> impl Iterator<Item = &'a Document> {
-        let candidates = if document.about.is_empty() { &[] } else { self.documents.as_slice() };
-        candidates.iter().filter(move |other| {
-            other.id != document.id
-                && same_subject(&document.about, &other.about)
-                && self.lapse(other, now, max_age).is_none()
-        })
+        self.candidates(&document.about)
+            .into_iter()
+            .filter_map(|index| self.documents.get(index))
+            .filter(move |other| {
+                other.id != document.id
+                    && same_subject(&document.about, &other.about)
+                    && self.lapse(other, now, max_age).is_none()
+            })
+    }
+
+    /// The documents that could have this subject, going by the key that rules out most.
+    fn candidates(&self, about: &Map<String, Value>) -> BTreeSet<usize> {
+        let by_gist = self.by_gist.get_or_init(|| {
+            let mut by_gist = ByGist::new();
+            for (index, document) in self.documents.iter().enumerate() {
+                for (key, value) in &document.about {
+                    for value in alternatives(value) {
+                        by_gist.entry((key.clone(), gist(value))).or_default().push(index);
+                    }
+                }
+            }
+            by_gist
+        });
+        let groups = |(key, value): (&String, &Value)| {
+            let gists: Vec<_> = alternatives(value).iter().map(gist).collect::<Option<_>>()?;
+            let gists = gists.into_iter().map(Some).chain([None]);
+            Some(gists.filter_map(|gist| by_gist.get(&(key.clone(), gist))).collect::<Vec<_>>())
+        };
+        match about
+            .iter()
+            .filter_map(groups)
+            .min_by_key(|groups| groups.iter().map(|group| group.len()).sum::<usize>())
+        {
+            Some(groups) => groups.into_iter().flatten().copied().collect(),
+            None if about.is_empty() => BTreeSet::new(),
+            None => (0..self.documents.len()).collect(),
+        }
     }
 
     /// The facts of this document that its peers contradict.
@@ -237,4 +273,35 @@ pub(crate) fn is_older(updated: &str, max_age: Duration, now: &ZonedDateTime) ->
     last_instant(updated, now.time_zone()).is_none_or(|updated| {
         Duration::try_from(now.timestamp().duration_since(updated)).is_ok_and(|age| age > max_age)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn no_document_with_the_same_subject_is_missed() {
+        let values = json!([
+            "Chess club", "chess  club.", "chess-club", "go", ["go", "art"], "art", [], 1200, "$1,200.00", "1200 dollars", "twelve hundred",
+            "9 pm", "21:00", "2026-03-04", "March 4", "2026-03-04T23:00:00Z", "2026-03-05T00:00:00+01:00", "30 May be", "30 may be",
+            true, "TRUE", null, { "a": 1 }, { "a": "1" }, "3rd", "third", "退货",
+        ]);
+        let values = values.as_array().unwrap();
+        let document = |(id, value): (usize, &Value)| {
+            serde_json::from_value(
+                json!({ "id": id.to_string(), "about": { "site": "A", "topic": value } }),
+            )
+            .unwrap()
+        };
+        let catalog = Catalog::new(values.iter().enumerate().map(document).collect());
+        for ours in catalog.documents() {
+            let candidates = catalog.candidates(&ours.about);
+            for (index, theirs) in catalog.documents().iter().enumerate() {
+                assert!(candidates.contains(&index) || !same_subject(&ours.about, &theirs.about));
+            }
+        }
+        assert!(!catalog.candidates(&catalog.documents()[0].about).contains(&3));
+    }
 }

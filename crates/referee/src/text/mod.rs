@@ -34,6 +34,22 @@ pub fn same(a: &Value, b: &Value) -> bool {
     all_scalars(a, b, |a, b| compare(a, b, |a, b| same_lexemes(a, a.core(), b)))
 }
 
+/// A key that values which are the `same` share, if both have one. Others may share it too.
+pub(crate) fn gist(value: &Value) -> Option<String> {
+    let text = Text::of_value(value);
+    let mut gist = String::new();
+    for lexeme in text.core() {
+        match &lexeme.kind {
+            Kind::Word => gist.push_str(text.spelling(lexeme)),
+            Kind::Number(number, _) => gist.push_str(&format!("{number:?}")),
+            Kind::Mark(_) | Kind::Ordinal(_) => {}
+            // Two spellings of an instant may have nothing in common.
+            Kind::Day(_) | Kind::Clock(..) => return None,
+        }
+    }
+    (!gist.is_empty() && !text.folded.text.contains(':')).then_some(gist)
+}
+
 /// Whether `held` supports `claimed`: they are the same, or `held` is an instant and `claimed` its
 /// day, or `held` is the 0 or 1 in which a database keeps a boolean.
 pub(crate) fn states(held: &Value, claimed: &Value) -> bool {
