@@ -9,7 +9,9 @@ mod limits;
 mod listen;
 mod problem;
 mod server;
+mod telemetry;
 
 pub use console::{Example, Lab, Listening};
 pub use limits::Limits;
 pub use server::{Reloader, ServeError, Server, Settings};
+pub use telemetry::Telemetry;

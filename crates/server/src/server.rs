@@ -52,6 +52,9 @@ pub enum ServeError {
     /// A reload would turn every caller into the host.
     #[error("the project no longer has `auth`, and only a restart switches authentication off")]
     AuthRemoved,
+    /// A variable of the environment is wrong.
+    #[error("{0}")]
+    Setting(String),
 }
 
 /// The HTTP server of one project.

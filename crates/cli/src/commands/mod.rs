@@ -1,5 +1,6 @@
 //! The commands. Each module has `Args`, whose comment is its help, and `run`.
 
+mod audit;
 mod chat;
 mod check;
 mod completions;
@@ -7,11 +8,14 @@ mod confirm;
 mod cost;
 mod docs;
 mod init;
+mod init_from;
+mod lab;
 mod log;
 mod prices;
 mod resolve;
 mod rules;
 mod run;
+mod serve;
 mod test;
 
 use crate::error::Result;
@@ -43,6 +47,9 @@ commands! {
     Confirm => confirm,
     Resolve => resolve,
     Test => test,
+    Serve => serve,
+    Lab => lab,
+    Audit => audit,
     Log => log,
     Cost => cost,
     Prices => prices,

@@ -4,8 +4,9 @@ use jiff::Timestamp;
 use remitrun_models::{ModelError, Reply, Usage, Usd};
 use remitrun_referee::{self as referee, code};
 use remitrun_store::{Cap, Charge, Reservation, Settlement, Tokens};
+use tracing::Span;
 
-use super::Drive;
+use super::{Drive, spans};
 use crate::{Error, Models};
 
 /// A request's worst case, held until its usage is known.
@@ -13,6 +14,7 @@ pub(super) struct Hold {
     charge: Charge,
     /// None where no money is at stake, so that the charge can wait for the run's log entry.
     reservation: Option<Reservation>,
+    span: Span,
 }
 
 impl Drive {
@@ -55,7 +57,8 @@ impl Drive {
         if run.request().key.is_some() {
             self.job.checkpoint().await?;
         }
-        Ok(Some(Hold { charge, reservation }))
+        let span = spans::chat(&self.span, contract, &charge.model, charge.scripted);
+        Ok(Some(Hold { charge, reservation, span }))
     }
 
     pub(super) async fn settle(
@@ -63,6 +66,9 @@ impl Drive {
         hold: Hold,
         sent: &Result<Reply, ModelError>,
     ) -> Result<(), Error> {
+        if let Err(error) = sent {
+            spans::no_reply(&hold.span, error.kind);
+        }
         match sent {
             Ok(reply) => self.settle_usage(hold, reply.usage).await,
             Err(error) if matches!(error.charge(), remitrun_models::Charge::Nothing) => {
@@ -78,10 +84,11 @@ impl Drive {
         hold: Hold,
         usage: Option<Usage>,
     ) -> Result<(), Error> {
-        let Hold { mut charge, reservation } = hold;
+        let Hold { mut charge, reservation, span } = hold;
         let run = &mut self.job.state.run;
         let settlement = if let Some(usage) = usage {
             let cost = self.assistant.prices.as_ref().map(|prices| prices.cost(&usage, run.now()));
+            spans::used(&span, &usage, cost);
             let (input_tokens, output_tokens) = (usage.total_input(), usage.output);
             run.settle(referee::Charge::Used {
                 input_tokens,
@@ -99,6 +106,7 @@ impl Drive {
             run.settle(referee::Charge::Unknown);
             Settlement::Unknown
         };
+        drop(span);
         if reservation.is_none() {
             self.job.charges.push(charge);
         }

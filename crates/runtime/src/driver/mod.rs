@@ -6,6 +6,7 @@ mod job;
 mod ledger;
 mod open;
 mod small_model;
+mod spans;
 
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use remitrun_referee::{Contract, Next, Permit, Read, Run, RunResult, Step, Writt
 use remitrun_store::WriteStatus;
 use remitrun_tools::{Call, Failure, Rows};
 use serde_json::{Map, Value};
+use tracing::Span;
 
 pub(crate) use job::{Job, read_json};
 
@@ -63,17 +65,24 @@ pub struct Drive {
     job: Job,
     /// How many steps the watcher has been told of.
     announced: usize,
+    span: Span,
 }
 
 impl Drive {
     fn new(runtime: &Runtime, assistant: Arc<Assistant>, job: Job) -> Self {
         let announced = job.run().steps().len();
-        Self { runtime: runtime.clone(), assistant, job, announced }
+        let span = spans::run(&assistant.contract, &assistant.model, job.run());
+        Self { runtime: runtime.clone(), assistant, job, announced, span }
     }
 
     /// The referee's side of the run, and the contract that its methods take.
     pub fn run(&mut self) -> (&mut Run, &Contract) {
         (&mut self.job.state.run, &self.assistant.contract)
+    }
+
+    /// Goes on under a variant of the contract, to try it out. No live model can be asked after this.
+    pub fn vary(&mut self, contract: Contract) {
+        self.assistant = Arc::new(self.assistant.under(contract));
     }
 
     /// Goes on until the run ends or pauses, and saves it.
@@ -114,7 +123,9 @@ impl Drive {
 
     /// Logs a run that has ended or paused, keeps what is needed again, and lets go of it.
     pub async fn save(self) -> Result<RunResult, Error> {
-        self.job.finish(self.runtime.0.options.keep_results, true).await
+        let result = self.job.finish(self.runtime.0.options.keep_results, true).await?;
+        spans::ended(&self.span, &result);
+        Ok(result)
     }
 
     async fn read(&mut self, reads: &[Read], watcher: &Watcher<'_>) {
@@ -124,7 +135,8 @@ impl Drive {
         let nothing = Map::new();
         let calls = reads.iter().map(|read| {
             let call = Call::read(read.arguments.as_object().unwrap_or(&nothing), time_left);
-            back_ends.call(contract, &read.tool, call, now, watcher)
+            let call = back_ends.call(contract, &read.tool, call, now, watcher);
+            spans::tool(&self.span, &read.tool, call)
         });
         let mut unanswered = None;
         let mut results = Vec::new();
@@ -151,8 +163,8 @@ impl Drive {
         let nothing = Map::new();
         let arguments = permit.arguments().as_object().unwrap_or(&nothing);
         let call = Call::write(arguments, permit.key(), run.time_left(contract, Timestamp::now()));
-        let answer =
-            self.runtime.0.back_ends.call(contract, permit.tool(), call, run.now(), watcher).await;
+        let call = self.runtime.0.back_ends.call(contract, permit.tool(), call, run.now(), watcher);
+        let answer = spans::tool(&self.span, permit.tool(), call).await;
         let mut unanswered = None;
         let result = settle(answer, &mut unanswered);
         watcher(Event::Called {

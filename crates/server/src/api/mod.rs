@@ -17,6 +17,7 @@ use crate::app::App;
 use crate::auth::only_local;
 use crate::console;
 use crate::problem::Problem;
+use crate::telemetry;
 
 pub(crate) fn router(app: &App, settings: &Settings) -> Router {
     let routes = Router::new()
@@ -27,12 +28,14 @@ pub(crate) fn router(app: &App, settings: &Settings) -> Router {
         .route("/evaluations", post(rules::evaluate))
         .route("/rulesets/{id}/manifest", get(rules::manifest))
         .route("/healthz", get(status::health))
+        .route("/metrics", get(status::metrics))
         .route("/openapi.json", get(status::openapi));
     routes
         .merge(settings.console.as_ref().map(|role| console::router(app, role)).unwrap_or_default())
         .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(app.clone(), local_if_open))
+        .layer(middleware::from_fn(telemetry::observe))
         .with_state(app.clone())
 }
 

@@ -4,11 +4,14 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
 use remitrun_runtime::files;
 use serde_json::{Value, json};
 
 use crate::app::App;
 use crate::problem::Problem;
+use crate::telemetry::METRICS;
 
 const STORE_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -18,6 +21,11 @@ pub(super) async fn health(State(app): State<App>) -> Result<Json<Value>, Proble
         .await
         .map_err(|_| Problem::unavailable("the store does not answer"))??;
     Ok(Json(json!({ "status": "ok" })))
+}
+
+pub(super) async fn metrics(State(app): State<App>) -> Result<impl IntoResponse, Problem> {
+    let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    Ok(([(header::CONTENT_TYPE, kind)], METRICS.render(app.running()).map_err(Problem::internal)?))
 }
 
 pub(super) async fn openapi() -> Result<Json<Value>, Problem> {
