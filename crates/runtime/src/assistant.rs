@@ -24,6 +24,21 @@ pub(crate) struct Assistant {
     pub(crate) is_small: bool,
 }
 
+impl Assistant {
+    /// The same under another contract, with no live model.
+    pub(crate) fn under(&self, contract: Contract) -> Self {
+        Self {
+            contract: Arc::new(contract),
+            instructions: self.instructions.clone(),
+            tools: self.tools.clone(),
+            model: self.model.clone(),
+            prices: self.prices.clone(),
+            live: None,
+            is_small: self.is_small,
+        }
+    }
+}
+
 /// One assistant's missing key or unreachable server does not stop the others.
 pub(crate) struct Assistants {
     prepared: HashMap<String, OnceCell<Arc<Assistant>>>,

@@ -70,42 +70,69 @@ impl Store {
             and (?3 is null or assistant = ?3) and (?4 is null or tenant = ?4) and (?5 is null or run = ?5)";
         let values =
             params![filter.since, filter.until, &filter.assistant, &filter.tenant, &filter.run];
-        let sums = Sums { by: by.to_vec(), costs: BTreeMap::new() };
-        let costs = self.database().scan(sql, values, sums, Sums::add).await?.costs;
-        Ok(costs
-            .into_iter()
-            .map(|((group, scripted), cost)| Cost { group, scripted, ..cost })
-            .collect())
+        let sums = Sums { by: by.to_vec(), key: Default::default(), tallies: BTreeMap::new() };
+        let tallies = self.database().scan(sql, values, sums, Sums::add).await?.tallies;
+        let costs = tallies.into_iter().map(|((group, scripted), tally)| {
+            let estimated_usd = tally.estimated.total();
+            let usd = tally.settled.total() + &estimated_usd;
+            Cost { group, scripted, usd, estimated_usd, ..tally.cost }
+        });
+        Ok(costs.collect())
     }
 }
 
+/// A group's values, and whether its charges are scripted.
+type Key = (Vec<Option<String>>, bool);
+
 struct Sums {
     by: Vec<Group>,
-    costs: BTreeMap<(Vec<Option<String>>, bool), Cost>,
+    /// The last row's key. It is written over, so that a row needs no allocation.
+    key: Key,
+    tallies: BTreeMap<Key, Tally>,
 }
 
 impl Sums {
     fn add(&mut self, row: &mut Row<'_>) -> Result<(), Fault> {
         let (assistant, model, tenant, day) =
             (row.text()?, row.text()?, row.maybe_text()?, row.text()?);
-        let group = self.by.iter().map(|group| match group {
-            Group::Assistant => Some(assistant.to_string()),
-            Group::Model => Some(model.to_string()),
-            Group::Tenant => tenant.as_deref().map(str::to_owned),
-            Group::Day => Some(day.to_string()),
-        });
-        let cost = self.costs.entry((group.collect(), row.integer()? != 0)).or_default();
-        cost.calls += 1;
-        let is_settled = row.text()? == "settled";
-        match row.maybe_text()?.as_deref().map(usd::parse).transpose()? {
-            Some(amount) if is_settled => cost.usd += amount,
-            Some(amount) => {
-                cost.usd += &amount;
-                cost.estimated_usd += amount;
+        self.key.0.resize(self.by.len(), None);
+        for (group, kept) in self.by.iter().zip(&mut self.key.0) {
+            let value = match group {
+                Group::Assistant => Some(&*assistant),
+                Group::Model => Some(&*model),
+                Group::Tenant => tenant.as_deref(),
+                Group::Day => Some(&*day),
+            };
+            match value {
+                Some(value) => value.clone_into(kept.get_or_insert_default()),
+                None => *kept = None,
             }
-            None => cost.unpriced += 1,
         }
-        let Tokens { input, output, cache_read, cache_write } = &mut cost.tokens;
+        self.key.1 = row.integer()? != 0;
+        match self.tallies.get_mut(&self.key) {
+            Some(tally) => tally.add(row),
+            None => self.tallies.entry(self.key.clone()).or_default().add(row),
+        }
+    }
+}
+
+/// A cost in the making.
+#[derive(Default)]
+struct Tally {
+    cost: Cost,
+    settled: usd::Sum,
+    estimated: usd::Sum,
+}
+
+impl Tally {
+    fn add(&mut self, row: &mut Row<'_>) -> Result<(), Fault> {
+        self.cost.calls += 1;
+        let sum = if row.text()? == "settled" { &mut self.settled } else { &mut self.estimated };
+        match row.maybe_text()? {
+            Some(amount) => sum.add(&amount)?,
+            None => self.cost.unpriced += 1,
+        }
+        let Tokens { input, output, cache_read, cache_write } = &mut self.cost.tokens;
         for sum in [input, output, cache_read, cache_write] {
             *sum = sum.saturating_add(row.count()?);
         }

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::{Phase, Run};
 use crate::json::plain;
 use crate::vet::{Approval, Candidate, Original, Rejection, Ruling, Situation, Vetted};
-use crate::{Confirmation, Consent, Contract, Effect, Outcome, PendingCall, Tool, code};
+use crate::{Check, Confirmation, Consent, Contract, Effect, Outcome, PendingCall, Tool, code};
 
 pub(super) const NOT_CONFIRMED: &str = "This write was not confirmed, so it was not made.";
 
@@ -125,7 +125,10 @@ impl Run {
                 self.queue.push_back(proposal);
                 continue;
             };
-            let detail = proposal.detail(&call);
+            let mut detail = proposal.detail(&call);
+            if code == code::NOT_CONFIRMED {
+                detail.clearance.authorization = Check::Fail;
+            }
             self.actions.push(super::Attempted::unsent(proposal.call.tool.clone(), call, code));
             self.reject(&proposal, &[Rejection::new(code, why)], detail);
         }

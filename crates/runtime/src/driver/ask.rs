@@ -24,10 +24,15 @@ impl Drive {
         };
         if let Some(reply) = reply {
             watcher(Event::Reply(&reply));
-            self.job.state.run.handle_reply(&assistant.contract, proposal(&reply));
-            self.job.state.dialogue.messages.push(Message::Assistant(reply));
+            self.propose(reply);
         }
         Ok(())
+    }
+
+    /// Hands the referee a reply, after [`super::Halt::Ask`].
+    pub fn propose(&mut self, reply: Reply) {
+        self.job.state.run.handle_reply(&self.assistant.contract, proposal(&reply));
+        self.job.state.dialogue.messages.push(Message::Assistant(reply));
     }
 
     async fn ask_live(&mut self, model: &LiveModel) -> Result<Option<Reply>, Error> {

@@ -1,0 +1,55 @@
+//! The campus project that the tour walks through. It is built in, so the tour works anywhere.
+
+use std::fs;
+use std::sync::Arc;
+
+use remitrun_runtime::{Error, Project};
+use tempfile::TempDir;
+
+macro_rules! embed {
+    ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("campus/", $name)))),*] };
+}
+
+const FILES: &[(&str, &str)] = embed![
+    "remit.yaml",
+    "rooms.sql",
+    "assistants/campus.yaml",
+    "notices/art.md",
+    "notices/chess-board.md",
+    "notices/chess-newsletter.md",
+    "notices/library-2024.md",
+    "notices/library-weekdays.md",
+    "notices/robotics.md",
+];
+
+/// The campus project, in a temporary folder that goes when this does.
+#[derive(Debug)]
+pub struct Example {
+    project: Arc<Project>,
+    _folder: TempDir,
+}
+
+impl Example {
+    /// Writes the project out and loads it.
+    pub fn unpack() -> Result<Self, Error> {
+        let folder =
+            write().map_err(|error| Error::SetUp(format!("cannot write the example: {error}")))?;
+        let project = Project::load(folder.path().join("campus"))?;
+        Ok(Self { project: Arc::new(project), _folder: folder })
+    }
+
+    /// The project.
+    pub fn project(&self) -> Arc<Project> {
+        self.project.clone()
+    }
+}
+
+fn write() -> std::io::Result<TempDir> {
+    let folder = tempfile::tempdir()?;
+    for (name, content) in FILES {
+        let path = folder.path().join("campus").join(name);
+        path.parent().map(fs::create_dir_all).transpose()?;
+        fs::write(path, content)?;
+    }
+    Ok(folder)
+}

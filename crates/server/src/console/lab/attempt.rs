@@ -1,0 +1,170 @@
+//! A person's moves, played to the real referee.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use remitrun_runtime::internal::models::{Stub, Turn};
+use remitrun_runtime::internal::referee::{Contract, Left, Limits};
+use remitrun_runtime::internal::{Drive, Halt};
+use remitrun_runtime::{Consent, Error, Fixture, Models, Project, Request, RunResult, Runtime};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::console::{Fault, no_model};
+use crate::problem::Problem;
+
+const MAX_MOVES: usize = 500;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(in crate::console) struct Attempt {
+    pub(super) request: Request,
+    /// What stands in for back ends that reach outside.
+    #[serde(default)]
+    pub(super) results: Vec<Fixture>,
+    #[serde(default)]
+    pub(super) changes: Changes,
+    #[serde(default)]
+    pub(super) moves: Vec<Play>,
+}
+
+/// What the person does: as the model, or as the user who is asked to confirm.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Play {
+    Turn(Box<Turn>),
+    Consent(Consent),
+}
+
+/// How the contract is to differ from the one in the project.
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Changes {
+    attempts: Option<u32>,
+    tool_calls: Option<u32>,
+    reads: Option<u32>,
+    /// Whether each tool is switched on.
+    enabled: BTreeMap<String, bool>,
+}
+
+/// Where an attempt stands after its moves.
+pub(super) struct Replayed {
+    pub(super) halt: Halt,
+    pub(super) result: RunResult,
+    /// The turns and the answers to pauses that the run took.
+    pub(super) turns: Vec<Turn>,
+    pub(super) consents: Vec<Consent>,
+    /// What the model is told, by step.
+    told: BTreeMap<usize, Value>,
+    left: Left,
+    limits: Limits,
+}
+
+/// A runtime on throw-away copies, which has no live model and calls nothing outside.
+pub(super) async fn sandbox(
+    project: &Arc<Project>,
+    results: Vec<Fixture>,
+    stub: Option<Stub>,
+) -> Result<Runtime, Error> {
+    let models = stub.map_or_else(no_model, |stub| Models::Stub(Arc::new(stub)));
+    Runtime::builder(project.clone(), models).temporary_store().sandbox(results).build().await
+}
+
+impl Attempt {
+    pub(super) async fn replay(&self, project: &Arc<Project>) -> Result<Replayed, Fault> {
+        if self.moves.len() > MAX_MOVES {
+            return Err(Fault::bad_request(format!("an attempt has at most {MAX_MOVES} moves")));
+        }
+        let runtime = sandbox(project, self.results.clone(), None).await?;
+        let opened = Drive::open(&runtime, self.request.clone()).await?;
+        let mut drive = opened.map_err(|failed| Fault::bad_request(failed.text))?;
+        let contract = self.changes.apply(drive.run().1)?;
+        drive.vary(contract);
+
+        let (mut turns, mut consents, mut told) = (Vec::new(), Vec::new(), BTreeMap::new());
+        let mut halt = drive.advance(&|_| {}).await?;
+        let mut first_step = 0;
+        for play in &self.moves {
+            match (play, halt) {
+                (Play::Turn(turn), Halt::Ask) => {
+                    first_step = drive.run().0.steps().len();
+                    drive.propose(turn.reply(turns.len()).map_err(Fault::bad_request)?);
+                    turns.push(Turn::clone(turn));
+                }
+                (Play::Consent(consent), Halt::Paused) => {
+                    answer_pause(&mut drive, consent.clone())?;
+                    consents.push(consent.clone());
+                }
+                // Under a changed contract, the pause that this answered may not have come.
+                (Play::Consent(_), Halt::Ask) => continue,
+                _ => break,
+            }
+            halt = drive.advance(&|_| {}).await?;
+            if halt != Halt::Paused {
+                let results = drive.run().0.take_feedback().results.into_iter();
+                let results =
+                    results.map(|each| serde_json::from_str(&each.content).unwrap_or_default());
+                told.extend((first_step..).zip(results));
+            }
+        }
+        let (run, contract) = drive.run();
+        let (left, limits) = (run.left(contract), contract.limits.clone());
+        Ok(Replayed { halt, result: run.result(), turns, consents, told, left, limits })
+    }
+}
+
+fn answer_pause(drive: &mut Drive, consent: Consent) -> Result<(), Error> {
+    let (run, contract) = drive.run();
+    let id = run.confirmation().ok_or(Error::NotFound)?.id.clone();
+    run.handle_confirmation(contract, &id, consent, Timestamp::now())
+        .then_some(())
+        .ok_or(Error::NotFound)
+}
+
+impl Changes {
+    fn apply(&self, written: &Contract) -> Result<Contract, Fault> {
+        let mut contract = written.clone();
+        let limits = &mut contract.limits;
+        limits.attempts = self.attempts.unwrap_or(limits.attempts);
+        limits.tool_calls = self.tool_calls.unwrap_or(limits.tool_calls);
+        limits.reads = self.reads.or(limits.reads);
+        for (name, enabled) in &self.enabled {
+            let Some(tool) = contract.tools.get_mut(name) else {
+                return Err(Problem::unknown(
+                    "tool",
+                    name,
+                    written.tools.keys().map(String::as_str),
+                )
+                .into());
+            };
+            tool.enabled = *enabled;
+        }
+        Ok(contract)
+    }
+}
+
+impl Replayed {
+    pub(super) fn to_json(&self) -> Value {
+        let Self { halt, result, turns, told, left, limits, .. } = self;
+        let steps = result.steps.iter().enumerate().map(|(index, step)| {
+            let mut shown = json!(step);
+            shown["detail"] = json!(step.detail);
+            shown["told"] = json!(told.get(&index));
+            shown
+        });
+        let state = match halt {
+            Halt::Ask => "open",
+            Halt::Paused => "paused",
+            Halt::Ended => "ended",
+        };
+        json!({
+            "state": state,
+            "turns": turns.len(),
+            "steps": steps.collect::<Vec<_>>(),
+            "left": left,
+            "limits": { "attempts": limits.attempts, "tool_calls": limits.tool_calls, "reads": limits.reads },
+            "result": (*halt != Halt::Ask).then_some(result),
+        })
+    }
+}

@@ -1,0 +1,155 @@
+// The pieces that every page is made of.
+
+import { fill, h, icon } from "./dom.js";
+import { OUTCOMES, isMembers, plain } from "./words.js";
+
+/**
+ * @param {string} title
+ * @param {Child} summary
+ * @param {...Child} controls
+ */
+export function heading(title, summary, ...controls) {
+  const words = h("div", {}, h("h1", {}, title), h("p", "muted", summary));
+  return h("header", "heading", words, h("div", "row", controls));
+}
+
+/**
+ * @param {string | [string, Child]} title With what stands beside it, if anything does.
+ * @param {...Child} children
+ */
+export function card(title, ...children) {
+  const [words, beside] = typeof title === "string" ? [title] : title;
+  return h("section", "card", h("div", "card-head", h("h2", {}, words), beside), children);
+}
+
+/**
+ * @param {Tone} tone
+ * @param {...Child} children
+ */
+export const badge = (tone, ...children) => h("span", `badge ${tone}`, children);
+
+/** @param {Child} text */
+export const code = (text) => h("code", {}, text);
+
+/**
+ * One of Remit's messages, whose backticks mark names.
+ * @param {string} text
+ */
+export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? code(part) : part));
+
+/** @param {string} outcome */
+export const lookOf = (outcome) => OUTCOMES.get(outcome) ?? { tone: "grey", icon: "dash", means: "" };
+
+/** @param {Ending} ending */
+export function outcomeBadge({ outcome, label }) {
+  const look = lookOf(outcome);
+  const shown = badge(look.tone, icon(look.icon), label ?? outcome, outcome === "stopped" && " · unresolved");
+  shown.dataset.outcome = outcome;
+  return shown;
+}
+
+/**
+ * @param {Tone} tone
+ * @param {...Child} children
+ */
+export const notice = (tone, ...children) => h("div", `notice ${tone}`, children);
+
+/** @param {unknown} error */
+export function failure(error) {
+  const text = error instanceof Error ? error.message : String(error);
+  const words = text.includes("\n") ? h("pre", {}, text) : h("p", "sentence", prose(text));
+  return h("div", { class: "notice red failure", role: "alert" }, icon("alert"), words);
+}
+
+/**
+ * @param {import("./dom.js").IconName} name
+ * @param {string} title
+ * @param {...Child} advice
+ */
+export const empty = (name, title, ...advice) => h("div", "empty", icon(name), h("h2", {}, title), h("p", "muted", advice));
+
+/**
+ * A table that scrolls sideways where it must. A column whose name starts with `>` holds figures.
+ * @param {string} label
+ * @param {string[]} columns
+ * @param {Child[][]} rows
+ */
+export function table(label, columns, rows) {
+  const kind = (/** @type {number} */ index) => (columns[index]?.startsWith(">") ? "figures" : "");
+  const head = columns.map((name, index) => h("th", { scope: "col", class: kind(index) }, name.replace(">", "")));
+  const body = rows.map((cells) => h("tr", {}, cells.map((cell, index) => h("td", kind(index), cell))));
+  const whole = h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body));
+  return h("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": label }, whole);
+}
+
+/**
+ * Names with their values. Those with no value are left out.
+ * @param {[string, Child][]} pairs
+ */
+export function facts(pairs) {
+  const given = pairs.filter(([, value]) => value || value === 0);
+  return h("dl", "facts", given.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+}
+
+/**
+ * The members of an object in a row.
+ * @param {Json | undefined} value
+ */
+export function members(value) {
+  if (!isMembers(value)) return value !== null && value !== undefined && h("div", "members", code(plain(value)));
+  const shown = Object.entries(value).map(([name, each]) => h("span", "member", h("span", "muted", name), " ", plain(each)));
+  return shown.length > 0 && h("div", "members", shown);
+}
+
+/**
+ * @param {string} label
+ * @param {Child} value
+ * @param {Child} [note]
+ */
+export const tile = (label, value, note) => h("div", "card tile", h("span", "muted", label), h("strong", {}, value), h("small", "muted", note));
+
+/**
+ * @param {string} summary
+ * @param {...Child} children
+ */
+export const folded = (summary, ...children) => h("details", {}, h("summary", {}, summary), h("div", "stack", children));
+
+/**
+ * @param {Child} label
+ * @param {(event: Event) => unknown} click
+ * @param {string} [kind]
+ */
+export const button = (label, click, kind = "") => h("button", { type: "button", class: `button ${kind}`, click }, label);
+
+/**
+ * @param {Child} label
+ * @param {string} [value] Tells a form's handler which button was pressed.
+ * @param {string} [kind]
+ */
+export const submit = (label, value, kind = "primary") => h("button", { class: `button ${kind}`, value }, label);
+
+/**
+ * A form that is sent once at a time, and shows why when that fails.
+ * @param {(pressed: string) => unknown} send
+ * @param {...Child} children
+ */
+export function form(send, ...children) {
+  const problem = h("div", "problem");
+  const element = h("form", { class: "stack", novalidate: true }, children, problem);
+  element.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (element.ariaBusy) return;
+    element.ariaBusy = "true";
+    fill(problem);
+    try {
+      await send(event.submitter?.getAttribute("value") ?? "");
+    } catch (error) {
+      fill(problem, failure(error));
+    }
+    element.ariaBusy = null;
+  });
+  return element;
+}
+
+/** @param {string} run */
+export const runAddress = (run) => `#/runs/${encodeURIComponent(run)}`;
