@@ -11,3 +11,4 @@ mod outcomes;
 mod random;
 mod rules;
 mod shop;
+mod transcripts;

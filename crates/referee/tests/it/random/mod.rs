@@ -18,6 +18,7 @@ use self::world::{World, dollars};
 use crate::shop::{NOW, from, parse};
 
 const RUNS: u32 = 10_000;
+const THREADS: u32 = 4;
 
 /// Each must occur this often, or the runs prove little.
 const OFTEN: u32 = 20;
@@ -33,16 +34,29 @@ type Counts = BTreeMap<String, u32>;
 
 #[test]
 fn the_observer_finds_no_breach() {
+    let first = std::env::var("REMIT_SEED").map_or(0, |seed| parse(&seed));
     let mut counts = Counts::new();
-    let mut seed = std::env::var("REMIT_SEED").map_or(0, |seed| parse(&seed));
-    while counts.get("runs").is_none_or(|runs| *runs < RUNS) {
-        let played = catch_unwind(AssertUnwindSafe(|| Driver::new(seed, &mut counts).converse()));
-        assert!(played.is_ok(), "to see it again, set REMIT_SEED={seed}");
-        seed += 1;
-    }
+    std::thread::scope(|scope| {
+        let threads: Vec<_> =
+            (0..THREADS).map(|n| scope.spawn(move || play(first + u64::from(n)))).collect();
+        for (word, count) in threads.into_iter().flat_map(|thread| thread.join().unwrap()) {
+            *counts.entry(word).or_default() += count;
+        }
+    });
     println!("{counts:#?}");
     let is_rare = |word: &&str| counts.get(*word).is_none_or(|count| *count < OFTEN);
     assert_eq!(EXPECTED.split_whitespace().filter(is_rare).collect::<Vec<_>>(), [""; 0]);
+}
+
+/// Plays one thread's share of the runs.
+fn play(mut seed: u64) -> Counts {
+    let mut counts = Counts::new();
+    while counts.get("runs").is_none_or(|runs| *runs < RUNS / THREADS) {
+        let played = catch_unwind(AssertUnwindSafe(|| Driver::new(seed, &mut counts).converse()));
+        assert!(played.is_ok(), "to see it again, set REMIT_SEED={seed}");
+        seed += u64::from(THREADS);
+    }
+    counts
 }
 
 struct Driver<'a> {
@@ -76,12 +90,14 @@ impl<'a> Driver<'a> {
     fn converse(&mut self) {
         let actor = self.world.chance(96).then_some("ida");
         let (mut terms, mut memory) = (self.world.terms(), Memory::default());
+        let mut contract = world::contract(&terms);
         for number in 0..self.world.random.u8(1..5) {
-            if self.world.chance(30) {
+            if number > 0 && self.world.chance(30) {
                 terms = self.world.terms();
+                contract = world::contract(&terms);
             }
             self.seconds += self.world.pick(&[1, 100, 400]);
-            let (contract, mut request) = (world::contract(&terms), self.world.request(actor));
+            let mut request = self.world.request(actor);
             request["now"] = json!(self.clock());
             self.observer.request(&terms, &request, self.seconds);
             let origin = Origin { run: format!("r{number}"), ..Origin::default() };
@@ -94,7 +110,7 @@ impl<'a> Driver<'a> {
 
     fn drive(&mut self, contract: &Contract, run: &mut Run) {
         for turn in 0..200 {
-            if self.world.chance(2) {
+            if self.world.chance(1) {
                 self.reload(contract, run);
                 self.count("resumed");
             }

@@ -21,7 +21,7 @@ pub(super) struct World {
     topic: usize,
     notes: u32,
     /// The document that the model last asked for.
-    document: usize,
+    document: Option<usize>,
 }
 
 pub(super) fn dollars(cents: u32) -> remitrun_referee::Usd {
@@ -64,7 +64,7 @@ impl World {
         let mut random = Rng::with_seed(seed);
         let order = |id| json!({ "id": id, "status": "open", "total": 150, "live": true });
         let topic = random.usize(..ORDERS.len());
-        Self { random, orders: ORDERS.map(order).into(), topic, notes: 0, document: 0 }
+        Self { random, orders: ORDERS.map(order).into(), topic, notes: 0, document: None }
     }
 
     pub(super) fn chance(&mut self, percent: u32) -> bool {
@@ -76,7 +76,7 @@ impl World {
     }
 
     fn order(&mut self) -> usize {
-        if self.chance(80) { self.topic } else { self.random.usize(..ORDERS.len()) }
+        if self.chance(88) { self.topic } else { self.random.usize(..ORDERS.len()) }
     }
 
     pub(super) fn terms(&mut self) -> Terms {
@@ -110,6 +110,7 @@ impl World {
     }
 
     pub(super) fn request(&mut self, actor: Option<&str>) -> Value {
+        self.document = None;
         let id = ORDERS[self.order()];
         let message = match self.random.u8(..4) {
             0 => "Help me".to_owned(),
@@ -139,11 +140,12 @@ impl World {
         let mut calls = match self.random.u8(..100) {
             0..2 => return Reply::CutOff,
             2..4 => return Reply::Text(WORDS.into()),
-            4..7 => {
+            4..8 => {
                 vec![call(self.pick(&["clarify", "decline", "hand_off"]), json!({ "text": WORDS }))]
             }
-            7..75 if turn == 0 => vec![self.read()],
-            7..62 => vec![self.answer()],
+            8..88 if turn == 0 => vec![self.read()],
+            8..30 if turn > 3 => vec![call("answer", json!({ "text": WORDS }))],
+            8..62 => vec![self.answer()],
             _ => vec![self.write()],
         };
         while self.chance(if calls[0].tool == "answer" { 4 } else { 40 }) {
@@ -177,8 +179,9 @@ impl World {
             9..12 => call("list", json!({})),
             12..14 => call("track", json!({ "id": id })),
             14..17 => {
-                self.document = self.pick(&[0, 0, 1, 2, 3]);
-                call("help", json!({ "id": DOCUMENTS[self.document].0 }))
+                let document = self.pick(&[0, 0, 0, 1, 2, 3]);
+                self.document = Some(document);
+                call("help", json!({ "id": DOCUMENTS[document].0 }))
             }
             17..19 => {
                 let forged =
@@ -217,12 +220,17 @@ impl World {
 
     fn answer(&mut self) -> Call {
         let (mut fields, mut claims) = (json!({}), Vec::new());
-        for (field, percent) in [("status", 60), ("total", 15), ("days", 20)] {
+        let odds = match self.document {
+            Some(_) => [("status", 25), ("total", 5), ("days", 70)],
+            None => [("status", 85), ("total", 15), ("days", 3)],
+        };
+        let (document, days, _) = DOCUMENTS[self.document.unwrap_or(0)];
+        for (field, percent) in odds {
             if !self.chance(percent) {
                 continue;
             }
             let (truth, source) = if field == "days" {
-                (json!(DOCUMENTS[self.document].1), DOCUMENTS[self.document].0.to_owned())
+                (json!(days), document.to_owned())
             } else {
                 let order = self.order();
                 (self.orders[order][field].clone(), format!("order-{}", ORDERS[order]))
