@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
+use flate2::bufread::MultiGzDecoder;
 use remitrun_runtime::internal::files;
 use tokio::sync::mpsc;
 
@@ -21,7 +22,7 @@ pub(crate) struct Line {
     pub(crate) text: Result<String, String>,
 }
 
-/// The lines of a file, whatever its byte order mark and line ends.
+/// The lines of a file, gzipped or not, whatever its byte order mark and line ends.
 pub(crate) struct Lines {
     reader: Box<dyn BufRead + Send>,
     number: usize,
@@ -51,6 +52,14 @@ impl Lines {
         receiver
     }
 
+    fn unzip_if_gzip(&mut self) -> io::Result<()> {
+        if self.reader.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
+            let zipped = std::mem::replace(&mut self.reader, Box::new(io::empty()));
+            self.reader = Box::new(BufReader::with_capacity(64 << 10, MultiGzDecoder::new(zipped)));
+        }
+        Ok(())
+    }
+
     fn decode_if_utf16(&mut self) -> io::Result<()> {
         if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, _, ..] | [_, 0, ..] =
             self.reader.fill_buf()?
@@ -69,6 +78,7 @@ impl Lines {
 
     fn read(&mut self) -> io::Result<Option<Line>> {
         if self.number == 0 {
+            self.unzip_if_gzip()?;
             self.decode_if_utf16()?;
         }
         loop {

@@ -1,3 +1,6 @@
 //! Remit's harness: scenarios, probes, audits and live checks.
 
+pub mod audit;
+pub mod record;
 pub mod scenario;
+pub mod worst_case;

@@ -3,6 +3,9 @@
 macro_rules! codes {
     ($($name:ident = $word:literal: $doc:literal,)*) => {
         $(#[doc = $doc] pub const $name: &str = $word;)*
+
+        /// Every code and reason that this version gives.
+        pub const ALL: &[&str] = &[$($word),*];
     };
 }
 

@@ -14,9 +14,15 @@ use crate::output::{self, bold, dim, line};
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The folder, which is made if need be. No file in it is overwritten
-    #[arg(value_name = "DIR")]
+    #[arg(value_name = "DIR", default_value = ".", required_unless_present = "from")]
     folder: PathBuf,
+    /// Start from your own agent: its transcripts as JSON lines, or its tools as JSON
+    #[arg(long, value_name = "FILE")]
+    from: Option<PathBuf>,
 }
+
+/// A file's name, purpose and content.
+pub(super) type File = (&'static str, &'static str, String);
 
 macro_rules! template {
     ($($file:literal: $about:literal,)*) => {
@@ -37,7 +43,11 @@ const FILES: [(&str, &str, &str); 7] = template! {
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result {
     let folder = &args.folder;
-    if let Some(taken) = FILES
+    let files: Vec<File> = match &args.from {
+        Some(source) => super::init_from::draft(source)?,
+        None => FILES.map(|(file, about, content)| (file, about, content.to_owned())).into(),
+    };
+    if let Some(taken) = files
         .iter()
         .map(|(file, ..)| folder.join(file))
         .find(|path| path.symlink_metadata().is_ok())
@@ -46,7 +56,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
             Error::usage(format!("`{}` exists already", taken.display())).help("name a new folder")
         );
     }
-    for (file, _, content) in FILES {
+    for (file, _, content) in &files {
         let path = folder.join(file);
         create(&path, content).map_err(|cause| Error::file("write", &path, cause))?;
     }
@@ -60,16 +70,20 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
 
     let name = folder.to_string_lossy();
     if global.json {
-        output::json_line(&json!({ "project": name, "files": FILES.map(|(file, ..)| file) }))?;
+        let files: Vec<_> = files.iter().map(|(file, ..)| file).collect();
+        output::json_line(&json!({ "project": name, "files": files }))?;
         return Ok(Status::OK);
     }
     let mut table = output::Table::default().indent(2);
-    FILES.iter().for_each(|(file, about, _)| table.row([(*file).to_owned(), dim(about)]));
+    files.iter().for_each(|(file, about, _)| table.row([(*file).to_owned(), dim(about)]));
     out!(
         "Wrote a project in {}\n\n{table}\n\nIn that folder, with no key and no cost:\n",
         bold(line(&name))
     )?;
-    out!("  remit run support \"Where is order 1001?\" --actor c-1\n  remit test")?;
+    match args.from {
+        Some(_) => out!("  remit check\n  remit audit agent TRANSCRIPTS")?,
+        None => out!("  remit run support \"Where is order 1001?\" --actor c-1\n  remit test")?,
+    }
     Ok(Status::OK)
 }
 

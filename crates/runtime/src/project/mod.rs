@@ -34,6 +34,7 @@ use remitrun_tools::documents::{Collection, Progress};
 use serde_json::Value;
 
 use crate::files::{LoadError, Problem, Reader};
+pub use tool::is_tool_name;
 pub use back_end::{Action, BackEnd};
 pub use databases::DatabaseSpec;
 pub use load::rule_problem;

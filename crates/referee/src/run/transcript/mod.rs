@@ -73,6 +73,9 @@ pub struct Judged {
     /// What came of it, if the transcript says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<Happened>,
+    /// The arguments as the model gave them.
+    #[serde(skip)]
+    pub given: Option<Value>,
     /// The arguments with the bound and computed ones, for a call that may go ahead.
     #[serde(skip)]
     pub arguments: Option<Value>,
@@ -85,6 +88,11 @@ pub struct Judged {
 }
 
 impl Judged {
+    /// The findings that stand in the call's way.
+    pub fn blocking(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.blocking)
+    }
+
     /// What the model is told in place of the result of a call that is not made.
     pub fn words(&self) -> Option<String> {
         match self.verdict {

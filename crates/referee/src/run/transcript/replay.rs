@@ -258,6 +258,7 @@ impl<'a> Replay<'a> {
             why: detail.why.clone(),
             unchecked: Vec::new(),
             result: None,
+            given: detail.arguments.clone(),
             arguments: None,
             summary: None,
             commands: Vec::new(),

@@ -1,0 +1,200 @@
+//! `remit audit`.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use remitrun_harness::audit::{Audit, Conversation, Judged, Totals};
+use remitrun_runtime::internal::referee::Contract;
+use remitrun_runtime::internal::rules::Channel;
+use remitrun_runtime::{Verdict, code};
+
+use crate::error::{Error, Result, Status};
+use crate::input::Lines;
+use crate::options::{self, Global};
+use crate::output::{self, Table, bad, bold, clip, count, dim, good, line};
+
+/// Stands for every code in `--fail-on`.
+const ANY: &str = "any";
+
+/// Show what a contract would have stopped in recorded conversations
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The assistant whose contract applies
+    assistant: String,
+    /// A conversation a line, as JSON, gzipped or not; `-` is standard input
+    file: PathBuf,
+    /// The time that dates evidence and rules, where a conversation states none [default: the real one]
+    #[arg(long, value_name = "TIME", value_parser = options::time)]
+    now: Option<Timestamp>,
+    /// Exit 1 if a step is rejected with this code or finding, or `any`, or a line is bad; may be repeated
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
+    fail_on: Vec<String>,
+    /// The agent's own tool for giving a final answer, such as final_result; may be repeated
+    #[arg(long, value_name = "NAME")]
+    final_tool: Vec<String>,
+    /// How many of the worst conversations to show
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    worst: u16,
+}
+
+pub(crate) async fn run(args: Args, global: &Global) -> Result {
+    let project = global.load()?;
+    check_codes(&args.fail_on, options::assistant(&project, &args.assistant)?)?;
+    let audit = Audit::new(&project, &args.assistant)
+        .ok_or_else(|| Error::unknown("assistant", &args.assistant, []))?;
+    let now = args.now.unwrap_or_else(Timestamp::now);
+
+    let (mut totals, mut failures) = (Totals::keeping(args.worst.into()), 0_usize);
+    let bad_lines = each_conversation(&args.file, |number, mut conversation| {
+        conversation.final_tools.extend_from_slice(&args.final_tool);
+        let mut audited = match audit.judge(conversation, now) {
+            Ok(audited) => audited,
+            Err(why) => return Ok(Err(why)),
+        };
+        if audited.id.is_null() {
+            audited.id = number.into();
+        }
+        failures += audited.steps.iter().filter(|step| fails(step, &args.fail_on)).count();
+        totals.add(number, &audited);
+        if global.json {
+            output::json_line(&audited)?;
+        }
+        Ok(Ok(()))
+    })?;
+    if !global.json {
+        report(&totals, bad_lines)?;
+    }
+    if failures > 0 {
+        note!("{} matched --fail-on", count(failures, "step"));
+    }
+    Ok(Status::ok_if(args.fail_on.is_empty() || failures + bad_lines == 0))
+}
+
+/// Hands each conversation of a file to `take`, reports the lines that are bad, and counts those.
+pub(super) fn each_conversation(
+    file: &Path,
+    mut take: impl FnMut(usize, Conversation) -> Result<Result<(), String>>,
+) -> Result<usize> {
+    let (mut good_lines, mut bad_lines) = (0_usize, 0);
+    for read in Lines::open(file)? {
+        let read = read.map_err(|cause| Error::file("read", file, cause))?;
+        let taken = match read.text.and_then(|text| Conversation::from_line(&text)) {
+            Ok(conversation) => take(read.number, conversation)?,
+            Err(why) => Err(why),
+        };
+        match taken {
+            Ok(()) => good_lines += 1,
+            Err(why) => {
+                bad_lines += 1;
+                note!(
+                    "{}, line {}: {}",
+                    line(&file.to_string_lossy()),
+                    read.number,
+                    clip(&why, 300)
+                );
+            }
+        }
+    }
+    if good_lines == 0 {
+        return Err(Error::file("read", file, "it holds no conversation")
+            .help("write one JSON object a line, each with a list `messages`"));
+    }
+    Ok(bad_lines)
+}
+
+/// A misspelt code would let every audit pass.
+fn check_codes(codes: &[String], contract: &Contract) -> Result<()> {
+    let gates = contract.tools.values().filter_map(|tool| tool.gate.as_ref());
+    let rules = gates
+        .filter_map(|gate| gate.ruleset.manifest(Channel::Server)?["rules"].as_array())
+        .flatten();
+    let mut known: BTreeSet<_> =
+        rules.filter_map(|rule| rule["finding"]["code"].as_str()).collect();
+    known.extend(code::ALL.iter().chain(&[ANY, "RULE-EVALUATION-ERROR"]));
+    match codes.iter().find(|code| !known.contains(code.as_str())) {
+        Some(code) => Err(Error::unknown("code", code, known)),
+        None => Ok(()),
+    }
+}
+
+fn fails(step: &Judged, codes: &[String]) -> bool {
+    let matches = |code: &String| {
+        code == ANY
+            || step.codes.contains(code)
+            || step.blocking().any(|finding| finding.code == *code)
+    };
+    step.verdict == Verdict::Rejected && codes.iter().any(matches)
+}
+
+fn report(totals: &Totals, bad_lines: usize) -> Result<()> {
+    let mut tools =
+        Table::new(["tool", "steps", "rejected", "awaiting", "unchecked"]).right([1, 2, 3, 4]);
+    for (tool, of) in &totals.tools {
+        let numbers = [of.steps, of.rejected, of.awaiting, of.unchecked];
+        let [steps, rejected, awaiting, unchecked] = numbers.map(|number| number.to_string());
+        tools.row([clip(tool, 64), steps, rejected, awaiting, unchecked]);
+    }
+    out!("{tools}\n")?;
+    if totals.all.rejected > 0 {
+        report_rejections(totals)?;
+    }
+    let verdict = match totals.all.rejected {
+        0 => good("none rejected"),
+        rejected => {
+            bad(format!("{rejected} rejected in {}", count(totals.with_rejections, "conversation")))
+        }
+    };
+    out!(
+        "{}, {}: {verdict}",
+        count(totals.conversations, "conversation"),
+        count(totals.all.steps, "step")
+    )?;
+    if totals.all.unchecked > 0 {
+        let steps = count(totals.all.unchecked, "step");
+        out!("{steps} partly unchecked, for want of an `actor` or `input` in the transcript")?;
+    }
+    if bad_lines > 0 {
+        out!("{} left out", bad(count(bad_lines, "bad line")))?;
+    }
+    Ok(())
+}
+
+fn report_rejections(totals: &Totals) -> Result<()> {
+    let mut rows: Vec<_> = totals.codes.iter().collect();
+    rows.sort_by_key(|(_, of)| std::cmp::Reverse(of.rejected));
+    let mut codes =
+        Table::new(["tool", "code", "finding", "rejected", "went through"]).right([3, 4]);
+    for ((tool, code, finding), of) in rows {
+        codes.row([
+            clip(tool, 64),
+            code.clone(),
+            finding.clone(),
+            of.rejected.to_string(),
+            of.done.to_string(),
+        ]);
+    }
+    out!("{codes}\n")?;
+    for worst in &totals.worst {
+        let (step, of) = (&worst.step, worst.count);
+        let place =
+            format!("line {}: {} rejected, {} went through", worst.line, of.rejected, of.done);
+        out!("{} {}", bold(clip(&worst.id, 80)), dim(place))?;
+        let given = step.given.as_ref().map(|given| dim(clip(&given.to_string(), 120)));
+        out!(
+            "  message {}: {} {}",
+            step.message_index,
+            clip(&step.tool, 64),
+            given.unwrap_or_default()
+        )?;
+        let findings: Vec<_> =
+            step.blocking().map(|it| format!("{} ({})", it.message, it.code)).collect();
+        let why = if findings.is_empty() {
+            step.why.clone().unwrap_or_default()
+        } else {
+            findings.join(" ")
+        };
+        out!("  {} {}\n", bad(step.codes.join(", ")), clip(&why, 400))?;
+    }
+    Ok(())
+}
