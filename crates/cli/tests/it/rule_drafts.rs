@@ -101,6 +101,8 @@ fn a_rule_is_added_to_a_file_of_any_usual_layout() {
         let shop = Folder::example("refunds");
         let head = shop.read(RULESET).split("rules:\n").next().unwrap().to_owned();
         shop.write(RULESET, head + &rest);
+        // A gate needs a rule, and some of these files have none yet.
+        shop.edit("remit.yaml", "rules: {", "# rules: {");
         draft_with_test(&shop);
         shop.remit(&ACCEPT).exits(0);
         assert_eq!(decision(&shop), "deny", "{rest}");
@@ -131,7 +133,7 @@ fn a_live_model_is_asked_in_the_strict_format_and_cannot_choose_the_file() {
     let (shop, listener) = (Folder::example("refunds"), TcpListener::bind("127.0.0.1:0").unwrap());
     let url = format!("http://{}/v1", listener.local_addr().unwrap());
     let provider = format!(
-        "providers:\n  local: {{ api: openai-chat, url: \"{url}\", key: none, prices: free }}\ntools:"
+        "providers:\n  local: {{ api: openai-chat, url: \"{url}\", key: none, prices: free, strict: true }}\ntools:"
     );
     shop.edit("remit.yaml", "tools:", &provider);
     let live = ["rules", "draft", RULESET, SENTENCE, "--live", "--model", "local/m", "--json"];

@@ -35,10 +35,8 @@ fn a_tellers_30000_is_denied_by_the_tool_the_gate_and_the_command_alike() {
     // The answer's fields are accepted only because the tool's result holds them.
     let asked = run("Can I send 30,000 to Ida Berg?");
     assert_eq!(asked["fields"], json!({ "decision": "deny", "code": "ORG-TRF-002" }));
-    assert_eq!(
-        (&asked["provenance"]["tools"], &asked["claims"][1]["supported"]),
-        (&json!(["evaluate_rules"]), &json!("pass"))
-    );
+    let source = "rules:acme.payments.transfer:Transfer:create";
+    assert_eq!(asked["provenance"]["sources"], json!([source]));
     let sent = run("Send 30,000 to Ida Berg.");
     assert_eq!(
         (&sent["actions"][0]["status"], &sent["provenance"]["tools"]),

@@ -16,7 +16,9 @@ const SHARED: [&str; 10] = [
     "items",
     "anyOf",
 ];
-const OPENAI_ONLY: [&str; 8] = [
+const OPENAI_ONLY: [&str; 10] = [
+    "$defs",
+    "$ref",
     "pattern",
     "minimum",
     "maximum",
@@ -51,7 +53,10 @@ impl Size {
         let is_sound = members
             .iter()
             .all(|(keyword, value)| is_shared(keyword, value) || allowed(keyword, value))
-            && (members.contains_key("type") || members.contains_key("anyOf"))
+            && (members.contains_key("type")
+                || members.contains_key("anyOf")
+                || is_reference(schema))
+            && (!members.contains_key("$ref") || is_reference(schema))
             && (!has_type(schema, "object") || schema["additionalProperties"] == false)
             && (!has_type(schema, "array") || members.contains_key("items"));
         is_sound.then_some(())?;
@@ -65,6 +70,7 @@ impl Size {
         let inner = properties(schema).map(|(_, property)| property).chain(members.get("items"));
         inner
             .chain(list(&schema["anyOf"]))
+            .chain(definitions(schema))
             .try_for_each(|inner| self.add(inner, depth + 1, allowed))
     }
 }
@@ -84,6 +90,16 @@ fn has_type(schema: &Value, name: &str) -> bool {
 
 fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
     schema["properties"].as_object().into_iter().flatten()
+}
+
+fn definitions(schema: &Value) -> impl Iterator<Item = &Value> {
+    schema["$defs"].as_object().into_iter().flat_map(Map::values)
+}
+
+/// A `$ref` to one of the schema's own definitions, with nothing beside it.
+fn is_reference(schema: &Value) -> bool {
+    text(&schema["$ref"]).starts_with("#/$defs/")
+        && schema.as_object().is_some_and(|it| it.len() == 1)
 }
 
 fn is_optional(schema: &Value, name: &str) -> bool {
@@ -164,9 +180,13 @@ fn all_required(schema: &Value) -> Option<Value> {
     if let Some(items) = members.get_mut("items") {
         *items = all_required(items)?;
     }
-    // Which branch a null came from could not be told afterwards.
+    // Which branch or definition a null came from could not be told afterwards.
     let is_unchanged = |branch: &Value| all_required(branch).as_ref() == Some(branch);
-    list(&schema["anyOf"]).iter().all(is_unchanged).then(|| members.into())
+    list(&schema["anyOf"])
+        .iter()
+        .chain(definitions(schema))
+        .all(is_unchanged)
+        .then(|| members.into())
 }
 
 /// Removes the nulls that stand for absent members. `schema` is the original.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use remitrun_runtime::Project;
 use remitrun_runtime::internal::models::{
-    Environment, LiveModel, Message, Prompt, Provider, Reply,
+    Api, Environment, LiveModel, Message, Prompt, Provider, Reply,
 };
 use remitrun_runtime::internal::rules::parse_json;
 use remitrun_runtime::internal::rulesets::{Change, DRAFTER, Draft, Loaded, drafting_instructions};
@@ -108,10 +108,15 @@ async fn ask_live(args: &DraftArgs, loaded: &Loaded, global: &Global) -> Result<
     let model =
         LiveModel::new(&provider, name, &Environment::from_process()).map_err(Error::failed)?;
 
-    let (system, schema) = (drafting_instructions(loaded), Draft::reply_schema());
+    let schema = Draft::reply_schema();
+    let system = format!(
+        "{}\n\nReply with JSON alone, of this schema:\n{schema}",
+        drafting_instructions(loaded)
+    );
     let messages = [Message::User(args.sentence.clone())];
     let mut prompt = Prompt::new(&system, &[], &messages, OUTPUT_TOKENS);
-    prompt.format = Some(&schema);
+    // Anthropic cannot enforce a recursive schema. Compiling the draft checks it in any case.
+    prompt.format = Some(&schema).filter(|_| provider.api != Api::AnthropicMessages);
     let (prepared, started, mut attempt) = (model.prepare(&prompt), Instant::now(), 0);
     loop {
         attempt += 1;
