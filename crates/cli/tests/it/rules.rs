@@ -173,5 +173,5 @@ fn a_bad_short_expression_is_shown_with_a_caret() {
     let shop = Folder::example("refunds");
     shop.edit(REFUNDS, "> 0 &&", "> 0 and");
     let shown = "|  data.amount > 0 and data.amount <= params.cap\n     |                  ^\n    help: write `&&`";
-    shop.remit(&["rules", "check"]).exits(1).prints("refunds.ruleset.yaml:17:5").prints(shown);
+    shop.remit(&["rules", "check"]).exits(1).prints("refunds.ruleset.yaml:17:38").prints(shown);
 }

@@ -138,10 +138,19 @@ impl File {
 
     pub(super) fn problem(&self, problem: &Problem) -> FileProblem {
         let at = self.document.locate(problem);
-        FileProblem {
-            excerpt: at.excerpt,
-            ..FileProblem::of(problem, &self.path, (at.line, at.column))
-        }
+        let caret = at.excerpt.as_deref().and_then(|excerpt| self.caret_of(excerpt, at.line));
+        let position = caret.unwrap_or((at.line, at.column));
+        FileProblem { excerpt: at.excerpt, ..FileProblem::of(problem, &self.path, position) }
+    }
+
+    /// The place of an excerpt's caret, if the file spells the expression out just under its key.
+    fn caret_of(&self, excerpt: &str, key_line: usize) -> Option<(usize, usize)> {
+        let (expression, caret) = excerpt.split_once('\n')?;
+        let mut lines = (1..).zip(self.text.lines()).skip(key_line.checked_sub(1)?).take(3);
+        lines.find_map(|(number, line)| {
+            let before = &line[..line.find(expression)?];
+            Some((number, before.chars().count() + caret.len()))
+        })
     }
 
     pub(super) fn problem_at(
