@@ -1,13 +1,20 @@
 //! Tests of the `remit` command, run as a user runs it.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "helpers of tests")]
 
+mod audit;
 mod batch;
 mod common;
+mod crash;
 mod docs;
+mod guard;
 mod projects;
 mod runs;
 mod scenarios;
+mod serve;
+mod served;
 mod documents;
 mod rule_drafts;
 mod rules;
+mod stand_in;
+mod transcripts;
 mod usage;

@@ -14,6 +14,8 @@ use crate::problem::Problem;
 const FRESH: Duration = Duration::from_secs(300);
 /// How long the last set serves while the issuer cannot be reached.
 const USABLE: Duration = Duration::from_secs(3600);
+/// How often it is tried meanwhile.
+const RETRY: Duration = Duration::from_secs(30);
 /// The least time between two fetches, however many unknown keys are named.
 const PAUSE: Duration = Duration::from_secs(1);
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -38,11 +40,11 @@ impl KeySet {
     }
 
     pub(super) async fn current(&self) -> Result<Arc<Keys>, Problem> {
+        // One request waits for the issuer, and the others go on with the old keys.
+        let is_due =
+            || self.tried.try_lock().is_ok_and(|it| it.is_none_or(|last| last.elapsed() > RETRY));
         match self.known() {
-            // One request waits for the issuer, and the others go on with the old keys.
-            Some(keys) if keys.fetched.elapsed() < FRESH || self.tried.try_lock().is_err() => {
-                Ok(keys)
-            }
+            Some(keys) if keys.fetched.elapsed() < FRESH || !is_due() => Ok(keys),
             _ => self.refreshed().await,
         }
     }
