@@ -103,6 +103,7 @@ fn a_rule_is_added_to_a_file_of_any_usual_layout() {
         shop.write(RULESET, head + &rest);
         // A gate needs a rule, and some of these files have none yet.
         shop.edit("remit.yaml", "rules: {", "# rules: {");
+        shop.edit("remit.yaml", ":fee", "0");
         draft_with_test(&shop);
         shop.remit(&ACCEPT).exits(0);
         assert_eq!(decision(&shop), "deny", "{rest}");
