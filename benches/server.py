@@ -72,7 +72,7 @@ async def measure(remit: str, project: Path, clients: int, runs: int) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     model = await asyncio.start_server(Model(clients).converse, "127.0.0.1", 0, backlog=clients)
     server = await asyncio.create_subprocess_exec(
-        *[remit, "serve", "--live", "--json", "--port", "0", "--project", project],
+        *[remit, "serve", "--live", "--json", "--port", "0", "--project", str(project)],
         env={"MODEL_URL": f"http://127.0.0.1:{model.sockets[0].getsockname()[1]}/v1", "REMIT_DEPLOYED": "0"},
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.DEVNULL,

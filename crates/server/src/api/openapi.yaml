@@ -301,6 +301,7 @@ components:
     Resolution:
       type: object
       required: [rule, type]
+      additionalProperties: false
       properties:
         rule: { type: string }
         type: { type: string, enum: [acknowledge, accept-risk] }

@@ -9,8 +9,8 @@ use remitrun_runtime::internal::rules::{Channel, Evaluation, Ruleset};
 use serde_json::{Value, json};
 
 use crate::app::App;
-use crate::auth::{Caller, only_the_host};
-use crate::body::{Body, Name};
+use crate::auth::Caller;
+use crate::body::{self, Body, Name};
 use crate::problem::Problem;
 
 pub(super) async fn evaluate(
@@ -21,10 +21,8 @@ pub(super) async fn evaluate(
     // The format's actor may have further members, which rules can read, so it stays JSON.
     if request["actor"].is_null() {
         request["actor"] = json!(caller.actor(None)?);
-    } else if !caller.is_host() {
-        return Err(only_the_host("`actor`"));
-    } else if caller.actor(None)?.is_some() {
-        return Err(Problem::bad_request("both `actor` and the header `Remit-Actor` are given"));
+    } else if !matches!(caller, Caller::Host(None)) {
+        caller.actor(Some(body::typed("`actor`", request["actor"].clone())?))?;
     }
     let runtime = app.runtime();
     let id = request["ruleset"].as_str();

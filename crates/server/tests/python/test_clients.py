@@ -12,10 +12,10 @@ CLIENTS = ROOT / "examples/clients"
 @pytest.fixture(scope="module", params=["python", "typescript"])
 def client(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
-    command = [sys.executable, CLIENTS / "client.py"]
+    command = [sys.executable, str(CLIENTS / "client.py")]
     if request.param == "typescript":
         subprocess.run([ROOT / "node_modules/.bin/tsc", "--project", CLIENTS, "--outDir", folder], check=True)
-        command = ["node", folder / "client.mjs"]
+        command = ["node", str(folder / "client.mjs")]
     with Served(project(folder)) as server:
 
         def ask(message, answer="", **variables):

@@ -3,6 +3,7 @@
 import json
 import signal
 import time
+from typing import Any
 
 import jwt
 import pytest
@@ -10,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from served import ASK, HOST, VOID, Served, project, stand_in
 
 ISSUER = "https://id.example.com"
-KEYS = {
+KEYS: dict[str, Any] = {
     "RS256": rsa.generate_private_key(65537, 2048),
     "PS384": rsa.generate_private_key(65537, 2048),
     "ES256": ec.generate_private_key(ec.SECP256R1()),
@@ -126,7 +127,7 @@ def test_nothing_of_an_actor_is_within_anothers_reach(server, other):
 
 
 def test_keys_rotate_and_outlast_an_issuer_that_is_down(tmp_path):
-    published = [None]
+    published: list[object] = [None]
     with stand_in(lambda *_: published[-1]) as jwks, Served(project(tmp_path, auth(jwks))) as server:
 
         def status(algorithm):
@@ -152,4 +153,5 @@ def test_a_reload_cannot_switch_authentication_off(tmp_path):
         while "only a restart" not in server.log.read_text():
             assert time.monotonic() < deadline
             time.sleep(0.05)
-        assert [server.call("/v1/runs", ASK, headers).status for headers in ({}, token("EdDSA"))] == [401, 200]
+        assert server.call("/v1/runs", ASK, {}).status == 401
+        assert server.call("/v1/runs", ASK, token("EdDSA")).status == 200
