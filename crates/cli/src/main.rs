@@ -7,8 +7,11 @@ mod commands;
 mod error;
 mod indexing;
 mod input;
+mod live_check;
 mod options;
+mod recording;
 mod show;
+mod signals;
 
 use std::process::ExitCode;
 

@@ -12,6 +12,7 @@ use crate::runtime::Inner;
 use crate::{Error, LoadError, Models, Project};
 
 /// A contract, ready to run.
+#[derive(Clone)]
 pub(crate) struct Assistant {
     pub(crate) contract: Arc<Contract>,
     pub(crate) instructions: String,
@@ -20,7 +21,7 @@ pub(crate) struct Assistant {
     /// The model in use, as `provider/name`.
     pub(crate) model: String,
     pub(crate) prices: Option<Prices>,
-    pub(crate) live: Option<LiveModel>,
+    pub(crate) live: Option<Arc<LiveModel>>,
     pub(crate) is_small: bool,
 }
 
@@ -36,6 +37,13 @@ impl Assistant {
             live: None,
             is_small: self.is_small,
         }
+    }
+}
+
+impl Assistant {
+    /// The same, for a script that stands for another model and is priced as that one.
+    pub(crate) fn scripted_as(&self, project: &Project, model: &str) -> Self {
+        Self { model: model.to_owned(), prices: project.prices(model), ..self.clone() }
     }
 }
 
@@ -99,7 +107,7 @@ impl Inner {
         let live = match self.models {
             Models::Live => {
                 let (provider, name) = project.model(model).map_err(LoadError::from)?;
-                Some(LiveModel::new(provider, name, environment)?)
+                Some(Arc::new(LiveModel::new(provider, name, environment)?))
             }
             Models::Stub(_) => None,
         };

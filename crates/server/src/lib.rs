@@ -7,11 +7,15 @@ mod body;
 mod console;
 mod limits;
 mod listen;
+mod mcp;
 mod problem;
 mod server;
+mod stand_in;
 mod telemetry;
 
 pub use console::{Example, Lab, Listening};
 pub use limits::Limits;
+pub use mcp::{Mcp, Offer};
 pub use server::{Reloader, ServeError, Server, Settings};
+pub use stand_in::{Bill, StandIn};
 pub use telemetry::Telemetry;

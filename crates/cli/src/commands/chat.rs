@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use remitrun_harness::record::Recording;
 use remitrun_runtime::{
     Action, ActionStatus, Confirmation, Consent, Outcome, Resolution, ResolutionKind, RunResult,
 };
@@ -10,6 +11,7 @@ use crate::error::{Error, Result, Status};
 use crate::input::Lines;
 use crate::options::{self, Global, ModelOptions, RequestOptions};
 use crate::output::{bold, dim, line, text};
+use crate::recording::RecordOptions;
 use crate::show;
 
 /// Hold a conversation with an assistant, a message a line
@@ -21,6 +23,8 @@ pub(crate) struct Args {
     request: RequestOptions,
     #[command(flatten)]
     models: ModelOptions,
+    #[command(flatten)]
+    record: RecordOptions,
     /// Show each run's steps and checks
     #[arg(long, short)]
     verbose: bool,
@@ -31,6 +35,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
     let contract = options::assistant(&project, &args.assistant)?;
     let mut template = args.request.request(contract, "")?;
     template.conversation.get_or_insert_with(|| format!("chat-{}", uuid::Uuid::new_v4()));
+    args.record.check(&project, args.models.wants_live())?;
     let runtime = args.models.runtime(&project).await?;
     let mut person =
         Person { lines: Lines::stdin(), present: io::stdin().is_terminal(), unread: None };
@@ -38,16 +43,17 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
         note!("{}\n{}\n", line(&contract.job), dim("Ctrl-D ends the conversation."));
     }
 
+    let mut recording = Recording::default();
     let mut all_ran = true;
     while let Some(message) = person.ask(">")? {
         let mut request = template.clone();
         request.message = message;
-        let mut result = runtime.run(request).await?;
+        let mut result = recording.run(&runtime, request, &|_| {}).await?;
         loop {
             print(&result, &args, global)?;
             let Some(pause) = &result.confirmation else { break };
             let Some(consent) = person.consent(pause)? else { break };
-            result = runtime.confirm(&pause.id, consent).await?;
+            result = recording.confirm(&runtime, &pause.id, consent).await?;
         }
         // A grant covers one write, not one for each message.
         let sent = |action: &&Action| {
@@ -61,6 +67,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
         });
         all_ran &= result.outcome != Outcome::Failed;
     }
+    args.record.save(&project, vec![recording]).await?;
     Ok(Status::ok_if(all_ran))
 }
 

@@ -1,6 +1,10 @@
 //! `remit check`.
 
+use jiff::Timestamp;
+use remitrun_harness::live::Eval;
 use remitrun_harness::scenario::{self, Scenario};
+use remitrun_harness::worst_case::WorstCase;
+use remitrun_runtime::internal::files;
 use remitrun_runtime::internal::referee::Contract;
 use remitrun_runtime::{LoadError, Project};
 use serde_json::json;
@@ -33,6 +37,7 @@ pub(crate) async fn run(_: Args, global: &Global) -> Result {
                 "model": contract.model,
                 "tools": contract.tools.keys().collect::<Vec<_>>(),
                 "scenarios": tested(contract),
+                "worst_case": WorstCase::of(&project, contract, Timestamp::now()),
             })
         });
         let (assistants, warnings) = (assistants.collect::<Vec<_>>(), project.warnings());
@@ -59,7 +64,39 @@ pub(crate) async fn run(_: Args, global: &Global) -> Result {
         count(scenarios.len(), "scenario"),
     ];
     out!("{} {}\n\n{table}", good("The project loads:"), totals.join(", "))?;
+    for contract in project.assistants() {
+        let worst = WorstCase::of(&project, contract, Timestamp::now());
+        out!(
+            "\n{}\n{}",
+            bold(format!("The worst case of {}", line(&contract.name))),
+            describe(&worst)
+        )?;
+    }
     Ok(Status::OK)
+}
+
+fn describe(worst: &WorstCase) -> Table {
+    let names = |names: &[String]| {
+        if names.is_empty() { "none".to_owned() } else { line(&names.join(", ")).into() }
+    };
+    let mut table = Table::default().indent(2);
+    table.row(["Writes with nobody asked".to_owned(), names(&worst.unasked_writes)]);
+    table.row(["Writes on the host's grant".to_owned(), names(&worst.granted_writes)]);
+    for (index, what) in worst.unchecked.iter().enumerate() {
+        table.row([
+            if index == 0 { "Can pass unchecked" } else { "" }.to_owned(),
+            line(what).into(),
+        ]);
+    }
+    let cost = match (&worst.cost_usd, worst.capped) {
+        (Some(usd), true) => format!("${usd}"),
+        (Some(usd), false) => {
+            format!("${usd}, and more for long messages and history: no `limits.cost_usd`")
+        }
+        (None, _) => "unknown: the model has no price".to_owned(),
+    };
+    table.row(["One run can cost".to_owned(), cost]);
+    table
 }
 
 /// Reads what a run reads only when it needs it, and goes on after a problem.
@@ -67,6 +104,9 @@ fn check_files(project: &Project) -> Result<Vec<Scenario>, LoadError> {
     let scenarios = scenario::load(project);
     let named = scenario::stubs(project, scenarios.as_deref().unwrap_or_default());
     let errors = [named.err(), project.verify().err(), scenarios.as_ref().err().cloned()];
+    let evals = files::list(project.root(), "evals")?;
+    let mut errors = errors.to_vec();
+    errors.extend(evals.iter().map(|(path, _)| Eval::load(project, path).err()));
     let problems: Vec<_> = errors.iter().flatten().flat_map(LoadError::problems).cloned().collect();
     if problems.is_empty() { scenarios } else { Err(problems.into()) }
 }

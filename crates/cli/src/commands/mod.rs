@@ -7,15 +7,19 @@ mod completions;
 mod confirm;
 mod cost;
 mod docs;
+mod eval;
 mod init;
 mod init_from;
 mod lab;
 mod log;
+mod mcp;
 mod prices;
 mod resolve;
 mod rules;
 mod run;
 mod serve;
+mod smoke;
+mod stub;
 mod test;
 
 use crate::error::Result;
@@ -47,7 +51,11 @@ commands! {
     Confirm => confirm,
     Resolve => resolve,
     Test => test,
+    Stub => stub,
+    Smoke => smoke,
+    Eval => eval,
     Serve => serve,
+    Mcp => mcp,
     Lab => lab,
     Audit => audit,
     Log => log,

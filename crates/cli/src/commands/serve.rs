@@ -10,11 +10,12 @@ use remitrun_runtime::internal::files;
 use remitrun_runtime::{Project, Runtime};
 use remitrun_server::{Reloader, ServeError, Server, Settings, Telemetry};
 use serde_json::json;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::Notify;
 
 use crate::error::{Error, Result, Status};
-use crate::options::{Global, ModelOptions};
+use crate::options::{self, Global, ModelOptions};
 use crate::output::{self, warn};
+use crate::signals::{self, Signal};
 
 /// A shorter key could be guessed by trying.
 const SHORT_KEY: usize = 16;
@@ -26,6 +27,9 @@ const SHORT_KEY: usize = 16;
 pub(crate) struct Args {
     #[command(flatten)]
     models: ModelOptions,
+    /// Serve the guard and the rules, with no model or key; a run fails with `no_script`
+    #[arg(long, conflicts_with_all = ["live", "stub", "model"])]
+    no_model: bool,
     /// The address to listen on; any but loopback needs authentication
     #[arg(long, value_name = "IP", default_value_t = Ipv4Addr::LOCALHOST.into(), value_parser = host)]
     host: IpAddr,
@@ -53,13 +57,13 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result {
-    if args.models.stub.is_none() && !args.models.wants_live() {
+    if !args.no_model && args.models.stub.is_none() && !args.models.wants_live() {
         return Err(Error::usage("a server must be told which model answers")
-            .help("add `--live` for the real one, or `--stub NAME@VERSION` for scripts"));
+            .help("add `--live` for the real one, `--stub NAME@VERSION` for scripts, or `--no-model`"));
     }
     let settings = args.settings()?;
     // Before the address is printed, so that no signal finds the process unprepared.
-    let mut signals = signals()?;
+    let mut signals = signals::listen()?;
     let telemetry = Telemetry::install()?;
     let project = global.load()?;
     let root = project.root().to_owned();
@@ -115,7 +119,12 @@ impl Args {
 
     /// A runtime whose assistants are prepared, so that what they lack is known before a request.
     async fn runtime(&self, project: &Arc<Project>) -> Result<Runtime> {
-        let runtime = self.models.builder(project)?.keep_results().build().await?;
+        let builder = if self.no_model {
+            Runtime::builder(project.clone(), options::no_model())
+        } else {
+            self.models.builder(project)?
+        };
+        let runtime = builder.keep_results().build().await?;
         for warning in project.warnings() {
             tracing::warn!(file = warning.file, line = warning.line, "{}", warning.message);
         }
@@ -174,35 +183,6 @@ fn host(text: &str) -> Result<IpAddr, &'static str> {
 
 fn duration(text: &str) -> Result<Duration, &'static str> {
     files::parse_duration(text).ok_or("write a time such as 30s or 2m")
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Signal {
-    #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix has SIGHUP"))]
-    Reload,
-    Stop,
-}
-
-fn signals() -> Result<mpsc::Receiver<Signal>> {
-    let (sender, receiver) = mpsc::channel(1);
-    #[cfg(unix)]
-    let sources = {
-        use tokio::signal::unix::{SignalKind, signal};
-        [
-            (signal(SignalKind::hangup())?, Signal::Reload),
-            (signal(SignalKind::terminate())?, Signal::Stop),
-            (signal(SignalKind::interrupt())?, Signal::Stop),
-        ]
-    };
-    #[cfg(windows)]
-    let sources = [(tokio::signal::windows::ctrl_c()?, Signal::Stop)];
-    for (mut source, meaning) in sources {
-        let sender = sender.clone();
-        tokio::spawn(async move {
-            while source.recv().await.is_some() && sender.send(meaning).await.is_ok() {}
-        });
-    }
-    Ok(receiver)
 }
 
 impl From<ServeError> for Error {

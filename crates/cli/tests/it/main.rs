@@ -7,6 +7,7 @@ mod common;
 mod crash;
 mod docs;
 mod guard;
+mod live_checks;
 mod projects;
 mod runs;
 mod scenarios;

@@ -14,6 +14,7 @@ pub use coverage::{Coverage, Kind};
 pub use expect::{Expect, Mismatch};
 pub use junit::junit;
 pub use read::{load, parse, stubs};
+pub(crate) use read::{only, read_results};
 pub use runner::{Played, Report, Runner, play};
 pub use write::to_yaml;
 

@@ -123,12 +123,12 @@ fn read_scenario(reader: &mut Reader, project: &Project, node: &Node) -> Option<
 }
 
 /// A map with no other members than these.
-fn only(node: &Node, keys: &[&str]) -> Node {
+pub(crate) fn only(node: &Node, keys: &[&str]) -> Node {
     let present = node.entries().iter().filter_map(|(key, _)| key.as_text());
     node.without(&present.filter(|key| !keys.contains(key)).collect::<Vec<_>>())
 }
 
-fn read_results(reader: &mut Reader, project: &Project, node: &Node) -> Vec<Fixture> {
+pub(crate) fn read_results(reader: &mut Reader, project: &Project, node: &Node) -> Vec<Fixture> {
     let entries = node.get("results").map_or(&[][..], |list| reader.list(list));
     let read = |entry: &Node| {
         let fixture: Fixture = reader.parse(entry)?;

@@ -55,6 +55,9 @@ pub struct Script {
     /// The previous message, where that matters.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub after: Option<String>,
+    /// The model that it stands for, as `provider/name`, if that is not the contract's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     /// The model's turns.
     pub turns: Vec<Turn>,
 }
@@ -62,7 +65,7 @@ pub struct Script {
 impl Script {
     /// A script that applies whatever came before.
     pub fn new(assistant: impl Into<String>, message: impl Into<String>, turns: Vec<Turn>) -> Self {
-        Self { assistant: assistant.into(), message: message.into(), after: None, turns }
+        Self { assistant: assistant.into(), message: message.into(), after: None, model: None, turns }
     }
 
     fn key(&self) -> (&str, &str, Option<&str>) {

@@ -5,6 +5,7 @@ mod calls;
 mod confirm;
 mod events;
 mod finish;
+mod relay;
 mod report;
 pub mod transcript;
 
@@ -17,6 +18,7 @@ use serde_json::{Map, Value};
 
 pub use budget::Charge;
 pub use events::{Call, Feedback, Next, Origin, Permit, Read, Reply, Told, Written};
+pub use relay::Relay;
 pub(crate) use report::Attempted;
 
 use crate::json::{MAX_DEPTH, clip, depth, listed};
@@ -54,6 +56,11 @@ pub struct Run {
     /// The blocking findings of the last `evaluate_rules`, until a write is done.
     advice: Vec<Finding>,
     pauses: u32,
+    /// Set where another application's model makes the calls.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    relay: Option<Relay>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    waiting: Vec<relay::Waiting>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -139,6 +146,8 @@ impl Run {
             last_read_was_empty: false,
             advice: Vec::new(),
             pauses: 0,
+            relay: None,
+            waiting: Vec::new(),
         };
         if let Some(Rejection { code, why }) = fault {
             let outcome =
@@ -162,9 +171,9 @@ impl Run {
                     .settle_write(contract, Written::Unknown("the run was interrupted".to_owned())),
                 Phase::Working => {
                     self.budget.tick(clock);
-                    if let Some(reason) =
-                        self.check_attempts(contract, &self.tally).or(self.check_time(contract))
-                    {
+                    // A relayed call that came in time may finish.
+                    let late = self.check_time(contract).filter(|_| !self.is_relayed());
+                    if let Some(reason) = self.check_attempts(contract, &self.tally).or(late) {
                         self.stop(reason);
                     } else if self.queue.is_empty() {
                         return Next::Ask;
@@ -230,6 +239,11 @@ impl Run {
         &self.origin.run
     }
 
+    /// The model that its provenance names.
+    pub fn model(&self) -> &str {
+        &self.origin.model
+    }
+
     /// The request, without its message and its grants.
     pub fn request(&self) -> &Request {
         &self.request
@@ -251,22 +265,24 @@ impl Run {
     }
 
     fn situation<'a>(&'a self, contract: &'a Contract) -> Situation<'a> {
-        Situation::new(contract, &self.request, &self.memory, self.now)
+        let situation = Situation::new(contract, &self.request, &self.memory, self.now);
+        Situation { asks_if_untraced: self.is_relayed(), ..situation }
     }
 
     fn enqueue(&mut self, contract: &Contract, calls: Vec<Call>) {
         if let Some((tool, reason)) = check_closed_set(contract, &calls) {
             self.push_step(&tool, Verdict::Rejected, vec![reason], Detail::default());
             self.feedback.forget_reply = true;
-            return self.end(
-                Outcome::Refused,
-                Some(reason),
-                "I cannot do that: it needs a tool that I may not use.",
-            );
+            return self.refuse(reason);
         }
         let alone = calls.len() == 1;
         let calls = calls.into_iter().enumerate();
         self.queue.extend(calls.map(|(position, call)| Proposal::new(call, position, alone)));
+    }
+
+    fn refuse(&mut self, reason: &str) {
+        let closing = "I cannot do that: it needs a tool that I may not use.";
+        self.end(Outcome::Refused, Some(reason), closing);
     }
 
     fn push_step(
@@ -310,18 +326,20 @@ impl Run {
 /// The first tool outside the closed set, and the reason that it refuses the run.
 fn check_closed_set(contract: &Contract, calls: &[Call]) -> Option<(String, &'static str)> {
     let is_outside = |call: &&Call| !contract.tools.contains_key(&call.tool) && !call.finishes();
-    let name = &calls.iter().find(is_outside)?.tool;
+    Some(outside(contract, &calls.iter().find(is_outside)?.tool))
+}
+
+/// How a tool outside the closed set is recorded, and its code.
+fn outside(contract: &Contract, name: &str) -> (String, &'static str) {
     // A tool that was not offered keeps its spelling on the wire, where a dot is `_`.
-    Some(
-        match contract
-            .other_tools
-            .iter()
-            .find(|other| *other == name || other.replace('.', "_") == *name)
-        {
-            Some(other) => (other.clone(), code::NOT_PERMITTED),
-            None => (clip(name, 64), code::UNKNOWN_TOOL),
-        },
-    )
+    match contract
+        .other_tools
+        .iter()
+        .find(|other| *other == name || other.replace('.', "_") == name)
+    {
+        Some(other) => (other.clone(), code::NOT_PERMITTED),
+        None => (clip(name, 64), code::UNKNOWN_TOOL),
+    }
 }
 
 /// Whether the contract is another than the one that the run started with.

@@ -79,11 +79,7 @@ impl Drive {
     async fn ask_script(&mut self, stub: &Stub) -> Result<Option<Reply>, Error> {
         let assistant = Arc::clone(&self.assistant);
         let (contract, state) = (&assistant.contract, &mut self.job.state);
-        let Some(script) = stub.script(
-            &contract.name,
-            &state.dialogue.message,
-            state.dialogue.previous.as_deref(),
-        ) else {
+        let Some(script) = state.dialogue.script(stub, &contract.name) else {
             let nearest = stub.nearest(Some(&contract.name), &state.dialogue.message);
             let hint = nearest
                 .map(|script| format!("; the nearest is `{}`", script.message))

@@ -1,7 +1,7 @@
 //! What the model has been told and has said. It is only ever added to, which keeps a provider's
 //! cache and signed reasoning valid.
 
-use remitrun_models::{Message, NOTE, ToolResult};
+use remitrun_models::{Message, NOTE, Script, Stub, ToolResult};
 use remitrun_referee::Feedback;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,7 @@ pub(super) struct Dialogue {
     pub(super) messages: Vec<Message>,
     /// The user's last message and the one before, which pick a script.
     pub(super) message: String,
-    pub(super) previous: Option<String>,
+    previous: Option<String>,
 }
 
 impl Dialogue {
@@ -51,6 +51,11 @@ impl Dialogue {
         if let Some(note) = feedback.note {
             self.note(&note);
         }
+    }
+
+    /// The script for the user's last message.
+    pub(super) fn script<'s>(&self, stub: &'s Stub, assistant: &str) -> Option<&'s Script> {
+        stub.script(assistant, &self.message, self.previous.as_deref())
     }
 
     fn note(&mut self, note: &str) {

@@ -1,5 +1,7 @@
 //! A run and its place in the store: what is saved, and when.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use remitrun_referee::{Contract, Limits, Memory, Outcome, Permit, Request, Run, RunResult, code};
 use remitrun_store::{
@@ -129,7 +131,12 @@ impl Job {
         let json = self.to_json(&result)?;
         let commit =
             Commit { result: Some(&json), log: Some(&entry), release, ..Commit::default() };
-        if let Some(confirmation) = &result.confirmation {
+        if self.state.run.is_relayed() {
+            // Ended or not, its next call must find what it has spent.
+            let state = self.to_json(&self.state)?;
+            self.commit(Commit { status: RunStatus::Finished, state: Some(&state), ..commit })
+                .await?;
+        } else if let Some(confirmation) = &result.confirmation {
             let (state, details) = (self.to_json(&self.state)?, self.to_json(confirmation)?);
             let open_confirmation =
                 Some(NewConfirmation { id: &confirmation.id, details: &details });
@@ -180,11 +187,10 @@ impl Job {
         if self.lease.is_none() {
             self.lease = store.lease(&scope_of(run.request()), run.id(), None).await?;
         }
-        let retained = Timestamp::now()
-            .checked_add(self.records.project().retention())
-            .unwrap_or(Timestamp::MAX);
+        let retained = Timestamp::now().checked_add(self.retention()).unwrap_or(Timestamp::MAX);
         let commit = Commit {
             expires: run.confirmation().map_or(retained, |confirmation| confirmation.expires),
+            conversation: if run.is_relayed() { Some(run.id()) } else { commit.conversation },
             use_confirmation: self.answered.as_deref(),
             charges: &self.charges,
             ..commit
@@ -198,6 +204,13 @@ impl Job {
         self.answered = None;
         self.charges.clear();
         Ok(())
+    }
+
+    /// To forget a relayed run before its time is up would renew its budget.
+    fn retention(&self) -> Duration {
+        let (project, run) = (self.records.project(), &self.state.run);
+        let contract = project.assistant(&run.request().assistant).filter(|_| run.is_relayed());
+        project.retention().max(contract.map_or(Duration::ZERO, |contract| contract.limits.time))
     }
 
     fn to_json(&self, value: &impl Serialize) -> Result<String, Error> {

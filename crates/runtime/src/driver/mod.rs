@@ -5,6 +5,7 @@ mod dialogue;
 mod job;
 mod ledger;
 mod open;
+mod relay;
 mod small_model;
 mod spans;
 
@@ -19,6 +20,7 @@ use serde_json::{Map, Value};
 use tracing::Span;
 
 pub(crate) use job::{Job, read_json};
+pub use relay::{Handled, Relayed, Settled};
 
 use crate::assistant::Assistant;
 use crate::back_ends::Unanswered;
@@ -71,6 +73,12 @@ pub struct Drive {
 impl Drive {
     fn new(runtime: &Runtime, assistant: Arc<Assistant>, job: Job) -> Self {
         let announced = job.run().steps().len();
+        let assistant = match job.run().model() {
+            model if assistant.live.is_none() && model != assistant.model => {
+                Arc::new(assistant.scripted_as(runtime.project(), model))
+            }
+            _ => assistant,
+        };
         let span = spans::run(&assistant.contract, &assistant.model, job.run());
         Self { runtime: runtime.clone(), assistant, job, announced, span }
     }

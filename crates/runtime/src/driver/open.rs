@@ -11,6 +11,7 @@ use uuid::Uuid;
 
 use super::Drive;
 use super::job::{Conversation, FORMAT, Job, State, read_json, scope_of};
+use super::relay::RESERVED;
 use crate::assistant::Assistant;
 use crate::runtime::Inner;
 use crate::{Error, Models, Runtime, files};
@@ -127,16 +128,15 @@ impl Inner {
         let context = briefing::context(contract, &request, request.now.unwrap_or(clock));
         dialogue.open_turn(&assistant.instructions, context, request.message.clone());
         let stub = match &self.models {
-            Models::Stub(stub) => Some(stub.id()),
+            Models::Stub(stub) => Some(stub),
             Models::Live => None,
         };
+        let script = stub.and_then(|stub| dialogue.script(stub, &contract.name));
+        let model =
+            script.and_then(|script| script.model.as_ref()).unwrap_or(&assistant.model).clone();
+        let stub = stub.map(|stub| stub.id());
         let prompt_hash = files::digest(&json!([dialogue.system, request.message]));
-        let origin = Origin {
-            run: id,
-            secret: Uuid::new_v4().simple().to_string(),
-            model: assistant.model.clone(),
-            stub,
-        };
+        let origin = Origin { run: id, secret: Uuid::new_v4().simple().to_string(), model, stub };
         let run = Run::start(contract, request, origin, memory, clock);
         Job::new(
             self.records.clone(),
@@ -166,7 +166,7 @@ impl Inner {
         found.state.map_or_else(|| Ok(Conversation::default()), |state| read_json(name, &state))
     }
 
-    async fn lease(
+    pub(super) async fn lease(
         &self,
         assistant: &Assistant,
         scope: &Scope,
@@ -205,6 +205,18 @@ fn expired(request: &Request, run: String) -> Box<RunResult> {
 
 /// Why the request is past what a model or the store can take, if it is.
 fn unfit(request: &Request) -> Option<String> {
+    if request.conversation.as_ref().is_some_and(|name| name.starts_with(RESERVED)) {
+        Some(format!("`conversation` may not begin with `{RESERVED}`"))
+    } else if request.message.trim().is_empty() {
+        Some("`message` is empty".to_owned())
+    } else if request.message.len() > MAX_MESSAGE_BYTES {
+        Some(format!("`message` has more than {MAX_MESSAGE_BYTES} bytes"))
+    } else {
+        unfit_name(request)
+    }
+}
+
+pub(super) fn unfit_name(request: &Request) -> Option<String> {
     let names = [
         ("assistant", Some(&request.assistant)),
         ("conversation", request.conversation.as_ref()),
@@ -214,12 +226,6 @@ fn unfit(request: &Request) -> Option<String> {
     ];
     let is_unfit =
         |name: &String| name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains('\0');
-    if let Some((member, _)) = names.iter().find(|(_, name)| name.is_some_and(is_unfit)) {
-        Some(format!("`{member}` must have 1 to {MAX_NAME_BYTES} bytes, and no null character"))
-    } else if request.message.trim().is_empty() {
-        Some("`message` is empty".to_owned())
-    } else {
-        (request.message.len() > MAX_MESSAGE_BYTES)
-            .then(|| format!("`message` has more than {MAX_MESSAGE_BYTES} bytes"))
-    }
+    let (member, _) = names.iter().find(|(_, name)| name.is_some_and(is_unfit))?;
+    Some(format!("`{member}` must have 1 to {MAX_NAME_BYTES} bytes, and no null character"))
 }

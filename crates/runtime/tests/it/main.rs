@@ -1,5 +1,7 @@
 //! The runtime, from outside.
 
+#![cfg(test)]
+
 mod calls;
 mod live;
 mod load;

@@ -5,9 +5,12 @@ mod batch;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 
+use remitrun_harness::record::Recording;
+
 use crate::error::Result;
 use crate::input::Lines;
 use crate::options::{self, Global, ModelOptions, RequestOptions};
+use crate::recording::RecordOptions;
 use crate::show;
 
 /// Send an assistant one message, or a file of requests
@@ -26,8 +29,10 @@ pub(crate) struct Args {
     key: Option<String>,
     #[command(flatten)]
     models: ModelOptions,
+    #[command(flatten)]
+    record: RecordOptions,
     /// Read requests as JSON lines (`-` is standard input), and write results as JSON lines, in order
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["assistant", "message", "key"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["assistant", "message", "key", "record"])]
     #[arg(conflicts_with_all = RequestOptions::ALL)]
     batch: Option<PathBuf>,
     /// How many requests of a batch run at once
@@ -44,6 +49,10 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
     let contract = options::assistant(&project, &args.assistant.unwrap_or_default())?;
     let mut request = args.request.request(contract, &args.message.unwrap_or_default())?;
     request.key = args.key;
+    args.record.check(&project, args.models.wants_live())?;
     let runtime = args.models.runtime(&project).await?;
-    show::print(&runtime.run(request).await?, global)
+    let mut recording = Recording::default();
+    let status = show::print(&recording.run(&runtime, request, &|_| {}).await?, global)?;
+    args.record.save(&project, vec![recording]).await?;
+    Ok(status)
 }

@@ -1,0 +1,56 @@
+//! What a live check needs before it may read a key.
+
+use remitrun_runtime::internal::models::Environment;
+use remitrun_runtime::internal::referee::Contract;
+use remitrun_runtime::{LoadError, Project};
+
+/// What the user has asked for, and in what surroundings.
+pub struct Prerequisites<'a> {
+    /// Whether `--live` is given.
+    pub live: bool,
+    /// The model in place of each contract's.
+    pub model: Option<&'a str>,
+    /// The process's variables.
+    pub environment: &'a Environment,
+}
+
+impl Prerequisites<'_> {
+    /// All that is missing for these contracts and one more database. It reads no key.
+    pub fn missing(
+        &self,
+        project: &Project,
+        contracts: &[&Contract],
+        database: Option<&str>,
+    ) -> Result<Vec<String>, LoadError> {
+        let mut missing = Vec::new();
+        if !self.live && !self.environment.live() {
+            missing.push("live: neither `--live` nor `REMIT_LIVE=1` is given".to_owned());
+        }
+        if self.environment.stub_mode() {
+            missing.push("stub mode: `REMIT_STUB=1` is set".to_owned());
+        }
+        for contract in contracts {
+            let (provider, _) = project.model(self.model.unwrap_or(&contract.model))?;
+            missing.extend(
+                provider
+                    .credential(self.environment)
+                    .err()
+                    .map(|error| format!("credential: {error}")),
+            );
+        }
+        let tools = contracts
+            .iter()
+            .flat_map(|contract| contract.tools.values())
+            .filter(|tool| tool.enabled);
+        let used =
+            tools.filter_map(|tool| project.back_end(&tool.name)?.database()).chain(database);
+        let uncopied = used
+            .filter(|name| project.database(name).is_none_or(|database| !database.has_test_copy()));
+        missing.extend(uncopied.map(|name| {
+            format!("test copy: the database `{name}` has neither `seed` nor `test_url`")
+        }));
+        let mut seen = std::collections::HashSet::new();
+        missing.retain(|what| seen.insert(what.clone()));
+        Ok(missing)
+    }
+}

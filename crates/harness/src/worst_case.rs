@@ -1,0 +1,119 @@
+//! The most that a contract lets through, read from the contract alone.
+
+use jiff::Timestamp;
+use remitrun_runtime::Project;
+use remitrun_runtime::internal::models::Usage;
+use remitrun_runtime::internal::referee::{Authorize, Contract, Effect, Tool, Yields, briefing};
+use serde::Serialize;
+
+/// Room for a provider's own framing of a request, and for what Remit tells the model of each step.
+const FRAMING_TOKENS: u64 = 1024;
+
+/// One assistant's worst case.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct WorstCase {
+    /// The writes that run with neither a grant nor a confirmation.
+    pub unasked_writes: Vec<String>,
+    /// The other writes. The host's grant lets each run with no person.
+    pub granted_writes: Vec<String>,
+    /// What an accepted answer can hold that no check has passed.
+    pub unchecked: Vec<String>,
+    /// The most that one run can cost. None if the model has no price.
+    pub cost_usd: Option<String>,
+    /// Whether that is `limits.cost_usd`. Otherwise it follows from the other limits, and the
+    /// user's messages and a conversation's history come on top.
+    pub capped: bool,
+}
+
+impl WorstCase {
+    /// Works it out at the prices of `now`.
+    pub fn of(project: &Project, contract: &Contract, now: Timestamp) -> Self {
+        let writes = |is_unasked| {
+            let writes = enabled(contract).filter(|tool| tool.effect == Effect::Write);
+            writes
+                .filter(|tool| (tool.authorize == Authorize::Always) == is_unasked)
+                .map(|tool| tool.name.clone())
+                .collect()
+        };
+        let cap = contract.limits.cost_usd.as_ref().map(ToString::to_string);
+        Self {
+            unasked_writes: writes(true),
+            granted_writes: writes(false),
+            unchecked: unchecked(contract),
+            capped: cap.is_some(),
+            cost_usd: cap.or_else(|| cost_bound(project, contract, now)),
+        }
+    }
+}
+
+fn enabled(contract: &Contract) -> impl Iterator<Item = &Tool> {
+    contract.tools.values().filter(|tool| tool.enabled)
+}
+
+fn unchecked(contract: &Contract) -> Vec<String> {
+    let Some(answer) = &contract.answer else {
+        return vec!["the whole answer, since the contract has no `answer`".to_owned()];
+    };
+    let mut found = Vec::new();
+    let mut note = |what: &str, names: Vec<&String>, why: &str| {
+        if !names.is_empty() {
+            let names: Vec<_> = names.iter().map(|name| format!("`{name}`")).collect();
+            found.push(format!("{what} {}: {why}", names.join(", ")));
+        }
+    };
+    let fields = |keep: &dyn Fn(&_) -> bool| {
+        answer.iter().filter(|(_, field)| keep(*field)).map(|(name, _)| name).collect()
+    };
+    let tools = |keep: &dyn Fn(&Tool) -> bool| {
+        enabled(contract).filter(|tool| keep(tool)).map(|tool| &tool.name).collect::<Vec<_>>()
+    };
+    note("the words of", fields(&|field| field.prose), "prose");
+    if !contract.evidence.strict {
+        note("support for", fields(&|field| field.derived), "derived");
+        note("support from", tools(&Tool::is_model_shaped), "the model shapes the result");
+        if !tools(&|tool| matches!(tool.yields, Yields::Passages(_))).is_empty() {
+            let unstated =
+                fields(&|field| field.stated_as.is_empty() && !field.prose && !field.derived);
+            note("what a quote means by", unstated, "no `stated_as`");
+        }
+        let subjects = |tool: &Tool| match &tool.yields {
+            Yields::Passages(name) => {
+                let documents =
+                    contract.catalogs.get(name).into_iter().flat_map(|catalog| catalog.documents());
+                documents.map(|document| document.about.keys().cloned().collect()).collect()
+            }
+            _ => vec![tool.source.about.keys().cloned().collect::<Vec<_>>()],
+        };
+        let is_open = |key: &String| contract.input.get(key).is_none_or(|input| input.optional);
+        note("relevance of", tools(&|tool| subjects(tool).iter().any(Vec::is_empty)), "no `about`");
+        let open = tools(&|tool| subjects(tool).iter().flatten().any(is_open));
+        note("relevance of", open, "when neither the input nor the user names a subject");
+    }
+    if contract.reply.is_none() {
+        let figures = if contract.evidence.figures { ", apart from its figures" } else { "" };
+        found.push(format!("the answer's text{figures}: no `reply`"));
+    }
+    found
+}
+
+/// Each attempt as a request of its own, with every result and reply as long as it may be.
+fn cost_bound(project: &Project, contract: &Contract, now: Timestamp) -> Option<String> {
+    let prices = project.prices(&contract.model)?;
+    let limits = &contract.limits;
+    let offers = briefing::tools(contract).into_iter().chain(briefing::finishing_tools(contract));
+    let offered: usize =
+        offers.map(|offer| offer.description.len() + offer.parameters.to_string().len()).sum();
+    let opening = (briefing::instructions(contract).len() + offered) as u64 + FRAMING_TOKENS;
+    let reply = u64::from(limits.output_tokens);
+    let costs = (0..limits.attempts).map(|earlier| {
+        let results =
+            u64::from(earlier.min(limits.tool_calls)).saturating_mul(limits.result_bytes as u64);
+        let replies = u64::from(earlier).saturating_mul(reply + FRAMING_TOKENS);
+        prices.worst_cost(
+            &Usage::new(opening.saturating_add(results).saturating_add(replies), reply),
+            now,
+        )
+    });
+    Some(costs.sum::<remitrun_runtime::internal::models::Usd>().to_string())
+}
