@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use bigdecimal::BigDecimal;
 use jiff::civil::Date;
 use serde::Serialize;
+use serde_json::json;
 
-use crate::db::{Row, params};
+use crate::db::{Row, Session, params};
 use crate::error::{Fault, Result};
-use crate::{Store, Tokens, usd};
+use crate::{Charge, Store, Tokens, usd};
 
 /// What to group charges by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,81 +62,146 @@ pub struct Cost {
     pub unpriced: u64,
 }
 
+/// A query of the rows that a [`CostFilter`] admits, in the columns that [`Sums::add`] reads.
+macro_rules! select_costs {
+    ($columns:literal, $table:literal, $condition:literal) => {
+        concat!(
+            "select assistant, model, tenant, day, scripted, ",
+            $columns,
+            ", input_tokens, output_tokens, cache_read_tokens, cache_write_tokens from ",
+            $table,
+            " where (?1 is null or day >= ?1) and (?2 is null or day <= ?2)
+            and (?3 is null or assistant = ?3) and (?4 is null or tenant = ?4) and ",
+            $condition
+        )
+    };
+    (charges where $condition:literal) => {
+        select_costs!(
+            "status, usd, cast(1 as bigint), cast(case when usd is null then 1 else 0 end as bigint)",
+            "charges",
+            $condition
+        )
+    };
+}
+
 impl Store {
     /// Sums the charges of each group, in the groups' order, live before scripted.
     pub async fn costs(&self, by: &[Group], filter: &CostFilter) -> Result<Vec<Cost>> {
-        let sql = "select assistant, model, tenant, day, scripted, status, usd,
-                input_tokens, output_tokens, cache_read_tokens, cache_write_tokens
-            from charges where (?1 is null or day >= ?1) and (?2 is null or day <= ?2)
-            and (?3 is null or assistant = ?3) and (?4 is null or tenant = ?4) and (?5 is null or run = ?5)";
+        let sql = match filter.run {
+            Some(_) => select_costs!(charges where "run = ?5"),
+            None => concat!(
+                select_costs!("'summed', usd, calls, unpriced", "charge_sums", "?5 is null"),
+                " union all ",
+                select_costs!(charges where "status <> 'summed'")
+            ),
+        };
         let values =
             params![filter.since, filter.until, &filter.assistant, &filter.tenant, &filter.run];
-        let sums = Sums { by: by.to_vec(), key: Default::default(), tallies: BTreeMap::new() };
-        let tallies = self.database().scan(sql, values, sums, Sums::add).await?.tallies;
-        let costs = tallies.into_iter().map(|((group, scripted), tally)| {
-            let estimated_usd = tally.estimated.total();
-            let usd = tally.settled.total() + &estimated_usd;
-            Cost { group, scripted, usd, estimated_usd, ..tally.cost }
-        });
-        Ok(costs.collect())
+        let sums = Sums { by: by.to_vec(), costs: BTreeMap::new() };
+        let costs = self.database().scan(sql, values, sums, Sums::add).await?.costs;
+        Ok(costs
+            .into_iter()
+            .map(|((group, scripted), cost)| Cost { group, scripted, ..cost })
+            .collect())
     }
 }
 
-/// A group's values, and whether its charges are scripted.
-type Key = (Vec<Option<String>>, bool);
-
 struct Sums {
     by: Vec<Group>,
-    /// The last row's key. It is written over, so that a row needs no allocation.
-    key: Key,
-    tallies: BTreeMap<Key, Tally>,
+    costs: BTreeMap<(Vec<Option<String>>, bool), Cost>,
 }
 
 impl Sums {
     fn add(&mut self, row: &mut Row<'_>) -> Result<(), Fault> {
         let (assistant, model, tenant, day) =
             (row.text()?, row.text()?, row.maybe_text()?, row.text()?);
-        self.key.0.resize(self.by.len(), None);
-        for (group, kept) in self.by.iter().zip(&mut self.key.0) {
-            let value = match group {
-                Group::Assistant => Some(&*assistant),
-                Group::Model => Some(&*model),
-                Group::Tenant => tenant.as_deref(),
-                Group::Day => Some(&*day),
-            };
-            match value {
-                Some(value) => value.clone_into(kept.get_or_insert_default()),
-                None => *kept = None,
-            }
+        let group = self.by.iter().map(|group| match group {
+            Group::Assistant => Some(assistant.to_string()),
+            Group::Model => Some(model.to_string()),
+            Group::Tenant => tenant.as_deref().map(str::to_owned),
+            Group::Day => Some(day.to_string()),
+        });
+        let cost = self.costs.entry((group.collect(), row.integer()? != 0)).or_default();
+        let is_settled = matches!(&*row.text()?, "summed" | "settled");
+        let more = Cost::read(row)?;
+        if !is_settled {
+            cost.estimated_usd += &more.usd;
         }
-        self.key.1 = row.integer()? != 0;
-        match self.tallies.get_mut(&self.key) {
-            Some(tally) => tally.add(row),
-            None => self.tallies.entry(self.key.clone()).or_default().add(row),
-        }
-    }
-}
-
-/// A cost in the making.
-#[derive(Default)]
-struct Tally {
-    cost: Cost,
-    settled: usd::Sum,
-    estimated: usd::Sum,
-}
-
-impl Tally {
-    fn add(&mut self, row: &mut Row<'_>) -> Result<(), Fault> {
-        self.cost.calls += 1;
-        let sum = if row.text()? == "settled" { &mut self.settled } else { &mut self.estimated };
-        match row.maybe_text()? {
-            Some(amount) => sum.add(&amount)?,
-            None => self.cost.unpriced += 1,
-        }
-        let Tokens { input, output, cache_read, cache_write } = &mut self.cost.tokens;
-        for sum in [input, output, cache_read, cache_write] {
-            *sum = sum.saturating_add(row.count()?);
-        }
+        cost.absorb(&more);
         Ok(())
     }
+}
+
+impl Cost {
+    fn read(row: &mut Row<'_>) -> Result<Self, Fault> {
+        Ok(Self {
+            usd: row.maybe_text()?.as_deref().map(usd::parse).transpose()?.unwrap_or_default(),
+            calls: row.count()?,
+            unpriced: row.count()?,
+            tokens: Tokens {
+                input: row.count()?,
+                output: row.count()?,
+                cache_read: row.count()?,
+                cache_write: row.count()?,
+            },
+            ..Self::default()
+        })
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        self.usd += &other.usd;
+        self.calls += other.calls;
+        self.unpriced += other.unpriced;
+        let (ours, theirs) = (&mut self.tokens, other.tokens);
+        ours.input = ours.input.saturating_add(theirs.input);
+        ours.output = ours.output.saturating_add(theirs.output);
+        ours.cache_read = ours.cache_read.saturating_add(theirs.cache_read);
+        ours.cache_write = ours.cache_write.saturating_add(theirs.cache_write);
+    }
+}
+
+/// Counts settled charges into the table `charge_sums`. The caller holds the ledger's lock.
+pub(crate) async fn add_to_sums(session: &mut Session<'_>, charges: &[&Charge]) -> Result<()> {
+    let mut sums = BTreeMap::<_, Cost>::new();
+    for Charge { assistant, model, tenant, day, scripted, tokens, usd, .. } in charges {
+        let (unpriced, usd) = (usd.is_none().into(), usd.clone().unwrap_or_default());
+        let one = Cost { calls: 1, unpriced, usd, tokens: *tokens, ..Cost::default() };
+        sums.entry((assistant, model, tenant, *day, *scripted)).or_default().absorb(&one);
+    }
+    for (key, mut sum) in sums {
+        let id = json!(key).to_string();
+        let sql = "select usd, calls, unpriced, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens
+            from charge_sums where id = ?1";
+        if let Some(before) = session.first(sql, params![&id], Cost::read).await? {
+            sum.absorb(&before);
+        }
+        let sql = "insert into charge_sums values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
+            on conflict (id) do update set usd = ?7, calls = ?8, unpriced = ?9,
+            input_tokens = ?10, output_tokens = ?11, cache_read_tokens = ?12, cache_write_tokens = ?13";
+        let (assistant, model, tenant, day, scripted) = key;
+        let Cost {
+            usd,
+            calls,
+            unpriced,
+            tokens: Tokens { input, output, cache_read, cache_write },
+            ..
+        } = sum;
+        let values = params![
+            &id,
+            assistant,
+            model,
+            tenant,
+            day,
+            scripted,
+            &usd,
+            calls,
+            unpriced,
+            input,
+            output,
+            cache_read,
+            cache_write
+        ];
+        session.execute(sql, values).await?;
+    }
+    Ok(())
 }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::Serialize;
 
+use crate::costs::add_to_sums;
 use crate::db::{Param, Row, Session, params};
 use crate::error::{Error, Fault, Result};
 use crate::{Store, usd};
@@ -76,8 +77,7 @@ pub struct Reservation {
     id: i64,
     /// With the id, it tells this charge from a later one that SQLite gives a deleted id to.
     nonce: String,
-    book: Book,
-    usd: BigDecimal,
+    worst: Charge,
 }
 
 /// What became of a request that was reserved for.
@@ -100,7 +100,7 @@ pub enum Settlement {
 /// A row of the table `spend`: whether it is scripted, and its day.
 type Book = (bool, Date);
 
-/// Whoever changes the table `spend` holds this lock, and takes no other after it.
+/// Whoever changes the table `spend` or `charge_sums` holds this lock, and takes no other after it.
 const LOCK: &str = "spend";
 
 macro_rules! insert_charge {
@@ -159,20 +159,23 @@ impl Store {
         drop(values);
         adjust(&mut session, book, &amount).await?;
         session.commit().await?;
-        Ok(Some(Reservation { id, nonce, book, usd: amount }))
+        Ok(Some(Reservation { id, nonce, worst: worst.clone() }))
     }
 
     /// Settles a reservation. Only the first settlement counts, so a failed one may be tried again.
     pub async fn settle(&self, reservation: &Reservation, settlement: Settlement) -> Result<()> {
-        let Reservation { id, nonce, book, usd: reserved } = reservation;
+        let Reservation { id, nonce, worst } = reservation;
+        let reserved = &worst.usd.clone().unwrap_or_default();
+        let mut settled = None;
         let mut session = self.database().transaction().await?;
         let (changed, actual) = match settlement {
             Settlement::Used { tokens, usd } => {
                 usd::check(usd.as_ref())?;
-                let sql = "update charges set status = 'settled', usd = ?3, input_tokens = ?4, output_tokens = ?5,
+                let sql = "update charges set status = 'summed', usd = ?3, input_tokens = ?4, output_tokens = ?5,
                     cache_read_tokens = ?6, cache_write_tokens = ?7 where id = ?1 and status = ?2";
                 // A price that has gone missing gives nothing back.
                 let usd = usd.or_else(|| (!reserved.is_zero()).then(|| reserved.clone()));
+                settled = Some(Charge { tokens, usd: usd.clone(), ..worst.clone() });
                 let Tokens { input, output, cache_read, cache_write } = tokens;
                 let values =
                     params![*id, nonce, usd.as_ref(), input, output, cache_read, cache_write];
@@ -189,7 +192,8 @@ impl Store {
         };
         if changed == 1 {
             session.lock(LOCK).await?;
-            adjust(&mut session, *book, &(actual - reserved)).await?;
+            adjust(&mut session, (worst.scripted, worst.day), &(actual - reserved)).await?;
+            add_to_sums(&mut session, settled.as_ref().as_slice()).await?;
         }
         session.commit().await
     }
@@ -206,11 +210,14 @@ pub(crate) fn check(charges: &[Charge]) -> Result<()> {
 
 /// Adds charges that were not reserved. The live ones count against a cap that is set later.
 pub(crate) async fn add(session: &mut Session<'_>, charges: &[Charge]) -> Result<()> {
+    if charges.is_empty() {
+        return Ok(());
+    }
     let mut rows = Vec::with_capacity(charges.len());
     let mut days = BTreeMap::<Date, BigDecimal>::new();
     for charge in charges {
         rows.push(
-            charge.params(if charge.estimated { "unknown" } else { "settled" }, charge.tokens),
+            charge.params(if charge.estimated { "unknown" } else { "summed" }, charge.tokens),
         );
         if let Some(amount) =
             charge.usd.as_ref().filter(|amount| !charge.scripted && !amount.is_zero())
@@ -219,11 +226,12 @@ pub(crate) async fn add(session: &mut Session<'_>, charges: &[Charge]) -> Result
         }
     }
     session.execute_each(insert_charge!(""), &rows).await?;
+    session.lock(LOCK).await?;
     for (day, amount) in days {
-        session.lock(LOCK).await?;
         adjust(session, (false, day), &amount).await?;
     }
-    Ok(())
+    let settled: Vec<_> = charges.iter().filter(|charge| !charge.estimated).collect();
+    add_to_sums(session, &settled).await
 }
 
 async fn spent(

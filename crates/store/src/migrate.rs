@@ -3,7 +3,8 @@
 use crate::db::{Database, Dialect, Session, params};
 use crate::error::{Error, Fault, Result};
 
-const MIGRATIONS: &[&str] = &[include_str!("migrations/0001.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/0001.sql"), include_str!("migrations/0002.sql")];
 const LATEST: i64 = MIGRATIONS.len() as i64;
 
 /// Applies the migrations that the store lacks, all or none.

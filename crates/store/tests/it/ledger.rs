@@ -14,6 +14,7 @@ on_both!(
     a_cap_covers_its_own_period,
     scripted_charges_are_never_live_spend,
     costs_are_grouped_and_exact,
+    the_sums_of_a_day_agree_with_its_charges,
 );
 
 fn cap(amount: &str, per: Period) -> Cap {
@@ -144,4 +145,25 @@ async fn costs_are_grouped_and_exact(place: &Place) {
     ] {
         assert_eq!(costs(&[], filter).await, json!([[[], sum, 0]]));
     }
+}
+
+async fn the_sums_of_a_day_agree_with_its_charges(place: &Place) {
+    let store = place.open().await;
+    store.append_log(&entry("r"), vec![charge("0.1")]).await.unwrap();
+    // As a store was before it kept sums.
+    place.sql("update charges set status = 'settled'").await;
+    place.sql("delete from charge_sums").await;
+    for _ in 0..2 {
+        let charges = vec![charge("0.02"), Charge { estimated: true, ..charge("0.003") }];
+        store.append_log(&entry("r"), charges).await.unwrap();
+    }
+    let reservation = store.reserve(&charge("9"), None).await.unwrap().unwrap();
+    for _ in 0..2 {
+        store.settle(&reservation, used("0.0005")).await.unwrap();
+    }
+    let summed = store.costs(&[], &CostFilter::default()).await.unwrap();
+    let of_the_run = CostFilter { run: Some(charge("0").run), ..CostFilter::default() };
+    assert_eq!(summed, store.costs(&[], &of_the_run).await.unwrap());
+    let cost = &summed[0];
+    assert_eq!((cost.calls, &cost.usd, &cost.estimated_usd), (6, &usd("0.1465"), &usd("0.006")));
 }
