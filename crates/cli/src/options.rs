@@ -97,6 +97,11 @@ impl ModelOptions {
     }
 }
 
+/// Stands in for the model where none is to be asked.
+pub(crate) fn no_model() -> Models {
+    Models::Stub(Arc::new(remitrun_runtime::internal::models::Stub::new("none", 0, Vec::new())))
+}
+
 /// Options that say who asks.
 #[derive(clap::Args)]
 pub(crate) struct ActorOptions {

@@ -1,10 +1,7 @@
 //! `remit confirm`.
 
-use std::sync::Arc;
-
-use remitrun_runtime::internal::models::Stub;
 use remitrun_runtime::{
-    Actor, Confirmation, Consent, Models, Records, Resolution, ResolutionKind, RunResult, Runtime,
+    Actor, Confirmation, Consent, Records, Resolution, ResolutionKind, RunResult, Runtime,
 };
 use serde_json::{Value, json};
 
@@ -44,9 +41,7 @@ pub(crate) async fn run(mut args: Args, global: &Global) -> Result {
     let consent = args.consent(&paused)?;
     let runtime = if args.no {
         // A refusal asks no model, so it needs neither a key nor a script.
-        Runtime::builder(project, Models::Stub(Arc::new(Stub::new("none", 0, Vec::new()))))
-            .build()
-            .await?
+        Runtime::builder(project, options::no_model()).build().await?
     } else {
         args.continue_with_model_of(&paused)?;
         args.models.runtime(&project).await?

@@ -47,9 +47,11 @@ impl Situation<'_> {
         // Not even a rule may point a call at another actor's data.
         arguments.extend(tool.bind.keys().map(|name| (name.clone(), call.proposed[name].clone())));
         call.arguments = Value::Object(arguments);
-        let blind = self.blind_rules(tool, call);
         call.findings = evaluation.findings;
-        call.findings.retain(|finding| !blind.contains(&finding.rule.as_str()));
+        if !call.findings.is_empty() {
+            let blind = self.blind_rules(tool, call);
+            call.findings.retain(|finding| !blind.contains(&finding.rule.as_str()));
+        }
         call.commands = evaluation.commands;
     }
 }
