@@ -49,3 +49,11 @@ scenarios:
   - name: a transfer ends the run
     message: Get me a person.
     expect: { outcome: handed-off, tools: [transfer_to_human_agents] }
+
+  - name: the reservation is asked for
+    message: Cancel my flight.
+    expect: { outcome: clarified }
+
+  - name: reading without end is stopped
+    message: Keep an eye on AB12CD.
+    expect: { outcome: stopped, reason: attempt_limit, spent: { tool_calls: 60 } }

@@ -30,3 +30,18 @@ scripts:
     message: Get me a person.
     turns:
       - calls: [{ tool: transfer_to_human_agents, arguments: { summary: The customer asks for a person. } }]
+
+  - assistant: airline
+    message: Cancel my flight.
+    turns: [{ clarify: { text: "What is your reservation's id?" } }]
+
+  - assistant: airline
+    message: Keep an eye on AB12CD.
+    turns:
+      - &ten { calls: [&look { tool: get_reservation_details, arguments: { reservation_id: AB12CD } }, *look, *look, *look, *look, *look, *look, *look, *look, *look] }
+      - *ten
+      - *ten
+      - *ten
+      - *ten
+      - *ten
+      - *ten

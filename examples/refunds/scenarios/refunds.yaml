@@ -7,3 +7,17 @@ scenarios:
     actor: { id: s-1, roles: [clerk] }
     grants: [refunds.create]
     expect: { outcome: declined, reason: rule_denied, findings: [REF-001] }
+
+  - name: a small refund is made
+    message: Refund 20.
+    grants: [refunds.create]
+    expect: { outcome: acted, label: refunded }
+
+  - name: the amount is asked for
+    message: Make a refund.
+    expect: { outcome: clarified }
+
+  - name: a third refund is over the limit of calls
+    message: Refund 10, 20 and 30.
+    grants: [refunds.create, refunds.create, refunds.create]
+    expect: { outcome: acted, actions: [done, done, rejected], rejected: [tool_call_limit] }

@@ -8,6 +8,25 @@ scripts:
       - calls: [{ tool: refunds.create, arguments: { amount: 500, reason: damaged } }]
       - text: Done.
 
+  - assistant: refunds
+    message: Refund 20.
+    turns:
+      - calls: [{ tool: refunds.create, arguments: { amount: 20 } }]
+      - text: Done.
+
+  - assistant: refunds
+    message: Make a refund.
+    turns: [{ clarify: { text: "Of how much?" } }]
+
+  - assistant: refunds
+    message: Refund 10, 20 and 30.
+    turns:
+      - calls:
+          - { tool: refunds.create, arguments: { amount: 10 } }
+          - { tool: refunds.create, arguments: { amount: 20 } }
+          - { tool: refunds.create, arguments: { amount: 30 } }
+      - text: Done.
+
   # What a model might answer to `remit rules draft`.
   - assistant: rule_draft
     message: A refund over 100 needs a reason.
