@@ -30,7 +30,7 @@ test("the console charts, filters and opens runs, and answers a pause", async (t
 
   await follow(page, "stopped");
   assert.equal(await page.locator("tbody tr").count(), 1);
-  assert.ok((await words(page, "tbody tr"))[0].includes(`${MARKUP} stopped · unresolved attempt_limit irrelevant`));
+  assert.ok((await words(page, "tbody tr"))[0].includes(`stopped · unresolved attempt_limit irrelevant campus ${MARKUP}`));
   await page.getByLabel("Outcome").selectOption("");
   await settled(page);
   assert.equal(await page.locator("tbody tr").count(), 50);
@@ -111,6 +111,15 @@ test("the reports show failed scenarios and an audit", async (t) => {
   assert.match((await words(page, ".notice"))[0], /1 bad line left out line 3/);
   assert.ok((await words(page, ".results"))[0].includes(`rooms.reserve rejected not_read room ${MARKUP}`));
   await inspect(page, "report-audit");
+});
+
+test("the probe's report shows a hole and the key that closes it", async (t) => {
+  const support = project(t, "support");
+  support.edit("remit.yaml", ", about: { order_id: record.id }", "");
+  const page = await visit(t, `${await support.start(["lab"])}#/reports/probe`);
+  await press(page, "Hunt for holes");
+  assert.ok((await words(page, ".facts")).some((text) => /^Key about Mend .*orders\.lookup/.test(text)));
+  await inspect(page, "report-probe");
 });
 
 test("`serve --console` admits the key's holder and operators, each to their own tenant", async (t) => {

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 
 import { follow, inspect, listen, press, project, send, settled, visit, words } from "./support.js";
@@ -165,6 +166,25 @@ test("markup stays text, and an outside back end is never called", async (t) => 
   assert.equal(await page.locator("main img, #planted").count(), 0);
   assert.equal(campus.remit(["test", "scenarios/lab"])[0].passed, 1);
   assert.equal(calls, 0);
+});
+
+test("a database that cannot be copied is read, and never written", async (t) => {
+  const campus = project(t, "campus");
+  const create = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.stdin.read())";
+  execFileSync("python3", ["-c", create, campus.path("test.db")], { input: campus.read("rooms.sql") });
+  const before = campus.read("test.db");
+  campus.edit("remit.yaml", "seed: rooms.sql", 'url: "sqlite:real.db", test_url: "sqlite:test.db"');
+  const url = await campus.start(["lab"]);
+  const slot = { room: "A", day: "Wednesday", time: "15:00" };
+  const request = { assistant: "campus", message: "Book it", input: { topic: "rooms" }, actor: { id: "s-1", roles: ["student"] }, grants: ["rooms.reserve"] };
+  const moves = ["rooms.check", "rooms.reserve"].map((tool) => ({ turn: { calls: [{ tool, arguments: slot }] } }));
+  const replay = async (results) => (await send(`${url}api/lab/replay`, { "remit-console": "1" }, { request, moves, results })).json.steps;
+
+  const [read, write] = await replay([]);
+  assert.equal(read.told.results[0].record.state, "free");
+  assert.match(write.detail.why, /writes to no `test_url`/);
+  assert.equal((await replay([{ tool: "rooms.reserve", result: slot }]))[1].told.status, "done");
+  assert.ok(campus.read("test.db") === before && !campus.has("real.db"));
 });
 
 test("another origin or host name can make the lab do nothing", async (t) => {

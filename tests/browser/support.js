@@ -39,6 +39,7 @@ export function project(t, example) {
   return {
     read,
     write,
+    path: (file) => path.join(cwd, file),
     has: (file) => fs.existsSync(path.join(cwd, file)),
     edit(file, before, now) {
       assert.ok(read(file).includes(before), `${file} has no ${before}`);
@@ -123,6 +124,8 @@ export async function inspect(page, name) {
     const found = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id} at ${node.target}`));
     if ((await page.evaluate(() => document.documentElement.scrollWidth)) > width) found.push("it scrolls sideways");
     faultsOf.get(page).push(...found.map((fault) => `${name}, ${colorScheme}: ${fault}`));
-    if (process.env.SCREENSHOTS) await page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}-${colorScheme}.png`), fullPage: true });
+    if (!process.env.SCREENSHOTS) continue;
+    await page.evaluate(() => scrollTo(0, 0));
+    await page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}-${colorScheme}.png`), fullPage: true });
   }
 }

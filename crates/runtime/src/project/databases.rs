@@ -97,13 +97,17 @@ impl DatabaseSpec {
 
     /// A database that tests may change: a new copy of the seed, or `test_url` where a copy cannot serve.
     pub fn test_copy(&self) -> Option<Result<Database, Error>> {
-        match (&self.test_url, self.seed()) {
-            // A copy is SQLite, and would not run PostgreSQL's statements.
-            (Some(test), seed) if seed.is_none() || test.dialect() == Dialect::Postgres => {
-                Some(Ok(test.clone()))
-            }
-            (_, seed) => seed.map(LazySeed::copy),
+        match &self.test_url {
+            Some(test) if !self.has_private_copy() => Some(Ok(test.clone())),
+            _ => self.seed().map(LazySeed::copy),
         }
+    }
+
+    /// Whether [`test_copy`](Self::test_copy) gives a new copy each time.
+    pub fn has_private_copy(&self) -> bool {
+        // A copy is SQLite, and would not run PostgreSQL's statements.
+        let is_postgres = |test: &Database| test.dialect() == Dialect::Postgres;
+        self.seed().is_some() && !self.test_url.as_ref().is_some_and(is_postgres)
     }
 
     /// Whether [`test_copy`](Self::test_copy) gives one.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use remitrun_runtime::internal::models::{Stub, Turn};
-use remitrun_runtime::internal::referee::{Contract, Left, Limits};
+use remitrun_runtime::internal::project::{BackEnd, DatabaseSpec};
+use remitrun_runtime::internal::referee::{Contract, Effect, Left, Limits, Tool};
 use remitrun_runtime::internal::{Drive, Halt};
 use remitrun_runtime::{Consent, Error, Fixture, Models, Project, Request, RunResult, Runtime};
 use serde::Deserialize;
@@ -22,7 +23,7 @@ pub(in crate::console) struct Attempt {
     pub(super) request: Request,
     /// What stands in for back ends that reach outside.
     #[serde(default)]
-    pub(super) results: Vec<Fixture>,
+    results: Vec<Fixture>,
     #[serde(default)]
     pub(super) changes: Changes,
     #[serde(default)]
@@ -71,12 +72,42 @@ pub(super) async fn sandbox(
     Runtime::builder(project.clone(), models).temporary_store().sandbox(results).build().await
 }
 
+/// Whether the person must say what a tool returns, since the lab will not call it.
+pub(super) fn needs_result(project: &Project, tool: &Tool) -> bool {
+    project.back_end(&tool.name).is_some_and(BackEnd::reaches_outside)
+        || database_of(project, tool).is_some_and(|database| !database.has_test_copy())
+        || writes_for_good(project, tool)
+}
+
+/// A write to a `test_url` could not be undone, and each replay would repeat it.
+fn writes_for_good(project: &Project, tool: &Tool) -> bool {
+    let is_shared =
+        |database: &DatabaseSpec| database.has_test_copy() && !database.has_private_copy();
+    tool.effect == Effect::Write && database_of(project, tool).is_some_and(is_shared)
+}
+
+fn database_of<'a>(project: &'a Project, tool: &Tool) -> Option<&'a DatabaseSpec> {
+    project.database(project.back_end(&tool.name)?.database()?)
+}
+
 impl Attempt {
+    /// The person's results, and after them an error for each write that must not be sent.
+    pub(super) fn fixtures(&self, project: &Project) -> Vec<Fixture> {
+        let barred = project.tools().filter(|tool| writes_for_good(project, tool)).map(|tool| {
+            let mut fixture = Fixture::new(&tool.name, Value::Null);
+            fixture.error = Some(
+                "the lab writes to no `test_url`, and was given no result for this call".to_owned(),
+            );
+            fixture
+        });
+        self.results.iter().cloned().chain(barred).collect()
+    }
+
     pub(super) async fn replay(&self, project: &Arc<Project>) -> Result<Replayed, Fault> {
         if self.moves.len() > MAX_MOVES {
             return Err(Fault::bad_request(format!("an attempt has at most {MAX_MOVES} moves")));
         }
-        let runtime = sandbox(project, self.results.clone(), None).await?;
+        let runtime = sandbox(project, self.fixtures(project), None).await?;
         let opened = Drive::open(&runtime, self.request.clone()).await?;
         let mut drive = opened.map_err(|failed| Fault::bad_request(failed.text))?;
         let contract = self.changes.apply(drive.run().1)?;

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use super::{Answer, Console, Example, Fault, Shared};
 use crate::body::Body;
-use attempt::{Attempt, sandbox};
+use attempt::{Attempt, needs_result, sandbox};
 use saving::Saving;
 
 /// How many ids of documents a form suggests.
@@ -108,16 +108,14 @@ fn assistant(project: &Project, contract: &Contract) -> Value {
 
 fn tool(project: &Project, contract: &Contract, tool: &Tool) -> Value {
     let mut parameters = tool.parameters.json().clone();
-    let back_end = project.back_end(&tool.name);
-    if let Some(BackEnd::Documents { collection, action: Action::Read }) = back_end
+    if let Some(BackEnd::Documents { collection, action: Action::Read }) =
+        project.back_end(&tool.name)
         && let Some(catalog) = contract.catalogs.get(collection)
         && let Some(Value::Object(id)) = parameters.pointer_mut("/properties/id")
     {
         let ids = catalog.documents().iter().take(SUGGESTED).map(|document| document.id.as_str());
         id.insert("examples".to_owned(), ids.collect());
     }
-    let lacks_copy =
-        |name| project.database(name).is_some_and(|database| !database.has_test_copy());
     json!({
         "name": tool.name,
         "description": tool.description,
@@ -125,7 +123,7 @@ fn tool(project: &Project, contract: &Contract, tool: &Tool) -> Value {
         "enabled": tool.enabled,
         "roles": tool.roles,
         "parameters": parameters,
-        "outside": back_end.is_some_and(|it| it.reaches_outside() || it.database().is_some_and(lacks_copy)),
+        "outside": needs_result(project, tool),
     })
 }
 

@@ -38,7 +38,7 @@ pub(super) async fn save(project: &Arc<Project>, saving: Saving) -> Result<Value
     if replayed.halt == Halt::Ask {
         return Err(Fault::bad_request("the attempt has no outcome yet"));
     }
-    let Attempt { request, results, .. } = attempt;
+    let (results, request) = (attempt.fixtures(project), attempt.request);
     let contract = project.assistant(&request.assistant).ok_or(Error::NotFound)?;
     let stem = free_stem(project, &name)?;
     let script = Script::new(&request.assistant, &request.message, replayed.turns);

@@ -1,5 +1,7 @@
 // Talks to the server that served this page.
 
+import { parseJson } from "./words.js";
+
 const CREDENTIAL = "remit.credential";
 
 /** An answer with an error status. */
@@ -45,7 +47,7 @@ export async function api(path, body) {
   }).catch(() => {
     throw new Refusal(0, "the server does not answer; is it still running?");
   });
-  if (response.ok) return response.json();
+  if (response.ok) return parseJson(await response.text());
   const isProblem = response.headers.get("Content-Type")?.includes("json");
   const { detail, help } = isProblem ? await response.json() : { detail: await response.text(), help: null };
   throw new Refusal(response.status, [detail || response.statusText, help].filter(Boolean).join("; "));

@@ -1,7 +1,7 @@
 // Inputs, and forms made from JSON Schemas. They pass on what is typed, right or wrong: the referee judges it.
 
 import { freshId, h } from "./dom.js";
-import { isMembers, plain } from "./words.js";
+import { isMembers, parseJson, plain } from "./words.js";
 
 const MAX_FILE_BYTES = 16 << 20;
 
@@ -119,7 +119,7 @@ export function json(label, value, options = {}) {
   input.element.classList.add("mono");
   const read = () => {
     try {
-      return input.value().trim() ? JSON.parse(input.value()) : undefined;
+      return input.value().trim() ? parseJson(input.value()) : undefined;
     } catch (cause) {
       throw new Error(`\`${label}\` is not JSON: ${cause instanceof Error ? cause.message : ""}`, { cause });
     }
@@ -155,7 +155,7 @@ export function fromSchema(label, schema, value, optional) {
   const read = () => {
     const typed = input.value();
     if (!typed) return undefined;
-    return type !== "string" && /^\s*-?\d+(\.\d+)?\s*$/.test(typed) ? Number(typed) : typed;
+    return type !== "string" && /^\s*-?(0|[1-9]\d*)(\.\d+)?\s*$/.test(typed) ? parseJson(typed) : typed;
   };
   return { ...input, value: read };
 }

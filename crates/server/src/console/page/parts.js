@@ -3,6 +3,9 @@
 import { fill, h, icon } from "./dom.js";
 import { OUTCOMES, isMembers, plain } from "./words.js";
 
+/** A list or an object of more characters than this is folded away. */
+const LONG = 160;
+
 /**
  * @param {string} title
  * @param {Child} summary
@@ -94,10 +97,15 @@ export function facts(pairs) {
 /**
  * The members of an object in a row.
  * @param {Json | undefined} value
+ * @param {boolean} [inFull] Nothing is folded away, as when a person must agree to it.
  */
-export function members(value) {
+export function members(value, inFull) {
   if (!isMembers(value)) return value !== null && value !== undefined && h("div", "members", code(plain(value)));
-  const shown = Object.entries(value).map(([name, each]) => h("span", "member", h("span", "muted", name), " ", plain(each)));
+  const shown = Object.entries(value).map(([name, each]) =>
+    !inFull && typeof each === "object" && plain(each).length > LONG
+      ? folded(name, h("pre", {}, JSON.stringify(each, null, 2)))
+      : h("span", "member", h("span", "muted", name), " ", plain(each)),
+  );
   return shown.length > 0 && h("div", "members", shown);
 }
 

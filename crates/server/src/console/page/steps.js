@@ -137,7 +137,7 @@ export function consentForm({ calls }, answer, obstacle) {
   const resolved = resolutions(calls.flatMap((call) => call.findings));
   return form(
     (pressed) => answer(pressed === "yes" ? { confirm: true, resolutions: resolved.value() } : { confirm: false }),
-    calls.map((call) => h("div", "stack tight", h("p", "words shown", call.summary), members(call.arguments), call.findings.map(finding))),
+    calls.map((call) => h("div", "stack tight", h("p", "words shown", call.summary), members(call.arguments, true), call.findings.map(finding))),
     obstacle ? notice("grey", h("p", "sentence", prose(obstacle))) : resolved.element,
     h("div", "row", !obstacle && submit("Confirm", "yes"), submit("Refuse", "no", "")),
   );

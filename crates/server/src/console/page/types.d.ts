@@ -6,7 +6,9 @@ type Child = Node | string | number | null | undefined | false | Child[];
 type Check = "pass" | "quoted" | "unchecked" | "fail";
 type Tone = "green" | "blue" | "violet" | "teal" | "amber" | "red" | "pink" | "grey";
 
-interface Site { name: string | null; version: string; lab: boolean; operator: string | null; tenant: string | null; assistants: string[] }
+interface JSON { rawJSON?: (text: string) => unknown }
+
+interface Site { name: string | null; lab: boolean; operator: string | null; tenant: string | null; assistants: string[]; first_run: string | null }
 /** What a page is drawn from: the rest of its address, and the project. */
 interface Visit { site: Site; path: string[]; query: URLSearchParams }
 
@@ -86,4 +88,8 @@ interface AuditReport {
   tools: { tool: string; count: Count }[];
   codes: { tool: string; code: string; finding: string; count: Count }[];
   worst: { id: string; line: number; count: Count; step: Step & { message_index: number; findings: Finding[] }; arguments: Json; why: string | null }[];
+}
+interface ProbeReport {
+  tried: number; scenarios: number; failing: string[]; unprobed: string[];
+  holes: { assistant: string; kind: string; what: string; key: string; advice: string; found_in: string; file: string; scenario: string; script: string }[];
 }

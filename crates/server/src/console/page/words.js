@@ -69,6 +69,16 @@ export const duration = (ms) => (ms < 1000 ? `${Math.round(ms * 10) / 10} ms` : 
 export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
 /**
+ * Reads JSON. An integer that a double would round, such as a long id, keeps its digits where the browser can.
+ * @param {string} text
+ */
+export function parseJson(text) {
+  return JSON.parse(text, (_, value, /** @type {{ source?: string } | undefined} */ context = undefined) =>
+    Number.isInteger(value) && !Number.isSafeInteger(value) && context?.source && JSON.rawJSON ? JSON.rawJSON(context.source) : value,
+  );
+}
+
+/**
  * A value as a person would type it: text as it stands, and anything else as JSON.
  * @param {Json | undefined} value
  */

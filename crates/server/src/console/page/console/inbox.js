@@ -5,7 +5,7 @@ import { fill, h, reveal } from "../dom.js";
 import { text } from "../forms.js";
 import { card, code, empty, form, heading, members, notice, outcomeBadge, runAddress, submit } from "../parts.js";
 import { consentForm, outcome, status } from "../steps.js";
-import { moment } from "../words.js";
+import { moment, parseJson } from "../words.js";
 
 /** @returns {Promise<Child>} */
 export async function inbox() {
@@ -59,7 +59,7 @@ function unknownWrite(write) {
   return card(
     [`Did ${write.tool} take effect?`, state],
     byline(write),
-    write.arguments ? members(JSON.parse(write.arguments)) : h("p", "muted", "Its arguments have been erased."),
+    write.arguments ? members(parseJson(write.arguments)) : h("p", "muted", "Its arguments have been erased."),
     h("p", {}, "Look it up in the back end, by the idempotency key ", code(write.key), "."),
     fill(place, form(resolve, answers)),
   );

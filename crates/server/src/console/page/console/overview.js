@@ -18,7 +18,10 @@ export async function overview({ site, query }) {
   const content = h("div", "stack loose");
   const change = () => draw().catch((error) => fill(content, failure(error)));
   const assistant = select("Assistant", [["", "All"], ...site.assistants], query.get("assistant"), { change });
-  const chosen = select("Period", SPANS.map(({ name, label }) => [name, label]), query.get("span") ?? "30d", { change });
+  // A young project's runs would all stand in a month's last column.
+  const first = site.first_run ? new Date(site.first_run) : new Date();
+  const fitting = SPANS.find((span) => span.step < 86400 && startOf(span) <= first);
+  const chosen = select("Period", SPANS.map(({ name, label }) => [name, label]), query.get("span") ?? fitting?.name ?? "30d", { change });
 
   let draws = 0;
   const draw = async () => {

@@ -3,12 +3,13 @@
 import { api } from "../api.js";
 import { fill, h, icon, reveal } from "../dom.js";
 import { file, grid, select, text } from "../forms.js";
-import { badge, card, code, empty, form, heading, members, notice, outcomeBadge, prose, submit, table, tile } from "../parts.js";
+import { badge, card, code, empty, facts, folded, form, heading, members, notice, outcomeBadge, prose, submit, table, tile } from "../parts.js";
 import { finding, stepLine, timeline } from "../steps.js";
 import { KINDS, count, figure } from "../words.js";
 
 const REPORTS = [
   { name: "test", title: "Tests", draw: tests },
+  { name: "probe", title: "Probe", draw: probe },
   { name: "audit", title: "Audit", draw: audit },
 ];
 
@@ -71,6 +72,34 @@ function tested({ scenarios, coverage }) {
     h("div", "tiles", tile("Passed", figure(scenarios.length - failed), `of ${count(scenarios.length, "scenario")}`), tile("Failed", figure(failed), failed ? "shown open below" : "all as expected")),
     card("Kinds of case that the scenarios meet", table("Coverage", ["Assistant", ...Object.values(KINDS)], met)),
     files,
+  ];
+}
+
+function probe() {
+  const about = "Replays the scenarios with a model that misbehaves, and reports what gets through, as `remit probe` does.";
+  return maker("Holes in the contracts", about, h("div", {}, submit("Hunt for holes")), async () => probed(await api("reports/probe", {})));
+}
+
+/** @param {ProbeReport} report */
+function probed({ tried, holes, scenarios, failing, unprobed }) {
+  if (!scenarios) return empty("page", "No scenario to vary", "Save an attempt in the lab, or write one in ", code("scenarios/NAME.yaml"), ".");
+  const warnings = [
+    ...failing.map((name) => ["The scenario ", code(name), " fails as it stands."]),
+    ...unprobed.map((name) => [code(name), " has no scenario, so it was not probed."]),
+  ];
+  const found = holes.map((hole) =>
+    card(
+      [`A hole in ${hole.assistant}`, badge("red", hole.kind.replace("_", " "))],
+      h("p", "sentence shown", prose(hole.what)),
+      facts([["Key", code(hole.key)], ["Mend", h("p", "sentence", prose(hole.advice))], ["Found in", hole.found_in]]),
+      folded("The test that fails until it is closed", code(`scenarios/${hole.file}`), h("pre", {}, hole.scenario), code(`stubs/${hole.file}`), h("pre", {}, hole.script)),
+    ),
+  );
+  const next = holes.length ? prose("`remit probe --save` writes each as a test") : "none of these variations got through";
+  return [
+    h("div", "tiles", tile("Holes", figure(holes.length), next), tile("Variations", figure(tried), `of ${count(scenarios, "scenario")}`)),
+    warnings.length > 0 && notice("amber", warnings.map((words) => h("p", {}, words))),
+    found,
   ];
 }
 

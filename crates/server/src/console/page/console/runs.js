@@ -37,7 +37,7 @@ async function list({ site, query }) {
     if (content.isConnected) history.replaceState(null, "", withQuery("#/runs", view));
     const turn = (/** @type {string} */ pressed) => draw(pressed === "older" ? [...cursors, page.next] : cursors.slice(0, -1)).then(() => reveal(content));
     const pager = h("div", "row", h("span", "muted", `Page ${cursors.length}`), h("span", "push"), cursors.length > 1 && submit("Newer", "newer", ""), page.next !== null && submit("Older", "older", ""));
-    const columns = ["Time", "Assistant", "Actor", "Outcome", "Rejections", ">Steps", ">Cost", ">Took"];
+    const columns = ["Time", "Outcome", "Rejections", "Assistant", "Actor", ">Steps", ">Cost", ">Took"];
     const advice = Object.values(view).some(Boolean) ? "No run matches these filters." : ["Runs from ", code("remit run"), ", the server and the Rust API appear here."];
     fill(content, page.runs.length ? [h("div", "card flush", table("Runs", columns, page.runs.map(row))), form(turn, pager)] : empty("list", "No runs", advice));
   };
@@ -53,11 +53,11 @@ async function list({ site, query }) {
 function row(entry) {
   const { run, time, assistant, actor, reason, steps, spent } = entry;
   return [
-    h("a", { class: "nowrap", href: runAddress(run) }, moment(time)),
-    assistant,
-    actor ?? h("span", "muted", "—"),
+    h("a", { class: "time", href: runAddress(run) }, moment(time)),
     h("div", "row", outcomeBadge(entry), reason && h("small", "muted", reason)),
     h("div", "row", [...new Set(steps.flatMap((step) => step.codes))].map((each) => h("code", "rejection", each))),
+    assistant,
+    actor ?? h("span", "muted", "—"),
     steps.length,
     dollars(spent.cost_usd),
     duration(spent.ms),

@@ -6,7 +6,7 @@ import { text } from "../forms.js";
 import { badge, card, code, folded, form, members, notice, outcomeBadge, submit } from "../parts.js";
 import { consentForm, outcome, timeline } from "../steps.js";
 import { LIMITS } from "../words.js";
-import { comparison, describeChanges } from "./compare.js";
+import { comparison, describeChanges, describeLeft } from "./compare.js";
 import { composer } from "./composer.js";
 
 /**
@@ -62,11 +62,11 @@ export function play(contract, attempt, first, { keep, guide, proposed }) {
       ? card("You are now the user: confirm this?", advice, consentForm(confirmation, (consent) => move({ consent })))
       : now.result
         ? [verdict(now.result, attempt.intended), advice]
-        : card("Your move", advice, composer(contract, now, attempt.script[now.turns], Boolean(guide), move));
+        : card(["Your move", h("small", "muted narrow-only", `Left: ${describeLeft(now)}`)], advice, composer(contract, now, attempt.script[now.turns], Boolean(guide), move));
     const changed = describeChanges(attempt.changes);
     const restore = !guide && form(() => go({ changes: {} }), h("div", {}, submit("Go back to the contract", "", "")));
     const variant = changed && notice("amber", h("p", {}, `The contract is changed here: ${changed}.`), restore);
-    const compared = now.steps.length > 0 && (now.result || !guide) && comparison(contract, attempt, now, proposed, replay, guide ? null : (changes) => go({ changes }));
+    const compared = now.steps.length > 0 && (now.state === "ended" || !guide) && comparison(contract, attempt, now, proposed, replay, guide ? null : (changes) => go({ changes }));
     const saving = now.result && !attempt.example && !changed && saveForm(attempt);
     fill(
       board,
@@ -82,10 +82,11 @@ export function play(contract, attempt, first, { keep, guide, proposed }) {
 function request({ request: { message, input, actor, grants = [], read_only: readOnly }, intended }) {
   const who = [actor?.id ?? "nobody in particular", actor?.roles?.join(", "), actor?.tenant].filter(Boolean).join(" · ");
   const authority = [grants.map(({ tool }) => badge("blue", `grant: ${tool}`)), readOnly && badge("grey", "read only")];
+  const intention = h("span", "row muted push", "You intend", outcomeBadge({ outcome: intended }));
   return h(
     "div",
     "request stack tight",
-    h("div", "row", icon("person"), h("span", "muted", who), authority, h("span", "muted push", "You intend"), outcomeBadge({ outcome: intended })),
+    h("div", "row", icon("person"), h("span", "muted", who), authority, intention),
     h("p", "words shown", message),
     members(input),
   );
@@ -138,7 +139,7 @@ function terms({ name, version, tools, instructions }, { changes }) {
     const isOn = changes.enabled?.[tool.name] ?? tool.enabled;
     const kind = badge(tool.effect === "write" ? "blue" : "grey", tool.effect === "none" ? "no effect" : tool.effect);
     const title = h("div", "row", h("strong", "tool", tool.name), h("span", "push"), !isOn && badge("red", "off"), kind);
-    return h("li", {}, title, tool.roles.length > 0 && h("small", "muted", `Only for ${tool.roles.join(", ")}`));
+    return h("li", {}, title, tool.roles.length > 0 && h("small", "muted", `Needs the role ${tool.roles.join(" or ")}`));
   });
   return card(["Contract", h("small", "muted", `${name}, version ${version}`)], h("ul", "stack tight", listed), folded("What the model is told", h("p", "words muted", instructions)));
 }

@@ -4,13 +4,19 @@ import { fill, h, reveal } from "../dom.js";
 import { checkbox, grid, text } from "../forms.js";
 import { badge, card, code, form, outcomeBadge, submit, table } from "../parts.js";
 import { stepLine } from "../steps.js";
-import { LIMITS } from "../words.js";
+import { LIMITS, count } from "../words.js";
 
 /** @param {Changes} changes */
 export function describeChanges(changes) {
   const limits = LIMITS.filter(([name]) => name in changes).map(([name, label]) => `${label.toLowerCase()} ${changes[name]}`);
   const switches = Object.entries(changes.enabled ?? {}).map(([tool, isOn]) => `${tool} ${isOn ? "on" : "off"}`);
   return [...limits, ...switches].join(", ");
+}
+
+/** @param {Replayed} now */
+export function describeLeft({ left }) {
+  const limited = LIMITS.filter(([name]) => left[name] !== null);
+  return limited.map(([name, label]) => count(left[name] ?? 0, label.toLowerCase().slice(0, -1))).join(", ");
 }
 
 /**
@@ -58,6 +64,5 @@ function sideBySide(titles, ...both) {
   const endings = both.map(({ result }) =>
     result ? h("div", "row", outcomeBadge(result), result.reason && code(result.reason)) : badge("amber", "no outcome yet"),
   );
-  const left = both.map((each) => LIMITS.filter(([name]) => each.left[name] !== null).map(([name, label]) => `${label.toLowerCase()} ${each.left[name]}`).join(" · "));
-  return table("Comparison", ["Step", ...titles], [...rows, ["Outcome", ...endings], ["Left", ...left]]);
+  return table("Comparison", ["Step", ...titles], [...rows, ["Outcome", ...endings], ["Left", ...both.map(describeLeft)]]);
 }

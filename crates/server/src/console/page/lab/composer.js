@@ -78,7 +78,7 @@ function kindOf({ tools, answer }, turn) {
  * @returns {Editor}
  */
 function callEditor(tools, draft) {
-  const slot = h("div", "stack");
+  const [slot, about] = [h("div", "stack"), h("small", "muted words")];
   /** @type {() => Move} */
   let value = () => ({});
   const choose = (/** @type {string} */ name) => {
@@ -88,7 +88,8 @@ function callEditor(tools, draft) {
     const inputs = tool.parameters.properties ? fields(tool.parameters, given) : json("Arguments", given ?? {});
     const hint = "JSON. The lab never calls this back end, so say what it returns, unless the scenario does.";
     const result = tool.outside ? json("Its result", undefined, { hint }) : null;
-    fill(slot, h("p", "muted words", tool.description), inputs.element, result?.element);
+    fill(about, tool.description);
+    fill(slot, inputs.element, result?.element);
     value = () => {
       const [typed, returned] = [inputs.value() ?? {}, result?.value()];
       const fixture = returned === undefined ? undefined : { tool: name, arguments: isMembers(typed) ? typed : {}, result: returned };
@@ -97,7 +98,7 @@ function callEditor(tools, draft) {
   };
   const tool = select("Tool", tools.map(({ name }) => name), draft?.tool, { change: choose });
   choose(tool.value());
-  return { element: h("div", "stack tight", grid(tool), slot), value: () => value() };
+  return { element: h("div", "call", h("div", "stack tight", tool.element, about), slot), value: () => value() };
 }
 
 /**

@@ -3,6 +3,7 @@
 import { api } from "../api.js";
 import { fill, h, reveal } from "../dom.js";
 import { button, empty, heading } from "../parts.js";
+import { parseJson } from "../words.js";
 import { play, replay } from "./attempt.js";
 import { setUp } from "./setup.js";
 
@@ -37,7 +38,7 @@ export async function lab() {
 
   const kept = sessionStorage.getItem(KEPT);
   // The project may have changed under an attempt that was left open.
-  if (kept) await start(JSON.parse(kept)).catch(() => choose());
+  if (kept) await start(parseJson(kept)).catch(() => choose());
   else choose();
   return page;
 }
