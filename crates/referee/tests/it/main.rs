@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod calls;
+mod clearance;
 mod confirmation;
 mod desk;
 mod evidence;
