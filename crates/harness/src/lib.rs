@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod live;
+pub mod probe;
 pub mod record;
 pub mod scenario;
 pub mod worst_case;

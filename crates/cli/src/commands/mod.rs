@@ -14,6 +14,7 @@ mod lab;
 mod log;
 mod mcp;
 mod prices;
+mod probe;
 mod resolve;
 mod rules;
 mod run;
@@ -51,6 +52,7 @@ commands! {
     Confirm => confirm,
     Resolve => resolve,
     Test => test,
+    Probe => probe,
     Stub => stub,
     Smoke => smoke,
     Eval => eval,

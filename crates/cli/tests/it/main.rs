@@ -8,6 +8,7 @@ mod crash;
 mod docs;
 mod guard;
 mod live_checks;
+mod probe;
 mod projects;
 mod runs;
 mod scenarios;

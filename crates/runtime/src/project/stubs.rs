@@ -71,8 +71,10 @@ fn script(reader: &mut Reader, node: &Node, assistants: &[&str]) -> Option<Scrip
 
 pub(super) fn choose(stubs: &[Loaded], name: Option<&str>) -> Result<Arc<Stub>, Problem> {
     let fits = |stub: &&Arc<Stub>| name.is_none_or(|name| stub.name == name || stub.id() == name);
-    // Saving an attempt in the lab must not take the project's only stub away from it.
-    let is_own = |loaded: &Loaded| !loaded.version.file().starts_with("stubs/lab/");
+    // Saving an attempt in the lab, or a hole, must not take the project's only stub away from it.
+    let is_own = |loaded: &Loaded| {
+        !["stubs/lab/", "stubs/probe/"].iter().any(|saved| loaded.version.file().starts_with(saved))
+    };
     let takes_any = name.is_some() || !stubs.iter().any(is_own);
     let candidates = stubs.iter().filter(|loaded| takes_any || is_own(loaded));
     let fitting: Vec<_> = candidates.map(|loaded| &loaded.stub).filter(fits).collect();
