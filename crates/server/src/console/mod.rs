@@ -20,7 +20,7 @@ use axum::response::Redirect;
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router, middleware};
 use remitrun_runtime::internal::models::Stub;
-use remitrun_runtime::internal::store::Store;
+use remitrun_runtime::internal::store::{LogFilter, Order, Store};
 use remitrun_runtime::{Error, Models, Project, Runtime};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -103,6 +103,7 @@ fn api() -> Router<Arc<Console>> {
         .route("/inbox/confirmations/{id}", post(inbox::confirm))
         .route("/inbox/unknown/{run}", post(inbox::resolve))
         .route("/reports/test", post(reports::test))
+        .route("/reports/probe", post(reports::probe))
         .route("/reports/audit", post(reports::audit))
         .route("/rules", get(rules::list).post(rules::evaluate))
 }
@@ -179,9 +180,11 @@ fn no_model() -> Models {
 
 async fn project(State(console): Shared, Extension(operator): Extension<Operator>) -> Answer {
     let project = console.project();
+    let theirs = LogFilter { tenant: operator.tenant.clone(), ..LogFilter::default() };
+    let oldest = console.store().log(&theirs, Order::OldestFirst, None, 1).await?;
     Ok(Json(json!({
+        "first_run": oldest.entries.first().map(|entry| entry.time),
         "name": project.root().file_name().map(|name| name.to_string_lossy()),
-        "version": env!("CARGO_PKG_VERSION"),
         "lab": console.is_lab(),
         "operator": operator.name,
         "tenant": operator.tenant,

@@ -6,6 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
 use remitrun_harness::audit::{Audit, Conversation, Count, Totals};
+use remitrun_harness::probe::{self, Options};
 use remitrun_harness::scenario::{self, Coverage, Report, Runner};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -52,6 +53,13 @@ fn tested(report: &Report) -> Value {
         "reasons": report.reasons(),
         "results": report.played.iter().map(|played| &played.result).collect::<Vec<_>>(),
     })
+}
+
+pub(super) async fn probe(State(console): Shared) -> Answer {
+    let _turn = console.turn.lock().await;
+    let project = console.reload().await?;
+    project.verify_lock()?;
+    Ok(Json(json!(probe::probe(&project, &Options::default()).await?)))
 }
 
 #[derive(Deserialize)]

@@ -39,31 +39,17 @@ pub(super) struct Filter {
 
 impl Filter {
     fn of_log(self, operator: Operator) -> LogFilter {
-        let Self {
-            assistant,
-            tenant,
-            actor,
-            conversation,
-            model,
-            outcome,
-            reason,
-            code,
-            since,
-            until,
-            ..
-        } = self;
-        let tenant = operator.tenant.or(tenant);
         LogFilter {
-            assistant,
-            tenant,
-            actor,
-            conversation,
-            model,
-            outcome,
-            reason,
-            code,
-            since,
-            until,
+            assistant: self.assistant,
+            tenant: operator.tenant.or(self.tenant),
+            actor: self.actor,
+            conversation: self.conversation,
+            model: self.model,
+            outcome: self.outcome,
+            reason: self.reason,
+            code: self.code,
+            since: self.since,
+            until: self.until,
         }
     }
 }

@@ -40,6 +40,13 @@ export const code = (text) => h("code", {}, text);
  */
 export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? code(part) : part));
 
+/**
+ * The same as a paragraph. It starts with a capital, unless it starts with a name.
+ * @param {string} text
+ * @param {string} [kind]
+ */
+export const sentence = (text, kind = "") => h("p", kind, prose(text.charAt(0).toUpperCase() + text.slice(1)));
+
 /** @param {string} outcome */
 export const lookOf = (outcome) => OUTCOMES.get(outcome) ?? { tone: "grey", icon: "dash", means: "" };
 
@@ -60,7 +67,7 @@ export const notice = (tone, ...children) => h("div", `notice ${tone}`, children
 /** @param {unknown} error */
 export function failure(error) {
   const text = error instanceof Error ? error.message : String(error);
-  const words = text.includes("\n") ? h("pre", {}, text) : h("p", "sentence", prose(text));
+  const words = text.includes("\n") ? h("pre", {}, text) : sentence(text);
   return h("div", { class: "notice red failure", role: "alert" }, icon("alert"), words);
 }
 

@@ -2,7 +2,7 @@
 
 import { h, icon } from "./dom.js";
 import { checkbox, text } from "./forms.js";
-import { badge, code, form, lookOf, members, notice, outcomeBadge, prose, submit } from "./parts.js";
+import { badge, code, form, lookOf, members, notice, outcomeBadge, prose, sentence, submit } from "./parts.js";
 
 /** @type {Record<Check, [Tone, import("./dom.js").IconName]>} */
 const CHECKS = { pass: ["green", "tick"], quoted: ["blue", "quote"], unchecked: ["grey", "dash"], fail: ["red", "cross"] };
@@ -138,7 +138,7 @@ export function consentForm({ calls }, answer, obstacle) {
   return form(
     (pressed) => answer(pressed === "yes" ? { confirm: true, resolutions: resolved.value() } : { confirm: false }),
     calls.map((call) => h("div", "stack tight", h("p", "words shown", call.summary), members(call.arguments, true), call.findings.map(finding))),
-    obstacle ? notice("grey", h("p", "sentence", prose(obstacle))) : resolved.element,
+    obstacle ? notice("grey", sentence(obstacle)) : resolved.element,
     h("div", "row", !obstacle && submit("Confirm", "yes"), submit("Refuse", "no", "")),
   );
 }

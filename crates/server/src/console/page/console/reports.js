@@ -3,7 +3,7 @@
 import { api } from "../api.js";
 import { fill, h, icon, reveal } from "../dom.js";
 import { file, grid, select, text } from "../forms.js";
-import { badge, card, code, empty, facts, folded, form, heading, members, notice, outcomeBadge, prose, submit, table, tile } from "../parts.js";
+import { badge, card, code, empty, facts, folded, form, heading, members, notice, outcomeBadge, prose, sentence, submit, table, tile } from "../parts.js";
 import { finding, stepLine, timeline } from "../steps.js";
 import { KINDS, count, figure } from "../words.js";
 
@@ -90,8 +90,8 @@ function probed({ tried, holes, scenarios, failing, unprobed }) {
   const found = holes.map((hole) =>
     card(
       [`A hole in ${hole.assistant}`, badge("red", hole.kind.replace("_", " "))],
-      h("p", "sentence shown", prose(hole.what)),
-      facts([["Key", code(hole.key)], ["Mend", h("p", "sentence", prose(hole.advice))], ["Found in", hole.found_in]]),
+      sentence(hole.what, "shown"),
+      facts([["Key", code(hole.key)], ["Mend", sentence(hole.advice)], ["Found in", hole.found_in]]),
       folded("The test that fails until it is closed", code(`scenarios/${hole.file}`), h("pre", {}, hole.scenario), code(`stubs/${hole.file}`), h("pre", {}, hole.script)),
     ),
   );
