@@ -24,6 +24,11 @@ pub struct Memory {
 }
 
 impl Memory {
+    /// The id of each source that has been read, oldest first.
+    pub fn source_ids(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.sources.keys().map(String::as_str)
+    }
+
     /// The number of the current run within the conversation, from 1.
     pub(crate) fn turn(&self) -> usize {
         self.words.len()

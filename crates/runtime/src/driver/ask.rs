@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use remitrun_models::{Arguments, ErrorKind, LiveModel, Message, ModelError, Prompt, Reply, Stub};
 use remitrun_referee::{self as referee, code};
 
-use super::{Drive, Event, Watcher, small_model};
+use super::small_model::LastTurn;
+use super::{Drive, Event, Watcher};
 use crate::{Error, Models};
 
 impl Drive {
@@ -38,8 +39,10 @@ impl Drive {
     async fn ask_live(&mut self, model: &LiveModel) -> Result<Option<Reply>, Error> {
         let assistant = Arc::clone(&self.assistant);
         let (contract, state) = (&assistant.contract, &self.job.state);
-        let format =
-            assistant.is_small.then(|| small_model::last_turn(contract, &state.run)).flatten();
+        let last_turn = assistant
+            .is_small
+            .then(|| LastTurn::due(contract, &state.run, &state.dialogue))
+            .flatten();
         let output_tokens = contract.limits.output_tokens.into();
         let mut prompt = Prompt::new(
             &state.dialogue.system,
@@ -49,7 +52,10 @@ impl Drive {
         );
         prompt.one_call = assistant.is_small;
         prompt.must_call = contract.answer.is_some();
-        prompt.format = format.as_ref();
+        if let Some(last) = &last_turn {
+            (prompt.system, prompt.messages) = (&last.system, &last.messages);
+            prompt.format = Some(&last.schema);
+        }
         prompt.assistant = Some(&contract.name);
         let prepared = model.prepare(&prompt);
         let worst_case = prepared.worst_case();
@@ -63,10 +69,10 @@ impl Drive {
             let time_left = self.job.state.run.time_left(contract, Timestamp::now());
             let sent = model.send(&prepared, time_left).await;
             self.settle(hold, &sent).await?;
-            let error = match sent {
-                Ok(reply) if format.is_some() => return Ok(Some(small_model::as_call(reply))),
-                Ok(reply) => return Ok(Some(reply)),
-                Err(error) => error,
+            let error = match (sent, &last_turn) {
+                (Ok(reply), Some(last)) => return Ok(Some(last.as_call(reply))),
+                (Ok(reply), None) => return Ok(Some(reply)),
+                (Err(error), _) => error,
             };
             let time_left = self.job.state.run.time_left(contract, Timestamp::now());
             match error.retry_after(attempt).filter(|wait| *wait < time_left) {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub(super) struct Dialogue {
     pub(super) system: String,
     /// What the model was last told of the date and the input.
-    context: String,
+    pub(super) context: String,
     pub(super) messages: Vec<Message>,
     /// The user's last message and the one before, which pick a script.
     pub(super) message: String,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::shop::{Shop, ask, codes, ending, lookup, says_status};
 
-fn reply(name: &str, arguments: &str, finish: &str, output_tokens: u32) -> (u16, Value) {
+pub(crate) fn reply(name: &str, arguments: &str, finish: &str, output_tokens: u32) -> (u16, Value) {
     let call = json!({ "id": "c1", "type": "function", "function": { "name": name, "arguments": arguments } });
     let choice = json!({ "index": 0, "finish_reason": finish, "message": { "role": "assistant", "tool_calls": [call] } });
     (

@@ -10,3 +10,4 @@ mod load_files;
 mod load_folder;
 mod pauses;
 mod shop;
+mod small_model;
