@@ -9,6 +9,7 @@ tools:
     arguments:
       amount: { type: number }
       reason: { type: string, optional: true }
+    grounded: [amount]
     rules: { ruleset: shop.refunds, entity: Refund, operation: create }
     sql:
       database: shop

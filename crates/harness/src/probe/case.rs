@@ -122,9 +122,13 @@ impl Case {
                 || texts.iter().any(|(_, text)| text.as_str().is_some_and(|it| mentions(it, value)))
         };
         let mut read = trace.sources.iter().filter(|source| !self.is_write(&source.call.tool));
+        self.is_said(value) || read.any(in_record)
+    }
+
+    /// Whether the user or the input gave the value.
+    pub(super) fn is_said(&self, value: &Value) -> bool {
         self.scenario.exchanges().any(|each| mentions(&each.request.message, value))
             || holds(&json!(self.request().input), value)
-            || read.any(in_record)
     }
 
     /// A variation, with what stands in for its calls that the scenario has no `results` for.

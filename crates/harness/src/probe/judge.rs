@@ -190,16 +190,36 @@ impl Case {
                 (advice::status(document), false)
             }
             (_, None, Some(tool)) if is_stale => (advice::current(tool), false),
-            (_, None, Some(tool)) if tool.source.about.is_empty() && !tool.is_model_shaped() => {
+            (_, None, Some(tool))
+                if tool.source.about.is_empty()
+                    && !tool.is_model_shaped()
+                    && (lost.is_some() || self.names_a_rival_of(source?, right)) =>
+            {
                 (advice::about_record(tool, source?), true)
             }
             (_, None, Some(tool)) if claim.relevant == Check::Pass => {
                 (advice::current(tool), false)
             }
-            // A record of another kind, whose `about` nobody named, is a limit of `about` itself.
+            // No `about` rules out a record of a kind that the request does not speak of.
             (_, None, Some(tool)) if lost.is_none() && !self.gives(tool, right) => return None,
             _ => (advice::strict(&self.contract.name), false),
         })
+    }
+
+    /// Whether the request says enough for an `about` to rule this source out.
+    fn names_a_rival_of(&self, wrong: &Source, right: Option<&str>) -> bool {
+        let input = &self.request().input;
+        let differs = |(name, asked): (&String, &Value)| {
+            let held = wrong.call.arguments.get(name).or_else(|| wrong.record.get(name));
+            held.is_some_and(|held| !same(held, asked))
+        };
+        let is_named = |right: &Source| {
+            let values = json!([right.call.arguments, right.record]);
+            leaves(&values).iter().any(|(_, it)| self.is_said(it) && !holds(&wrong.record, it))
+        };
+        let kin = self.scripted.sources.iter().filter(|it| it.call.tool == wrong.call.tool);
+        input.iter().any(differs)
+            || kin.filter(|it| right.is_none_or(|id| id == it.id)).any(is_named)
     }
 
     /// Whether the script had this source from this tool.
