@@ -12,6 +12,7 @@ macro_rules! codes {
 codes! {
     UNKNOWN_TOOL = "unknown_tool": "The project has no such tool.",
     REPLY_REFUSED = "reply_refused": "In a transcript, another call of the reply is outside the closed set.",
+    RUN_ENDED = "run_ended": "Over MCP, the call came after its run had ended.",
     CUT_OFF = "cut_off": "The reply hit its token limit.",
     NO_FINISH = "no_finish": "Plain text, where the contract wants an answer with claims.",
     FINISH_NOT_ALONE = "finish_not_alone": "A finishing call stood beside other calls.",

@@ -30,6 +30,8 @@ pub use result::{
     PendingCall, Provenance, RunResult, Spent, Step, Verdict,
 };
 pub use run::transcript;
-pub use run::{Call, Charge, Feedback, Next, Origin, Permit, Read, Reply, Run, Told, Written};
+pub use run::{
+    Call, Charge, Feedback, Next, Origin, Permit, Read, Relay, Reply, Run, Told, Written,
+};
 pub use text::same;
 pub use usd::Usd;

@@ -301,6 +301,9 @@ pub struct PendingCall {
     pub summary: String,
     /// What the rules found. Those that block need a resolution.
     pub findings: Vec<Finding>,
+    /// In a relayed run, the `grounded` paths whose values nothing is known to have given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untraced: Vec<String>,
 }
 
 /// Where a result came from.

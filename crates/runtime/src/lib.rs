@@ -36,8 +36,8 @@ pub use files::{LoadError, Problem};
 pub use project::Project;
 pub use records::Records;
 pub use remitrun_referee::{
-    Action, ActionStatus, Actor, Check, Citation, Claim, Confirmation, Consent, Detail, Grant,
-    Outcome, PendingCall, Provenance, Request, RunResult, Spent, Step, Usd, Verdict, code,
+    Action, ActionStatus, Actor, Check, Citation, Claim, Clearance, Confirmation, Consent, Detail,
+    Grant, Outcome, PendingCall, Provenance, Request, RunResult, Spent, Step, Usd, Verdict, code,
 };
 pub use remitrun_rules::{Finding, Resolution, ResolutionKind};
 pub use remitrun_tools::documents::isolate_pdf_reading;
@@ -46,7 +46,7 @@ pub use runtime::Runtime;
 /// What Remit's own crates share. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::driver::{Drive, Halt};
+    pub use crate::driver::{Drive, Halt, Handled, Relayed, Settled};
     pub use crate::{files, project, rulesets};
     pub use remitrun_models as models;
     pub use remitrun_referee as referee;

@@ -67,6 +67,10 @@ impl Problem {
         self
     }
 
+    pub(crate) fn detail(&self) -> &str {
+        &self.detail
+    }
+
     pub(crate) fn to_json(&self) -> Value {
         let mut json = json!({
             "type": "about:blank",

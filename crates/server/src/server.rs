@@ -119,11 +119,16 @@ impl Reloader {
 
 async fn keep_tidy(app: &App) {
     loop {
-        let retention = app.runtime().project().retention();
-        tokio::time::sleep(retention.clamp(Duration::from_secs(1), TIDY_EVERY)).await;
+        tidy_later(&app.runtime()).await;
         app.rates().tidy(Instant::now());
-        if let Err(error) = app.runtime().records().tidy().await {
-            tracing::warn!(%error, "the store could not be tidied");
-        }
+    }
+}
+
+/// Waits until the store is due to be tidied, and tidies it.
+pub(crate) async fn tidy_later(runtime: &Runtime) {
+    let retention = runtime.project().retention();
+    tokio::time::sleep(retention.clamp(Duration::from_secs(1), TIDY_EVERY)).await;
+    if let Err(error) = runtime.records().tidy().await {
+        tracing::warn!(%error, "the store could not be tidied");
     }
 }

@@ -9,6 +9,7 @@ mod docs;
 mod guard;
 mod live_checks;
 mod probe;
+mod mcp;
 mod projects;
 mod runs;
 mod scenarios;

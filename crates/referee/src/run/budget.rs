@@ -121,7 +121,9 @@ impl Run {
     /// How long a model request or a tool call may still take.
     pub fn time_left(&mut self, contract: &Contract, clock: Timestamp) -> Duration {
         self.budget.tick(clock);
-        contract.limits.time.saturating_sub(self.budget.elapsed)
+        // A relayed write that came at the last moment would be cut short, and end `unknown`.
+        let used = if self.is_relayed() { Duration::ZERO } else { self.budget.elapsed };
+        contract.limits.time.saturating_sub(used)
     }
 
     /// What is left of the counted limits.

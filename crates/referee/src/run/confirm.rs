@@ -15,7 +15,7 @@ pub(super) const NOT_CONFIRMED: &str = "This write was not confirmed, so it was 
 impl Run {
     /// Pauses at the first call in the queue, and shows the later writes of the reply with it.
     pub(super) fn pause(&mut self, contract: &Contract, clock: Timestamp) {
-        let situation = Situation::new(contract, &self.request, &self.memory, self.now);
+        let situation = self.situation(contract);
         let mut tally = self.tally.clone();
         let mut shown = Vec::new();
         for (index, proposal) in self.queue.iter().enumerate() {
@@ -129,12 +129,14 @@ impl Run {
             if code == code::NOT_CONFIRMED {
                 detail.clearance.authorization = Check::Fail;
             }
-            self.actions.push(super::Attempted::unsent(proposal.call.tool.clone(), call, code));
+            if !call.changes_nothing {
+                self.actions.push(super::Attempted::unsent(proposal.call.tool.clone(), call, code));
+            }
             self.reject(&proposal, &[Rejection::new(code, why)], detail);
         }
     }
 
-    fn check_answerable(
+    pub(super) fn check_answerable(
         &self,
         pending: &Confirmation,
         id: &str,
@@ -171,5 +173,6 @@ pub(super) fn pending_call(situation: &Situation<'_>, tool: &Tool, call: &Vetted
         arguments: call.arguments.clone(),
         summary,
         findings: call.findings.clone(),
+        untraced: call.untraced.clone(),
     }
 }

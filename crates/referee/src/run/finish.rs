@@ -112,16 +112,21 @@ impl Run {
         Ok(Accepted { text: answer.text, fields: answer.fields, claims, found_nothing })
     }
 
-    fn answered(&self, contract: &Contract, answer: Accepted) -> Ending {
+    pub(super) fn outcome_of_actions(&self) -> (Outcome, Option<&'static str>) {
         let stands = |status| self.standing().any(|action| action.status == status);
         let (denied, failed) = (stands(ActionStatus::Denied), stands(ActionStatus::Failed));
         let done = self.actions.iter().rfind(|action| action.status == ActionStatus::Done);
-        let (outcome, reason) = match done {
+        match done {
             Some(_) => (Outcome::Acted, (denied || failed).then_some(code::PARTIAL)),
             None if denied => (Outcome::Declined, Some(code::RULE_DENIED)),
             None if failed => (Outcome::HandedOff, Some(code::ACTION_FAILED)),
             None => (Outcome::Answered, None),
-        };
+        }
+    }
+
+    fn answered(&self, contract: &Contract, answer: Accepted) -> Ending {
+        let (outcome, reason) = self.outcome_of_actions();
+        let done = self.actions.iter().rfind(|action| action.status == ActionStatus::Done);
 
         let is_prose = |name: &str| {
             contract

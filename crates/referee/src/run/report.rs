@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
-use super::{Phase, Run};
+use super::{Phase, Proposal, Run};
 use crate::json::equal;
 use crate::vet::Vetted;
 use crate::{
@@ -113,13 +113,16 @@ impl Run {
             },
             spent: self.budget.spent(&self.tally),
         };
+        if self.is_relayed() {
+            self.add_relayed(&mut result);
+        }
         match &self.phase {
             Phase::Ended(ending) => {
                 let super::Ending { outcome, reason, label, text, fields, claims } = ending.clone();
                 RunResult { outcome, reason, label, text, fields, claims, ..result }
             }
             Phase::Paused { confirmation, .. } => {
-                self.add_awaiting(&mut result);
+                self.queue.iter().for_each(|proposal| proposal.add_to(&mut result, true));
                 let text = compose::question(confirmation);
                 RunResult {
                     outcome: Outcome::AwaitingConfirmation,
@@ -131,21 +134,23 @@ impl Run {
             _ => result,
         }
     }
+}
 
-    /// The writes that wait are still in the queue, and become steps when the person answers.
-    fn add_awaiting(&self, result: &mut RunResult) {
-        for proposal in &self.queue {
-            let Some(call) = &proposal.shown else { continue };
-            let tool = proposal.call.tool.clone();
-            result.actions.push(action(&tool, call, ActionStatus::Awaiting));
-            result.steps.push(Step {
-                tool,
-                verdict: Verdict::Awaiting,
-                codes: Vec::new(),
-                detail: proposal.detail(call),
-            });
-            result.spent.attempts += 1;
+impl Proposal {
+    /// Reports a call that a person was shown. It becomes a step only when they answer.
+    pub(super) fn add_to(&self, result: &mut RunResult, is_answerable: bool) {
+        let Some(call) = &self.shown else { return };
+        let (status, verdict, codes) = if is_answerable {
+            (ActionStatus::Awaiting, Verdict::Awaiting, Vec::new())
+        } else {
+            (ActionStatus::Rejected, Verdict::Rejected, vec![code::NOT_CONFIRMED.to_owned()])
+        };
+        let tool = self.call.tool.clone();
+        if !call.changes_nothing {
+            result.actions.push(action(&tool, call, status));
         }
+        result.steps.push(Step { tool, verdict, codes, detail: self.detail(call) });
+        result.spent.attempts += 1;
     }
 }
 

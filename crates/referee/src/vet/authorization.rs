@@ -82,6 +82,12 @@ fn check_confirmation(tool: &Tool) -> bool {
     tool.effect == Effect::Write && tool.authorize == Authorize::Confirm
 }
 
+/// Holds a call with an untraced value for a person, whoever else has authorized it.
+pub(super) fn check_vouched(candidate: &Candidate<'_>, call: &Vetted) -> Option<Ruling> {
+    let is_approved = candidate.approval.is_some_and(|approval| check_unchanged(approval, call));
+    (!call.untraced.is_empty() && !is_approved).then_some(Ruling::Await)
+}
+
 /// Whether the call is still the one that the person saw.
 fn check_unchanged(approval: &Approval, call: &Vetted) -> bool {
     equal(&approval.shown.arguments, &call.arguments)

@@ -28,6 +28,8 @@ pub(crate) struct Situation<'a> {
     pub(crate) actor: Value,
     pub(crate) input: Value,
     pub(crate) unstated: Unstated,
+    /// Whether a `grounded` value that cannot be traced goes to a person, and is not rejected.
+    pub(crate) asks_if_untraced: bool,
 }
 
 /// What a run has used up.
@@ -63,6 +65,12 @@ pub(crate) struct Vetted {
     pub(crate) commands: Vec<Value>,
     #[serde(default)]
     pub(crate) clearance: Clearance,
+    /// The `grounded` paths that a person must vouch for.
+    #[serde(default)]
+    pub(crate) untraced: Vec<String>,
+    /// Whether its tool is not a write.
+    #[serde(default)]
+    pub(crate) changes_nothing: bool,
     /// Which of the grants that are left covers it.
     grant: Option<usize>,
 }
@@ -167,6 +175,7 @@ impl<'a> Situation<'a> {
             actor: serde_json::to_value(&request.actor).unwrap_or_default(),
             input: Value::Object(request.input.clone()),
             unstated: Unstated::default(),
+            asks_if_untraced: false,
         }
     }
 
@@ -186,6 +195,7 @@ impl<'a> Situation<'a> {
         let tool = candidate.tool;
         let unbound = self.bind_arguments(tool, &mut call.arguments);
         call.proposed = call.arguments.clone();
+        call.changes_nothing = tool.effect != Effect::Write;
         call.changes = tool.changes.as_ref().and_then(|id| id.render(&self.roots(&call.proposed)));
 
         self.check_arguments(tool, candidate.arguments)?;
@@ -203,7 +213,11 @@ impl<'a> Situation<'a> {
         self.check_requires(tool, call)?;
         self.check_changes(candidate, call)?;
         self.check_reread(candidate, call)?;
-        self.check_grounded(tool, call)?;
+        if self.asks_if_untraced {
+            call.untraced = self.untraced(tool, call).map(|(path, _)| path.to_string()).collect();
+        } else {
+            self.check_grounded(tool, call)?;
+        }
 
         if let Some(source) = call.changes.as_deref().and_then(|id| self.memory.trusted(id)) {
             if let (Original::Stale, Some(read)) = (candidate.original, &source.last_read) {
@@ -214,7 +228,7 @@ impl<'a> Situation<'a> {
         let ruling = self.authorize(tally, candidate, call)?;
         // Two proposals may differ only in a value that the rules then compute.
         check_duplicate(tally, tool, &call.arguments)?;
-        Ok(ruling)
+        Ok(authorization::check_vouched(candidate, call).unwrap_or(ruling))
     }
 
     fn roots<'v>(&'v self, arguments: &'v Value) -> [(&'static str, &'v Value); 3] {

@@ -6,7 +6,7 @@ use super::{Candidate, Original, Rejection, Situation, Vetted};
 use crate::json::{clip, equal, leaves, plain};
 use crate::memory::Sent;
 use crate::text::{Text, states};
-use crate::{Effect, Template, Tool, code};
+use crate::{Effect, Path, Template, Tool, code};
 
 impl Situation<'_> {
     pub(super) fn check_requires(&self, tool: &Tool, call: &Vetted) -> Result<(), Rejection> {
@@ -80,25 +80,27 @@ impl Situation<'_> {
     }
 
     pub(super) fn check_grounded(&self, tool: &Tool, call: &Vetted) -> Result<(), Rejection> {
-        for path in &tool.grounded {
-            // A bound value is the host's, so it needs no ground.
-            if path.segments().first().is_some_and(|name| tool.bind.contains_key(name)) {
-                continue;
-            }
-            if let Some(value) = path
-                .find(&call.proposed)
-                .into_iter()
-                .flat_map(leaves)
-                .find(|value| !self.occurs(value))
-            {
-                let why = format!(
-                    "Neither the user nor a source gave `{}` for `{path}`. Use their value, or ask the user.",
-                    clip(&plain(value), 100)
-                );
-                return Err(Rejection::new(code::UNGROUNDED, why));
-            }
-        }
-        Ok(())
+        let Some((path, value)) = self.untraced(tool, call).next() else { return Ok(()) };
+        let why = format!(
+            "Neither the user nor a source gave `{}` for `{path}`. Use their value, or ask the user.",
+            clip(&plain(value), 100)
+        );
+        Err(Rejection::new(code::UNGROUNDED, why))
+    }
+
+    /// Each `grounded` path that has a value from nowhere, with the first such value.
+    pub(super) fn untraced<'c>(
+        &self,
+        tool: &'c Tool,
+        call: &'c Vetted,
+    ) -> impl Iterator<Item = (&'c Path, &'c Value)> {
+        // A bound value is the host's, so it needs no ground.
+        let is_bound =
+            |path: &Path| path.segments().first().is_some_and(|name| tool.bind.contains_key(name));
+        tool.grounded.iter().filter(move |path| !is_bound(path)).filter_map(move |path| {
+            let mut values = path.find(&call.proposed).into_iter().flat_map(leaves);
+            Some((path, values.find(|value| !self.occurs(value))?))
+        })
     }
 
     fn occurs(&self, value: &Value) -> bool {
@@ -118,7 +120,12 @@ impl Situation<'_> {
             .iter()
             .chain(passages.map(|passage| &passage.text))
             .map(String::as_str);
-        texts.chain(held().filter_map(Value::as_str)).any(|text| Text::new(text).has(&wanted))
+        // Reading a text is costly, so those that spell the value the same way go first.
+        let spelling = plain(value);
+        let (likely, others): (Vec<_>, Vec<_>) = texts
+            .chain(held().filter_map(Value::as_str))
+            .partition(|text| text.contains(&spelling));
+        likely.into_iter().chain(others).any(|text| Text::new(text).has(&wanted))
             || held().any(|held| states(held, value))
     }
 }

@@ -10,6 +10,7 @@ mod evidence;
 mod limits;
 mod outcomes;
 mod random;
+mod relay;
 mod rules;
 mod shop;
 mod transcripts;

@@ -25,6 +25,7 @@ pub(crate) fn router(app: &App, settings: &Settings) -> Router {
         .route("/v1/runs/{run}", get(runs::result))
         .route("/v1/confirmations/{id}", post(runs::confirm))
         .route("/v1/guard", post(guard::judge))
+        .merge(crate::mcp::routes())
         .route("/evaluations", post(rules::evaluate))
         .route("/rulesets/{id}/manifest", get(rules::manifest))
         .route("/healthz", get(status::health))

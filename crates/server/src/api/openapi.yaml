@@ -108,6 +108,50 @@ paths:
         "429": { $ref: "#/components/responses/TooMany" }
         default: { $ref: "#/components/responses/Problem" }
 
+  /mcp/{assistant}:
+    post:
+      operationId: mcpTools
+      summary: Serve each tool of a contract over MCP
+      description: The streamable HTTP transport, in the revisions 2026-07-28 and 2024-11-05 to 2025-11-25.
+      parameters: &mcp-parameters
+        - { name: assistant, in: path, required: true, schema: { type: string }, example: support }
+        - $ref: "#/components/parameters/Actor"
+      requestBody: &mcp-body
+        required: true
+        content:
+          application/json:
+            schema: { type: [object, array], description: A JSON-RPC message or a batch of them. }
+            example: { jsonrpc: "2.0", id: 1, method: tools/list }
+      responses: &mcp-responses
+        "200":
+          description: The reply. Where a person is asked under a handshake revision, the question and then the reply.
+          content:
+            application/json:
+              schema: { type: [object, array] }
+            text/event-stream:
+              schema: { type: string }
+        "202": { description: A notification or an answer was taken. }
+        "400":
+          description: The request is malformed.
+          content: &mcp-error
+            application/json:
+              schema: { type: object, required: [jsonrpc, error] }
+            application/problem+json:
+              schema: { $ref: "#/components/schemas/Problem" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "404": { description: There is no such assistant or method., content: *mcp-error }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "429": { $ref: "#/components/responses/TooMany" }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /mcp/{assistant}/ask:
+    post:
+      operationId: mcpAsk
+      summary: Serve a whole assistant as the one MCP tool `ask`
+      parameters: *mcp-parameters
+      requestBody: *mcp-body
+      responses: *mcp-responses
+
   /evaluations:
     post:
       operationId: evaluate

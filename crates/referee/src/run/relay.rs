@@ -1,0 +1,194 @@
+//! A run whose model is another application's: calls arrive one at a time, and no answer ever does.
+//!
+//! The user's words are not known, so a person is asked about a value that cannot be traced. A call
+//! that waits for a person is set aside, and holds no other up.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::calls::rejection_words;
+use super::{Attempted, Call, Feedback, Origin, Phase, Proposal, Run, check_input, outside};
+use crate::json::{clip, equal};
+use crate::vet::Rejection;
+use crate::{
+    ActionStatus, Confirmation, Consent, Contract, Detail, Memory, Outcome, Request, RunResult,
+    Step, Verdict, code,
+};
+
+/// How many calls that come too late are still recorded.
+const MAX_TURNED_AWAY: usize = 100;
+
+/// What the calls of a relayed run have in common.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Relay {
+    /// They serve one request. A tool outside the closed set ends the run, as in any other.
+    Request,
+    /// Only their caller. They may serve many requests, so such a tool is just rejected.
+    Caller,
+}
+
+/// A call that a person has been asked about.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Waiting {
+    confirmation: Confirmation,
+    since: Timestamp,
+    proposal: Proposal,
+}
+
+/// Why a run takes no further call.
+struct Closed {
+    codes: Vec<String>,
+    why: &'static str,
+}
+
+impl Run {
+    /// Starts a run that takes [`Run::handle_call`] in place of replies.
+    pub fn start_relayed(
+        contract: &Contract,
+        request: Request,
+        origin: Origin,
+        relay: Relay,
+        clock: Timestamp,
+    ) -> Self {
+        let run = Self::start(contract, request, origin, Memory::default(), clock);
+        // Each call brings its own input, so bad input rejects that call and ends nothing.
+        Self { phase: Phase::Working, feedback: Feedback::default(), relay: Some(relay), ..run }
+    }
+
+    /// Whether its calls are relayed.
+    pub fn is_relayed(&self) -> bool {
+        self.relay.is_some()
+    }
+
+    /// Whether `limits.time` has passed. In a relayed run the time between calls counts.
+    pub fn is_time_up(&mut self, contract: &Contract, clock: Timestamp) -> bool {
+        self.budget.tick(clock);
+        self.check_time(contract).is_some()
+    }
+
+    /// Takes one call. The actor's roles, the input and the grants are those that come with it.
+    pub fn handle_call(
+        &mut self,
+        contract: &Contract,
+        request: Request,
+        call: Call,
+        clock: Timestamp,
+    ) {
+        if self.is_time_up(contract, clock) {
+            self.stop(code::TIME_LIMIT);
+        }
+        self.resume(contract, clock);
+        let proposal = Proposal::new(Call { tool: clip(&call.tool, 128), ..call }, 0, true);
+        if let Some(closed) = self.check_open(contract) {
+            return self.turn_away(contract, &proposal, &closed);
+        }
+        self.now = request.now.unwrap_or(clock);
+        if !contract.tools.contains_key(&proposal.call.tool) {
+            let (_, reason) = outside(contract, &proposal.call.tool);
+            let rejection = Rejection::new(reason, "There is no such tool here.");
+            self.reject(&proposal, &[rejection], Detail::default());
+            if self.relay == Some(Relay::Request) {
+                self.refuse(reason);
+            }
+        } else if let Err(rejection) = self.take_request(contract, request) {
+            self.reject(&proposal, &[rejection], Detail::default());
+        } else {
+            self.queue.push_back(proposal);
+        }
+    }
+
+    /// After [`super::Next::Paused`], lets the call wait and frees the run for others.
+    pub fn set_aside(&mut self) -> Option<Confirmation> {
+        let Phase::Paused { confirmation, since } = self.phase.clone() else { return None };
+        let proposal = self.queue.pop_front()?;
+        self.waiting.push(Waiting { confirmation: confirmation.clone(), since, proposal });
+        self.phase = Phase::Working;
+        Some(confirmation)
+    }
+
+    /// Takes a person's answer about a call that was set aside. A refusal rejects that call alone.
+    /// False if this call does not wait under this id.
+    #[must_use]
+    pub fn handle_answer(
+        &mut self,
+        contract: &Contract,
+        request: Request,
+        call: &Call,
+        (id, consent): (&str, Consent),
+        clock: Timestamp,
+    ) -> bool {
+        let index = self.waiting.iter().position(|Waiting { confirmation, proposal, .. }| {
+            self.check_answerable(confirmation, id, &consent, clock)
+                && proposal.call.tool == call.tool
+                && equal(&proposal.call.arguments, &call.arguments)
+        });
+        let Some(index) = index.filter(|_| !self.has_ended()) else { return false };
+        if self.take_request(contract, request).is_err() {
+            return false;
+        }
+        let Waiting { confirmation, since, proposal } = self.waiting.remove(index);
+        self.queue.push_back(proposal);
+        self.phase = Phase::Paused { confirmation, since };
+        if consent.confirm {
+            return self.handle_confirmation(contract, id, consent, clock);
+        }
+        self.reject_shown(None);
+        self.budget.restart(clock);
+        self.phase = Phase::Working;
+        true
+    }
+
+    fn take_request(&mut self, contract: &Contract, mut request: Request) -> Result<(), Rejection> {
+        check_input(contract, &mut request.input)?;
+        self.tally.grants = std::mem::take(&mut request.grants);
+        self.request = request;
+        Ok(())
+    }
+
+    /// Whether the run takes another call. Each that waits holds an attempt.
+    fn check_open(&self, contract: &Contract) -> Option<Closed> {
+        if let Phase::Ended(ending) = &self.phase {
+            let codes = [code::RUN_ENDED.to_owned()].into_iter().chain(ending.reason.clone());
+            let why = "This run has ended, and takes no more calls. Tell the user.";
+            return Some(Closed { codes: codes.collect(), why });
+        }
+        let held = self.tally.attempts as usize + self.waiting.len();
+        (held >= contract.limits.attempts as usize).then(|| Closed {
+            codes: vec![code::ATTEMPT_LIMIT.to_owned()],
+            why: "The last attempts are held by calls that wait for a person.",
+        })
+    }
+
+    /// Rejects a call without charging an attempt, since none is left to charge.
+    fn turn_away(&mut self, contract: &Contract, proposal: &Proposal, closed: &Closed) {
+        self.tell(proposal, rejection_words(&closed.codes, closed.why), true);
+        if self.steps.len() < contract.limits.attempts as usize + MAX_TURNED_AWAY {
+            let (tool, codes) = (proposal.call.tool.clone(), closed.codes.clone());
+            let step = Step { tool, verdict: Verdict::Rejected, codes, detail: Detail::default() };
+            self.steps.push((step, Detail::default()));
+        }
+    }
+
+    /// Adds the calls that wait, and the outcome that stands if no further call comes.
+    pub(super) fn add_relayed(&self, result: &mut RunResult) {
+        let has_ended = self.has_ended();
+        for waiting in &self.waiting {
+            waiting.proposal.add_to(result, !has_ended);
+        }
+        let is_refused = |action: &Attempted| action.code.as_deref() == Some(code::NOT_CONFIRMED);
+        let (outcome, reason) = match self.outcome_of_actions() {
+            (Outcome::Answered, _) if !self.waiting.is_empty() => {
+                (Outcome::AwaitingConfirmation, None)
+            }
+            (Outcome::Answered, _) if self.actions.iter().any(is_refused) => {
+                (Outcome::Declined, Some(code::NOT_CONFIRMED))
+            }
+            other => other,
+        };
+        let done = self.actions.iter().rfind(|action| action.status == ActionStatus::Done);
+        (result.outcome, result.reason) = (outcome, reason.map(str::to_owned));
+        result.label = done.and_then(|action| action.label.clone());
+    }
+}
