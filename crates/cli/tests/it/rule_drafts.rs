@@ -155,4 +155,7 @@ fn a_live_model_is_asked_in_the_strict_format_and_cannot_choose_the_file() {
         (&json!(true), &printed["response_format"]["schema"])
     );
     assert_eq!(sent["messages"][1]["content"], SENTENCE);
+    let row =
+        shop.remit(&["cost", "--by", "assistant", "--json"]).exits(0).json()["rows"][0].take();
+    assert_eq!((&row["assistant"], &row["calls"]), (&json!("rule_draft"), &json!(1)));
 }

@@ -10,13 +10,14 @@ impl Situation<'_> {
     /// The rules' `ctx`. It leaves out what the model shaped.
     pub(crate) fn rule_context(&self) -> Value {
         let sources = self.memory.each_trusted().map(|(id, source)| {
-            json!({
-                "id": id,
-                "tool": source.call.tool,
-                "arguments": source.call.arguments,
-                "record": source.record,
-                "current": self.staleness(source, id).is_none(),
-            })
+            // `json!` would serialise each record anew, which costs more than a copy.
+            Value::from_iter([
+                ("id", id.as_str().into()),
+                ("tool", source.call.tool.as_str().into()),
+                ("arguments", source.call.arguments.clone()),
+                ("record", source.record.clone()),
+                ("current", self.staleness(source, id).is_none().into()),
+            ])
         });
         let mut context = json!({
             "now": self.now.timestamp(),

@@ -7,7 +7,7 @@ use remitrun_store::{Cap, Charge, Reservation, Settlement, Tokens};
 use tracing::Span;
 
 use super::{Drive, spans};
-use crate::{Error, Models};
+use crate::{Error, Models, Records};
 
 /// A request's worst case, held until its usage is known.
 pub(super) struct Hold {
@@ -28,25 +28,16 @@ impl Drive {
         if !run.reserve(contract, cost.and_then(convert)) {
             return Ok(None);
         }
-        let (project, time) = (self.job.records.project(), Timestamp::now());
+        let records = &self.job.records;
         let charge = Charge {
             run: run.id().to_owned(),
-            time,
-            day: time.to_zoned_datetime(contract.timezone.clone()).date(),
             tenant: run.request().actor.tenant.clone(),
-            assistant: contract.name.clone(),
-            model: self.assistant.model.clone(),
             scripted: !matches!(self.runtime.0.models, Models::Live),
-            tokens: tokens(worst_case),
-            usd: cost.and_then(convert),
-            estimated: true,
+            ..records.estimate(&contract.name, &self.assistant.model, worst_case, cost)
         };
-        let mut reservation = None;
-        let cap = project
-            .spend()
-            .map(|spend| Cap { usd: convert(spend.usd).unwrap_or_default(), per: spend.per });
+        let (mut reservation, cap) = (None, records.cap());
         if cap.is_some() || (!charge.scripted && cost != Some(Usd::ZERO)) {
-            reservation = self.job.records.store().reserve(&charge, cap.as_ref()).await?;
+            reservation = records.store().reserve(&charge, cap.as_ref()).await?;
             if reservation.is_none() {
                 run.settle(referee::Charge::Nothing);
                 run.stop(code::SPEND_LIMIT);
@@ -122,6 +113,55 @@ impl Drive {
             self.job.records.store().settle(&reservation, settlement).await?;
         }
         Ok(())
+    }
+}
+
+impl Records {
+    /// Sends a live request that belongs to no run, such as for a rule draft, and enters it in the
+    /// ledger under the name `purpose`. None if the project's cap does not leave room.
+    #[doc(hidden)]
+    pub async fn buy(
+        &self,
+        purpose: &str,
+        model: &str,
+        worst_case: &Usage,
+        send: impl Future<Output = Result<Reply, ModelError>>,
+    ) -> Result<Option<Result<Reply, ModelError>>, Error> {
+        let (prices, now) = (self.project().prices(model), Timestamp::now());
+        let cost = prices.as_ref().map(|prices| prices.worst_cost(worst_case, now));
+        let charge = self.estimate(purpose, model, worst_case, cost);
+        let reservation = self.store().reserve(&charge, self.cap().as_ref()).await?;
+        let Some(reservation) = reservation else { return Ok(None) };
+        let sent = send.await;
+        let settlement = match sent.as_ref().map(|reply| reply.usage).map_err(ModelError::charge) {
+            Ok(Some(usage)) => {
+                let usd = prices.and_then(|prices| convert(prices.cost(&usage, now)));
+                Settlement::Used { tokens: tokens(&usage), usd }
+            }
+            Err(remitrun_models::Charge::Nothing) => Settlement::Released,
+            _ => Settlement::Unknown,
+        };
+        self.store().settle(&reservation, settlement).await?;
+        Ok(Some(sent))
+    }
+
+    fn estimate(&self, assistant: &str, model: &str, usage: &Usage, cost: Option<Usd>) -> Charge {
+        let time = Timestamp::now();
+        Charge {
+            time,
+            day: time.to_zoned_datetime(self.project().timezone().clone()).date(),
+            assistant: assistant.to_owned(),
+            model: model.to_owned(),
+            tokens: tokens(usage),
+            usd: cost.and_then(convert),
+            estimated: true,
+            ..Charge::default()
+        }
+    }
+
+    fn cap(&self) -> Option<Cap> {
+        let spend = self.project().spend()?;
+        Some(Cap { usd: convert(spend.usd).unwrap_or_default(), per: spend.per })
     }
 }
 

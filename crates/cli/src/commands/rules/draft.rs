@@ -4,12 +4,12 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use remitrun_runtime::Project;
 use remitrun_runtime::internal::models::{
     Api, Environment, LiveModel, Message, Prompt, Provider, Reply,
 };
 use remitrun_runtime::internal::rules::parse_json;
 use remitrun_runtime::internal::rulesets::{Change, DRAFTER, Draft, Loaded, drafting_instructions};
+use remitrun_runtime::{Project, Records};
 use serde_json::{Value, json};
 
 use super::{check, describe, load};
@@ -118,9 +118,20 @@ async fn ask_live(args: &DraftArgs, loaded: &Loaded, global: &Global) -> Result<
     // Anthropic cannot enforce a recursive schema. Compiling the draft checks it in any case.
     prompt.format = Some(&schema).filter(|_| provider.api != Api::AnthropicMessages);
     let (prepared, started, mut attempt) = (model.prepare(&prompt), Instant::now(), 0);
+    // Outside a project there is no ledger.
+    let records = match project {
+        Some(project) => Some(Records::open(project).await?),
+        None => None,
+    };
     loop {
         attempt += 1;
-        let error = match model.send(&prepared, TIME.saturating_sub(started.elapsed())).await {
+        let send = model.send(&prepared, TIME.saturating_sub(started.elapsed()));
+        let sent = match &records {
+            Some(records) => records.buy(DRAFTER, &wanted, &prepared.worst_case(), send).await?,
+            None => Some(send.await),
+        };
+        let no_room = || Error::failed("the project's cap on `spend` leaves no room for a draft");
+        let error = match sent.ok_or_else(no_room)? {
             Ok(reply) => return Ok((wanted, reply)),
             Err(error) => error,
         };
