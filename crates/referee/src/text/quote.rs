@@ -18,7 +18,7 @@ enum Gap {
     Either,
 }
 
-/// A text without its spaces, hyphens and emphasis.
+/// A text without its spaces, hyphens, emphasis, bullets and the bars between cells.
 #[derive(Default)]
 struct Squeezed {
     text: String,
@@ -27,13 +27,16 @@ struct Squeezed {
 }
 
 impl Squeezed {
-    fn new(folded: &Folded) -> Self {
+    /// With `margins`, also without the `>` that begins each line of a block quotation.
+    fn new(folded: &Folded, margins: bool) -> Self {
         let mut squeezed = Self::default();
         let mut joins = folded.joins.iter().peekable();
         let (mut previous, mut skipped) = (' ', false);
+        let mut in_margin = margins;
         for (at, c) in folded.text.char_indices() {
             let c = if c == LONG_DASH { '-' } else { c };
-            if c.is_whitespace() || matches!(c, '*' | '`') || (c == '-' && is_letter(previous)) {
+            in_margin = (margins && c == '\n') || (in_margin && matches!(c, '>' | ' '));
+            if in_margin || is_layout(c) || (c == '-' && is_letter(previous)) {
                 skipped = true;
                 continue;
             }
@@ -44,7 +47,9 @@ impl Squeezed {
                 gap = Gap::Either;
             }
             // After a word, a hyphen that leans on a number is its sign.
-            if c.is_numeric() && is_letter(previous) && folded.text[..at].ends_with(" -") {
+            let before_sign = folded.text[..at].strip_suffix('-');
+            let is_signed = before_sign.is_some_and(|before| before.ends_with([' ', '|']));
+            if c.is_numeric() && is_letter(previous) && is_signed {
                 squeezed.text.push('-');
                 squeezed.bytes.push((at - 1, Gap::None));
             }
@@ -57,13 +62,25 @@ impl Squeezed {
     }
 }
 
+/// Word processors draw a bullet in a PDF as U+F0B7.
+fn is_layout(c: char) -> bool {
+    c.is_whitespace() || matches!(c, '*' | '`' | '|' | '•' | '\u{f0b7}')
+}
+
 /// The ranges of the original text at which `quote` stands.
 pub(super) fn find(folded: &Folded, quote: &str) -> Vec<Range<usize>> {
-    let quote = Squeezed::new(&Folded::new(quote));
+    let quote = Squeezed::new(&Folded::new(quote), false);
     if quote.text.is_empty() {
         return Vec::new();
     }
-    let text = Squeezed::new(folded);
+    let found = places(folded, &Squeezed::new(folded, false), &quote);
+    if found.is_empty() && folded.text.contains("\n>") {
+        return places(folded, &Squeezed::new(folded, true), &quote);
+    }
+    found
+}
+
+fn places(folded: &Folded, text: &Squeezed, quote: &Squeezed) -> Vec<Range<usize>> {
     let place = |(start, _)| {
         let bytes: &[(usize, Gap)] = text.bytes.get(start..start + quote.bytes.len())?;
         let same_words = (bytes.iter().zip(&quote.bytes).skip(1))
