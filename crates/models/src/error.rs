@@ -7,6 +7,8 @@ use serde_json::Value;
 const MOST_ATTEMPTS: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_MESSAGE: usize = 400;
+/// So many characters of a key in a row are hidden as the whole key is.
+const TELLING_PART: usize = 8;
 
 /// A setting that cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -128,12 +130,26 @@ impl ModelError {
     /// Makes the message one short line with no trace of `secrets`.
     pub(crate) fn scrubbed<'a>(mut self, secrets: impl IntoIterator<Item = &'a str>) -> Self {
         for secret in secrets.into_iter().filter(|secret| !secret.is_empty()) {
-            self.message = self.message.replace(secret, "[hidden]");
+            self.message = hide(&self.message, secret);
         }
         let printable = self.message.chars().map(|c| if c.is_control() { ' ' } else { c });
         self.message = printable.take(LONGEST_MESSAGE).collect();
         self
     }
+}
+
+/// Replaces the secret, and each telling part of it: providers repeat keys half masked or cut short.
+fn hide(mut message: &str, secret: &str) -> String {
+    let mut shown = String::new();
+    while let Some(first) = message.chars().next().filter(|_| shown.len() < 4 * LONGEST_MESSAGE) {
+        let ends = message.char_indices().map(|(at, c)| at + c.len_utf8());
+        let part = ends.take_while(|end| secret.contains(&message[..*end])).last().unwrap_or(0);
+        let is_telling = part >= TELLING_PART.min(secret.len());
+        let length = if is_telling { part } else { first.len_utf8() };
+        shown.push_str(if is_telling { "[hidden]" } else { &message[..length] });
+        message = &message[length..];
+    }
+    shown
 }
 
 /// An error body, whichever provider's shape it has.

@@ -256,3 +256,17 @@ async fn a_key_that_the_provider_repeats_is_hidden() {
         "the provider answered 400: bad /v1/chat/completions?key=[hidden] Bearer [hidden]"
     );
 }
+
+#[tokio::test]
+async fn a_part_of_a_key_is_hidden_too() {
+    let server = Server::start(|_| response(403, "clé sk-0123456*** or …89abcdef is barred")).await;
+    let mut provider = Provider::new("local", Api::OpenaiChat, server.url.parse().unwrap());
+    provider.key.env = Some("MODEL_KEY".into());
+    let environment = Environment::from_vars([("MODEL_KEY", "sk-0123456789abcdef")]);
+    let model = LiveModel::new(&provider, "m", &environment).unwrap();
+    let error = ask(&model, &[user("hi")]).await.unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "the provider answered 403: clé [hidden]*** or …[hidden] is barred"
+    );
+}
