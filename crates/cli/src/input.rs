@@ -14,7 +14,7 @@ const MAX_LINE_MEBIBYTES: u64 = 16;
 /// UTF-16 is decoded whole.
 const MAX_UTF16_MEBIBYTES: u64 = 256;
 
-/// A line that is not blank.
+/// A line of input.
 pub(crate) struct Line {
     /// Its place in the input, from 1.
     pub(crate) number: usize,
@@ -22,10 +22,11 @@ pub(crate) struct Line {
     pub(crate) text: Result<String, String>,
 }
 
-/// The lines of a file, gzipped or not, whatever its byte order mark and line ends.
+/// The lines of a file that are not blank, gzipped or not, whatever its byte order mark and line ends.
 pub(crate) struct Lines {
     reader: Box<dyn BufRead + Send>,
     number: usize,
+    with_blanks: bool,
 }
 
 impl Lines {
@@ -38,11 +39,16 @@ impl Lines {
             return Err(Error::file("read", path, "it is a folder"));
         }
         let file = File::open(path).map_err(|cause| Error::file("read", path, cause))?;
-        Ok(Self { reader: Box::new(BufReader::new(file)), number: 0 })
+        Ok(Self { reader: Box::new(BufReader::new(file)), number: 0, with_blanks: false })
     }
 
     pub(crate) fn stdin() -> Self {
-        Self { reader: Box::new(BufReader::new(io::stdin())), number: 0 }
+        Self { reader: Box::new(BufReader::new(io::stdin())), number: 0, with_blanks: false }
+    }
+
+    /// Gives blank lines too, for output that is matched to its input by position.
+    pub(crate) fn with_blanks(self) -> Self {
+        Self { with_blanks: true, ..self }
     }
 
     /// Reads on a thread of its own, so that waiting for a line holds nothing else up.
@@ -95,7 +101,7 @@ impl Lines {
                 let text = str::from_utf8(&bytes).map_err(|_| "it is not valid UTF-8".to_owned());
                 text.map(|text| text.trim_start_matches('\u{feff}').trim().to_owned())
             };
-            if text.as_deref() != Ok("") {
+            if self.with_blanks || text.as_deref() != Ok("") {
                 return Ok(Some(Line { number: self.number, text }));
             }
         }

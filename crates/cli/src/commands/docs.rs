@@ -271,7 +271,7 @@ fn check(shelves: &[Shelf<'_>], global: &Global) -> Result {
 
 fn search_batch(shelf: &Shelf<'_>, search: &Search, file: &Path) -> Result {
     let mut all_read = true;
-    for line in Lines::open(file)? {
+    for line in Lines::open(file)?.with_blanks() {
         let line = line?;
         let query = line.text.unwrap_or_else(|cause| {
             note!("{}:{}: {cause}", file.display(), line.number);

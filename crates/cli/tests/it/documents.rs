@@ -137,14 +137,14 @@ fn search_leaves_out_what_is_not_current() {
     ]);
     let ran = folder.remit_with_input(
         &["docs", "search", "help", "--now", NOW, "--batch", "-"],
-        "\u{feff}fees\r\nnothing\r\n",
+        "\u{feff}fees\r\n\r\nnothing\r\n",
     );
     let lines = ran.exits(0).json_lines();
     assert_eq!(
         (lines[0].as_array().unwrap().len(), &lines[0][0]["source"], &lines[0][0]["text"]),
         (1, &json!("new"), &json!("The fee."))
     );
-    assert_eq!(lines[1..], [json!([])]);
+    assert_eq!(lines[1..], [json!([]), json!([])]);
     folder
         .remit(&["docs", "search", "help", "--now", NOW, "--all", "late", "fees"])
         .exits(0)

@@ -12,8 +12,10 @@ use super::formats::Format;
 const MAX_DEPTH: usize = 32;
 const MAX_FILE_MIB: u64 = 64;
 /// Documents that someone would expect to be searched. Pictures and the like are passed over.
-const UNREADABLE: &[&str] =
-    &["doc", "odt", "rtf", "pages", "epub", "ppt", "pptx", "odp", "xls", "xlsx", "ods"];
+const UNREADABLE: &[&str] = &[
+    "doc", "odt", "rtf", "pages", "epub", "ppt", "pptx", "odp", "xls", "xlsx", "ods", "csv", "tsv",
+    "docm", "eml", "msg", "mht", "mhtml",
+];
 
 /// A document on disk.
 pub(super) struct Found {

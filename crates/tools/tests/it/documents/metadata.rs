@@ -86,6 +86,7 @@ fn metadata_that_would_be_overlooked_is_a_problem() {
         ("c.md", "---\nstatus: current\n---\nwords"),
         ("c.yaml", "status: archived"),
         ("d.yaml", "status: archived"),
+        ("e.csv", "words,1"),
         ("rules.md", "---\nSome words between rules\n---\n"),
     ]);
     assert_eq!(
@@ -95,6 +96,7 @@ fn metadata_that_would_be_overlooked_is_a_problem() {
             "b.md:1: front matter must be YAML between `---` lines, not TOML",
             "c.md:2: `c.yaml` gives `status` another value",
             "d.yaml: no document beside it has this name, so it describes nothing",
+            "e.csv: `.csv` files cannot be read; save it as PDF or DOCX",
         ]
     );
     assert_eq!(sources(&opened, "words"), ["rules"]);
