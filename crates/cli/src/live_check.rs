@@ -92,8 +92,10 @@ impl LiveOptions {
 
     fn write_junit(&self, name: &str, trials: &[Trial], missing: &[String]) -> Result<()> {
         let Some(file) = &self.junit else { return Ok(()) };
-        let written = live::junit(name, trials, missing).and_then(|xml| std::fs::write(file, xml));
-        written.map_err(|error| Error::file("write", file, error))
+        let folder = file.parent().map_or(Ok(()), std::fs::create_dir_all);
+        folder
+            .and_then(|()| std::fs::write(file, live::junit(name, trials, missing)?))
+            .map_err(|error| Error::file("write", file, error))
     }
 }
 

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 
 use jiff::Timestamp;
 use remitrun_runtime::Project;
+use remitrun_runtime::internal::files::to_yaml;
 use remitrun_runtime::internal::store::{LogEntry, LogFilter, Order, Store};
 
 use crate::error::{Error, Result, Status};
@@ -16,6 +17,9 @@ use crate::show;
 pub(crate) struct Args {
     /// Show this run alone, in full
     run: Option<String>,
+    /// Show the contract, tools and rules that this run had, as the store keeps them
+    #[arg(long, requires = "run")]
+    contract: bool,
     /// Only the latest runs [default: 50, or all under --json]
     #[arg(long, short = 'n', value_name = "N")]
     last: Option<NonZeroUsize>,
@@ -60,8 +64,19 @@ fn outcome(word: &str) -> serde_json::Result<String> {
 pub(crate) async fn run(args: Args, global: &Global) -> Result {
     let project = global.load()?;
     let store = options::store(&project).await?;
-    let Args { run, last, assistant, actor, tenant, conversation, outcome, code, since, until } =
-        args;
+    let Args {
+        run,
+        contract,
+        last,
+        assistant,
+        actor,
+        tenant,
+        conversation,
+        outcome,
+        code,
+        since,
+        until,
+    } = args;
     let filter = LogFilter {
         assistant,
         actor,
@@ -78,7 +93,13 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
             Error::usage(format!("the log has no run `{run}`")).help("`remit log` lists the latest")
         };
         let entry = store.log_entry(&run).await?.ok_or_else(missing)?;
-        if global.json { output::json_line(&entry)? } else { out!("{}", details(&entry))? }
+        if contract {
+            show_contract(&store, &entry.contract, global).await?;
+        } else if global.json {
+            output::json_line(&entry)?;
+        } else {
+            out!("{}", details(&entry))?;
+        }
     } else if global.json && last.is_none() {
         write_all(&store, &filter).await?;
     } else {
@@ -95,6 +116,19 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
         }
     }
     Ok(Status::OK)
+}
+
+async fn show_contract(store: &Store, digest: &str, global: &Global) -> Result<()> {
+    let missing =
+        || Error::failed(format!("the contract `{digest}` has not run live, so it is not kept"));
+    let kept = store.contract(digest).await?.ok_or_else(missing)?;
+    let content: serde_json::Value = serde_json::from_str(&kept.content).map_err(Error::failed)?;
+    if global.json {
+        output::json_line(&content)?;
+    } else {
+        out!("{}", output::text(to_yaml(&content).trim_end()))?;
+    }
+    Ok(())
 }
 
 async fn write_all(store: &Store, filter: &LogFilter) -> Result<()> {

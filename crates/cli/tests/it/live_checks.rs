@@ -91,6 +91,23 @@ fn smoke_runs_over_each_api_and_is_in_the_log() {
 }
 
 #[test]
+fn the_log_shows_the_contract_as_it_was_when_it_ran() {
+    let folder = analyst(json!([]));
+    let report = live(&folder, "openai-chat", "smoke --json").exits(0).json();
+    let run = report["cases"][0]["results"][0]["run"].as_str().unwrap();
+    folder.edit("assistants/analyst.yaml", "bakery", "brewery");
+    let shown = folder.remit(&["log", run, "--contract"]).exits(0).prints("bakery's sales by");
+    assert!(!shown.stdout.contains("brewery"));
+    assert!(folder.remit(&["log", run, "--contract", "--json"]).exits(0).json().is_object());
+
+    let scripted = folder.remit(&["run", "analyst", "Name the cakes.", "--json"]).json();
+    folder
+        .remit(&["log", scripted["run"].as_str().unwrap(), "--contract"])
+        .exits(1)
+        .warns("has not run live");
+}
+
+#[test]
 fn a_wrong_answer_is_a_score_and_shows_its_rows() {
     let folder = analyst(json!([
         { "message": "How many products are there?", "reference": "select 5.0 as other_name" },
@@ -100,14 +117,14 @@ fn a_wrong_answer_is_a_score_and_shows_its_rows() {
     let report = live(
         &folder,
         "openai-chat",
-        "eval evals/some.yaml --json --repeat 2 --jobs 3 --junit out.xml",
+        "eval evals/some.yaml --json --repeat 2 --jobs 3 --junit reports/out.xml",
     )
     .exits(0)
     .json();
     assert_eq!(scores(&report), [true, true, false, false, false, false]);
     assert!(
-        folder.read("out.xml").contains(r#"errors="0" failures="4""#)
-            || folder.read("out.xml").contains(r#"failures="4" errors="0""#)
+        folder.read("reports/out.xml").contains(r#"errors="0" failures="4""#)
+            || folder.read("reports/out.xml").contains(r#"failures="4" errors="0""#)
     );
     let ran = live(&folder, "openai-chat", "eval evals/some.yaml --record").exits(0);
     ran.prints(r#"missing ["pretzel"]"#)

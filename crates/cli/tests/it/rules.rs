@@ -112,6 +112,8 @@ fn a_bundle_and_a_manifest_evaluate_as_their_ruleset_does() {
     let bank = Folder::example("bank");
     bank.write("request.json", thirty_thousand().to_string());
     bank.remit(&["rules", "compile", TRANSFER, "-o", "b.json"]).exits(0);
+    bank.remit(&["rules", "compile", TRANSFER, "-o", "new/b.json"]).exits(0);
+    assert_eq!(bank.read("new/b.json"), bank.read("b.json"));
     bank.remit(&["rules", "compile", "--all"]).exits(0);
     assert_eq!(bank.read("bundles/acme.payments.transfer.bundle.json"), bank.read("b.json"));
     assert_eq!(bank.remit(&["rules", "manifest", TRANSFER]).exits(0).json()["channel"], "client");

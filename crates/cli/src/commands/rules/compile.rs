@@ -92,6 +92,8 @@ fn emit(value: &impl Serialize, out: Option<&Path>, global: &Global) -> Result {
     // Replacing a device or a link, such as /dev/stdout, would not write to it.
     let is_special = path.symlink_metadata().is_ok_and(|it| !it.is_file());
     let text = indented(value)?;
+    let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+    folder.map_err(|error| Error::file("write", path, error))?;
     let written =
         if is_special { std::fs::write(path, text) } else { files::write_atomically(path, &text) };
     written.map_err(|error| Error::file("write", path, error))?;
