@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use remitrun_runtime::Project;
 use remitrun_runtime::internal::models::Usage;
-use remitrun_runtime::internal::referee::{Authorize, Contract, Effect, Tool, Yields, briefing};
+use remitrun_runtime::internal::referee::{Authorize, Contract, Effect, Field, Tool, Yields, briefing};
 use serde::Serialize;
 
 /// Room for a provider's own framing of a request, and for what Remit tells the model of each step.
@@ -62,8 +62,8 @@ fn unchecked(contract: &Contract) -> Vec<String> {
             found.push(format!("{what} {}: {why}", names.join(", ")));
         }
     };
-    let fields = |keep: &dyn Fn(&_) -> bool| {
-        answer.iter().filter(|(_, field)| keep(*field)).map(|(name, _)| name).collect()
+    let fields = |keep: &dyn Fn(&Field) -> bool| {
+        answer.iter().filter(|(_, field)| keep(field)).map(|(name, _)| name).collect()
     };
     let tools = |keep: &dyn Fn(&Tool) -> bool| {
         enabled(contract).filter(|tool| keep(tool)).map(|tool| &tool.name).collect::<Vec<_>>()

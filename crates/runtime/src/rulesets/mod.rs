@@ -118,6 +118,7 @@ impl Folder {
     }
 
     /// The file, then its parent, and so on as far as they are found.
+    #[expect(clippy::result_large_err, reason = "a problem ends the loading of a whole file")]
     fn lineage<'a>(&'a self, file: &'a File) -> Result<Vec<&'a File>, FileProblem> {
         let mut lineage = vec![file];
         while let Some(id) = lineage.last().and_then(|last| last.parent_id()) {

@@ -82,7 +82,7 @@ impl Sqlite {
         if !write && !prepared.readonly() {
             return Err(Error::new(READ_ONLY).with_help("give the tool `effect: write`"));
         }
-        Ok(prepared.column_names().into_iter().map(str::to_owned).collect())
+        Ok(prepared.column_names().map(str::to_owned).collect())
     }
 
     pub(super) async fn run(&self, job: Job) -> Result<Rows, Failure> {
