@@ -1,11 +1,15 @@
 //! Reads a request's body, within the limits on its size and time.
 
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use axum::body::HttpBody;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
-use axum::http::StatusCode;
 use axum::http::request::Parts;
-use futures_util::StreamExt;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::Response;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -16,6 +20,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// How much of a body that is too large is read and dropped. A client that is still sending
 /// would otherwise see a reset connection, and not the 413.
 const DISCARDED_BYTES: usize = 64 << 20;
+/// How long a reply waits for the rest of a body that nobody wants.
+const LINGER: Duration = Duration::from_secs(2);
 
 /// A JSON object. It is the last argument of a handler, so the caller is known before it is read.
 pub(crate) struct Body<T>(pub(crate) T);
@@ -67,6 +73,34 @@ pub(crate) async fn read(body: axum::body::Body, limit: usize) -> Result<Vec<u8>
         return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
     }
     read.map(|()| bytes)
+}
+
+/// Reads and drops what a refusal left of the body, or else says that the connection closes.
+///
+/// It would otherwise close unannounced, under the next request of a client that keeps it.
+pub(crate) async fn discard_unread(request: Request, next: Next) -> Response {
+    if request.body().is_end_stream() {
+        return next.run(request).await;
+    }
+    let waits_to_send = request.headers().contains_key(header::EXPECT);
+    let (head, body) = request.into_parts();
+    let chunks = Arc::new(Mutex::new(body.into_data_stream().fuse()));
+    let lend = || {
+        let chunks = Arc::clone(&chunks);
+        stream::poll_fn(move |context| {
+            chunks.lock().unwrap_or_else(PoisonError::into_inner).poll_next_unpin(context)
+        })
+    };
+    let request = Request::from_parts(head, axum::body::Body::from_stream(lend()));
+    let mut response = next.run(request).await;
+    if chunks.lock().unwrap_or_else(PoisonError::into_inner).is_done() {
+        return response;
+    }
+    let discard = lend().try_for_each(|_| std::future::ready(Ok(())));
+    if waits_to_send || !matches!(tokio::time::timeout(LINGER, discard).await, Ok(Ok(()))) {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
+    response
 }
 
 /// Reads a JSON object. `what` names its place, for errors.

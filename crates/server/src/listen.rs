@@ -5,12 +5,14 @@ use std::net::SocketAddr;
 use std::pin::pin;
 use std::time::Duration;
 
-use axum::Router;
+use axum::{Router, middleware};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::watch;
+
+use crate::body::discard_unread;
 
 /// Thousands of clients may connect at once.
 const BACKLOG: u32 = 4096;
@@ -46,6 +48,7 @@ fn raise_file_limit() {
 
 /// Serves until `stop`, and then until the requests under way are answered.
 pub(crate) async fn serve(listener: TcpListener, router: Router, stop: impl Future<Output = ()>) {
+    let router = router.layer(middleware::from_fn(discard_unread));
     let (stopping, _) = watch::channel(());
     let mut stop = pin!(stop);
     loop {

@@ -160,6 +160,22 @@ async fn too_many_runs_or_requests_are_told_to_wait() {
     assert_eq!(run(&server, ASK).await["detail"], "this caller has made its 2 requests a minute");
 }
 
+#[test]
+fn a_refusal_leaves_the_connection_fit_for_the_next_request() {
+    use std::io::{Read, Write};
+
+    let folder = project();
+    let server = Served::start(&folder, &["--stub", "clerk"], &[("REMIT_SERVICE_KEY", "k")]);
+    let mut wire = std::net::TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+    // The body comes after the head, as Python's clients send it.
+    wire.write_all(b"POST /v1/runs HTTP/1.1\r\nhost: a\r\ncontent-length: 2\r\n\r\n").unwrap();
+    server.logs(r#"status_code":401"#);
+    wire.write_all(b"{}GET /healthz HTTP/1.1\r\nhost: a\r\nconnection: close\r\n\r\n").unwrap();
+    let mut replies = String::new();
+    wire.read_to_string(&mut replies).unwrap();
+    assert!(replies.starts_with("HTTP/1.1 401") && replies.contains("HTTP/1.1 200"), "{replies}");
+}
+
 #[tokio::test]
 async fn a_teller_may_not_send_30000() {
     let folder = Folder::example("bank");
@@ -173,6 +189,10 @@ async fn a_teller_may_not_send_30000() {
     let (status, evaluation) = ask(server.post("/evaluations", &body)).await;
     assert_eq!((status, &evaluation["decision"]), (200, &json!("deny")));
     assert_eq!(evaluation["findings"][0]["code"], "ORG-TRF-002");
+    for (operation, status) in [("Create", 404), ("creat", 404), ("archive", 200)] {
+        body["operation"] = json!(operation);
+        assert_eq!(ask(server.post("/evaluations", &body)).await.0, status, "{operation}");
+    }
     body["entity"] = json!("Transfr");
     assert_eq!(ask(server.post("/evaluations", &body)).await.1["help"], "did you mean `Transfer`?");
 

@@ -17,7 +17,7 @@ use sha2::{Digest, Sha256};
 
 pub use node::{Kind, Node};
 pub(crate) use problem::quoted;
-pub use problem::{LoadError, Problem, advice, nearest};
+pub use problem::{LoadError, Problem, advice, misspelt, nearest};
 pub use reader::{Reader, parse_duration};
 pub(crate) use text::cause;
 pub use text::{decode, read_text};

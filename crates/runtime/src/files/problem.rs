@@ -213,6 +213,12 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
         .map(|(_, it)| it)
 }
 
+/// The known name of which this one is a slip of the pen, where other names are allowed too.
+pub fn misspelt<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let alike: Vec<_> = known.into_iter().filter(|it| it.len().abs_diff(name.len()) <= 1).collect();
+    if alike.contains(&name) { None } else { nearest(name, alike) }
+}
+
 /// Names the known name that is nearest, or else lists them.
 pub fn advice<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let known: Vec<_> = known.into_iter().collect();

@@ -5,6 +5,7 @@ use axum::extract::{Query, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use remitrun_runtime::Project;
+use remitrun_runtime::internal::files;
 use remitrun_runtime::internal::rules::{Channel, Evaluation, Ruleset};
 use serde_json::{Value, json};
 
@@ -33,6 +34,10 @@ pub(super) async fn evaluate(
     let (entity, known) = (request["entity"].as_str().unwrap_or_default(), ruleset.entities());
     if !known.is_empty() && !known.contains(&entity) {
         return Err(Problem::unknown("entity", entity, known));
+    }
+    let operation = request["operation"].as_str().unwrap_or_default();
+    if let Some(meant) = files::misspelt(operation, ruleset.operations(entity)) {
+        return Err(Problem::unknown("operation", operation, [meant]));
     }
     Ok(Json(evaluation))
 }
