@@ -312,3 +312,42 @@ fn a_project_from_definitions_keeps_their_schemas() {
     let ran = folder.remit_with_input(&["audit", "agent", "-", "--json"], given);
     assert_eq!(verdicts(&ran.exits(0).json()), ["bad_arguments", "awaiting"]);
 }
+
+#[test]
+fn a_project_from_transcripts_takes_their_input() {
+    let folder = Folder::empty();
+    let with = |input| {
+        let mut given = after_reading(&[]);
+        given["input"] = input;
+        format!("{given}\n")
+    };
+    let inputs = [json!({ "plan": "gold", "seats": 2, "true": {} }), json!({ "seats": "two" })];
+    folder.write("calls.jsonl", inputs.map(with).concat());
+    folder.remit(&["init", "new", "--from", "calls.jsonl"]).exits(0);
+    let ran = folder.remit(&["audit", "agent", "calls.jsonl", "--project", "new", "--json"]);
+    assert_eq!(ran.exits(0).json_lines().len(), 2);
+}
+
+#[test]
+fn an_actor_is_read_as_an_application_records_it() {
+    let folder = shop();
+    let audit = |actor| {
+        let mut given = conversation(&[user("7"), calls(&[lookup()])]);
+        given["actor"] = actor;
+        folder.remit_with_input(&["audit", "shop", "-", "--json"], given.to_string())
+    };
+    for actor in [json!(17), json!({ "id": 17, "tenant": 3, "name": "Ann" })] {
+        let judged = audit(actor).exits(0).json();
+        assert_eq!(verdicts(&judged), ["allowed"]);
+        assert!(judged["steps"][0]["unchecked"].is_null(), "{judged}");
+    }
+    audit(json!({ "id": "c-1", "role": "customer" })).exits(2).warns("did you mean `roles`?");
+    audit(json!({ "user": "c-1" })).exits(2).warns("no `id`");
+}
+
+#[test]
+fn a_list_of_conversations_is_named_as_the_cause() {
+    let given = json!([after_reading(&[])]).to_string();
+    let ran = shop().remit_with_input(&["audit", "shop", "-"], given);
+    ran.exits(2).warns("it is a list of conversations");
+}

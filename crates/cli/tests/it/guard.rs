@@ -90,6 +90,7 @@ async fn it_fails_closed() {
         ("messages", json!([])),
         ("messages", answered),
         ("shadow", json!("yes")),
+        ("readOnly", json!(true)),
         ("input", json!({ "a": 1 })),
     ] {
         assert_eq!(post(&with(name, value)).await.0, 400, "{name}");

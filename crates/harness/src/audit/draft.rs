@@ -21,6 +21,8 @@ const USUAL_CALLS: usize = 8;
 pub struct Draft {
     tools: BTreeMap<String, Known>,
     left_out: BTreeSet<String>,
+    /// The fields of the conversations' `input`, with their types.
+    input: BTreeMap<String, BTreeSet<&'static str>>,
     /// The most calls that followed one message of a user.
     busiest: usize,
 }
@@ -61,8 +63,10 @@ impl Draft {
     /// Takes the calls of a conversation, and its `tools` if it has them.
     pub fn observe(&mut self, conversation: Conversation) -> Result<(), String> {
         self.define(&conversation.tools);
+        let transcript = conversation.into_transcript(&[])?;
+        self.observe_input(&transcript.request.input);
         let mut in_run = 0;
-        for entry in conversation.into_transcript(&[])?.entries {
+        for entry in transcript.entries {
             match entry {
                 Entry::User(_) => in_run = 0,
                 Entry::Calls(calls) => {
@@ -74,6 +78,16 @@ impl Draft {
             }
         }
         Ok(())
+    }
+
+    fn observe_input(&mut self, input: &Map<String, Value>) {
+        let is_plain = |letter: char| letter.is_alphanumeric() || "_-".contains(letter);
+        for (name, value) in input.iter().filter(|(_, value)| !value.is_null()) {
+            let fits = self.input.len() < MAX_NAMES || self.input.contains_key(name);
+            if fits && !name.is_empty() && name.chars().all(is_plain) {
+                self.input.entry(name.clone()).or_default().insert(type_of(value));
+            }
+        }
     }
 
     fn observe_call(&mut self, call: &Call) {
@@ -127,9 +141,17 @@ impl Draft {
     /// The text of the contract.
     pub fn contract(&self) -> String {
         let tools: Vec<_> = self.tools().map(|name| format!("  - {}", key(name))).collect();
-        include_str!("draft/agent.yaml")
+        let mut text = include_str!("draft/agent.yaml")
             .replace("$CALLS", &self.busiest.max(USUAL_CALLS).to_string())
-            .replace("$TOOLS", &tools.join("\n"))
+            .replace("$TOOLS", &tools.join("\n"));
+        if !self.input.is_empty() {
+            text += "\n# What the application supplies with a request.\ninput:\n";
+        }
+        for (name, types) in &self.input {
+            let _ =
+                writeln!(text, "  {}: {{ type: {}, optional: true }}", json!(name), kind(types));
+        }
+        text
     }
 
     /// The text of `tools.json`.
@@ -146,9 +168,7 @@ impl Known {
     fn schema(&self) -> Value {
         let (mut properties, mut required) = (Map::new(), Vec::new());
         for (name, (count, types)) in &self.arguments {
-            let types: Vec<_> = types.iter().collect();
-            let kind = if let [only] = types[..] { json!(only) } else { json!(types) };
-            properties.insert(name.clone(), json!({ "type": kind }));
+            properties.insert(name.clone(), json!({ "type": kind(types) }));
             required.extend((*count == self.calls).then_some(name));
         }
         json!({ "type": "object", "properties": properties, "required": required })
@@ -157,6 +177,11 @@ impl Known {
 
 fn definition(name: &str, description: &str, parameters: Value) -> Value {
     json!({ "type": "function", "function": { "name": name, "description": description, "parameters": parameters } })
+}
+
+/// A schema's `type`.
+fn kind(types: &BTreeSet<&str>) -> Value {
+    if types.len() == 1 { json!(types.first()) } else { json!(types) }
 }
 
 fn type_of(value: &Value) -> &'static str {

@@ -7,6 +7,7 @@ mod totals;
 
 use jiff::Timestamp;
 use regex::Regex;
+use remitrun_runtime::internal::files::misspelt;
 use remitrun_runtime::internal::referee::transcript::{Auditor, Transcript};
 use remitrun_runtime::{Actor, Project, Request};
 use serde::Serialize;
@@ -48,6 +49,11 @@ impl Conversation {
     pub fn from_json(value: Value) -> Result<Self, String> {
         let mut members = match value {
             Value::Object(members) => members,
+            Value::Array(items) if items.iter().any(|item| item["messages"].is_array()) => {
+                return Err(
+                    "it is a list of conversations; `jq -c '.[]'` gives one a line".to_owned()
+                );
+            }
             Value::Array(_) => Map::from_iter([("messages".to_owned(), value)]),
             _ => return Err("a conversation is a JSON object with `messages`".to_owned()),
         };
@@ -55,13 +61,12 @@ impl Conversation {
             return Err("there is no list `messages`".to_owned());
         };
         let mut request = Request::default();
-        request.actor = match members.get("actor") {
-            Some(Value::String(id)) => Actor::new(id),
-            _ => take(&mut members, "actor")?,
-        };
+        request.actor = actor(members.remove("actor").unwrap_or_default())?;
         request.input = take(&mut members, "input")?;
         request.grants = take(&mut members, "grants")?;
         request.read_only = take(&mut members, "read_only")?;
+        // If it were ignored, the writes that it is meant to rule out would be allowed.
+        check_spelling(&members, &["read_only"])?;
         request.locale = take(&mut members, "locale")?;
         request.now = take(&mut members, "now")?;
         Ok(Self {
@@ -76,6 +81,40 @@ impl Conversation {
     fn into_transcript(self, failures: &[Regex]) -> Result<Transcript, String> {
         let entries = messages::read(self.messages, failures)?;
         Ok(Transcript { request: self.request, final_tools: self.final_tools, entries })
+    }
+}
+
+/// An application's own record of its user: the id may be a number, and other members are ignored.
+fn actor(value: Value) -> Result<Actor, String> {
+    let mut members = match value {
+        Value::Object(members) => members,
+        id => Map::from_iter([("id".to_owned(), id)]),
+    };
+    for name in ["id", "tenant"] {
+        if let Some(number) = members.get_mut(name).filter(|it| it.is_i64() || it.is_u64()) {
+            *number = number.to_string().into();
+        }
+    }
+    let mut read = || {
+        let mut actor = Actor::default();
+        actor.id = take(&mut members, "id")?;
+        actor.roles = take(&mut members, "roles")?;
+        actor.tenant = take(&mut members, "tenant")?;
+        check_spelling(&members, &["id", "roles", "tenant"])?;
+        match members.keys().next() {
+            Some(name) if actor.id.is_none() => Err(format!("there is `{name:.64}` but no `id`")),
+            _ => Ok(actor),
+        }
+    };
+    read().map_err(|why: String| format!("in `actor`, {why}"))
+}
+
+/// Refuses a member that is about to be ignored, if it is nearly a known one.
+fn check_spelling(left: &Map<String, Value>, known: &[&str]) -> Result<(), String> {
+    let meant = |name: &str| misspelt(name, known.iter().copied());
+    match left.keys().find_map(|name| Some((name, meant(name)?))) {
+        Some((name, meant)) => Err(format!("`{name:.64}` is unknown; did you mean `{meant}`?")),
+        None => Ok(()),
     }
 }
 
