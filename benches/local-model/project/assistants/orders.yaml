@@ -4,7 +4,7 @@ version: 1
 job: Answer a customer's questions about their orders. Look the order up first.
 model: local/smollm2
 tools: [orders.lookup, orders.cancel]
-limits: { tool_calls: 4, attempts: 5, output_tokens: 96, time: 15m }
+limits: { tool_calls: 3, attempts: 4, output_tokens: 96, time: 15m }
 answer:
   status: { type: string, optional: true }
   total: { type: number, optional: true }

@@ -71,6 +71,18 @@ async fn with_several_sources_each_field_names_one_that_was_read() {
 }
 
 #[tokio::test]
+async fn no_answer_is_offered_after_rejected_calls_alone_or_the_same_failure_twice() {
+    let (lookup, cancel) = (|| calls("orders_lookup", "1"), || calls("orders_cancel", "1"));
+    let wrong = || says(json!({ "answer": { "status": "lost" }, "text": "Lost." }));
+    for mut replies in [vec![cancel(), cancel()], vec![lookup(), lookup(), wrong(), wrong()]] {
+        replies.push(says(json!({ "hand_off": "Sorry." })));
+        let (result, sent) = run(replies).await;
+        assert_eq!(ending(&result), "handed-off");
+        assert!(first_form(sent.last().unwrap()).get("clarify").is_some());
+    }
+}
+
+#[tokio::test]
 async fn a_model_that_makes_progress_keeps_its_tools() {
     let (lookup, cancel) = (|| calls("orders_lookup", "1"), || calls("orders_cancel", "1"));
     let done = reply("answer", r#"{"text":"Done."}"#, "tool_calls", 9);
