@@ -269,7 +269,7 @@ fn same_subject(ours: &Map<String, Value>, theirs: &Map<String, Value>) -> bool 
 }
 
 /// Whether `updated` is more than `max_age` before `now`, or cannot be read.
-pub(crate) fn is_older(updated: &str, max_age: Duration, now: &ZonedDateTime) -> bool {
+fn is_older(updated: &str, max_age: Duration, now: &ZonedDateTime) -> bool {
     last_instant(updated, now.time_zone()).is_none_or(|updated| {
         Duration::try_from(now.timestamp().duration_since(updated)).is_ok_and(|age| age > max_age)
     })

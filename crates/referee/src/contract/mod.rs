@@ -14,8 +14,8 @@ use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 use remitrun_rules::Ruleset;
 
+pub(crate) use catalog::contradict;
 pub use catalog::{Catalog, Dispute, Document, Lapse};
-pub(crate) use catalog::{contradict, is_older};
 pub use path::{Path, SyntaxError};
 pub(crate) use schema::object_of;
 pub use schema::{Field, Schema};

@@ -5,10 +5,10 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{Cited, Judged};
-use crate::contract::{contradict, is_older};
+use crate::contract::contradict;
 use crate::memory::Source;
 use crate::vet::Situation;
-use crate::{Catalog, Check, Document, Lapse, code};
+use crate::{Catalog, Check, Document, code};
 
 impl Situation<'_> {
     pub(super) fn check_current(&self, cited: &Cited<'_>) -> Judged {
@@ -56,15 +56,12 @@ impl Situation<'_> {
         }
         let age = Duration::try_from(self.now.timestamp().duration_since(source.read_at))
             .unwrap_or_default();
-        let dated = source.updated.as_deref().zip(evidence.max_age);
         if !source.in_force {
             Some("is marked as no longer current".to_owned())
         } else if source.turn != self.memory.turn() && age > evidence.reread_after {
             Some("was read too long ago".to_owned())
         } else {
-            dated
-                .is_some_and(|(updated, max_age)| is_older(updated, max_age, &self.now))
-                .then(|| Lapse::TooOld.to_string())
+            None
         }
     }
 

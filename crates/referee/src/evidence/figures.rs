@@ -29,6 +29,10 @@ impl Situation<'_> {
                 .for_each(|list| known.add_count(list.len()));
         }
         for cited in cited {
+            // The number in a default id is Remit's own, and says nothing.
+            if !cited.id.contains('#') {
+                known.add_text(cited.id);
+            }
             let passages = cited.source.document.iter().flat_map(|document| &document.passages);
             let texts = passages.flat_map(|passage| passage.heading.iter().chain([&passage.text]));
             texts.chain(&cited.source.updated).for_each(|text| known.add_text(text));

@@ -87,6 +87,10 @@ impl<'c> Answer<'c> {
             .filter(|(name, _)| self.declared.get(*name).is_some_and(|field| !field.prose))
     }
 
+    pub(crate) fn has_claims(&self) -> bool {
+        !self.claims.is_empty()
+    }
+
     pub(crate) fn check_complete(&self) -> Result<(), Rejection> {
         let missing = self
             .declared

@@ -60,15 +60,16 @@ impl Situation<'_> {
             .values()
             .filter_map(|source| source.about.get(key))
             .flat_map(alternatives);
-        let names_rival =
-            ours.iter().any(|ours| words.iter().any(|words| words.rival_shape(ours).is_some()))
-                || self
-                    .contract
-                    .catalogs
-                    .values()
-                    .flat_map(|catalog| catalog.subjects(key))
-                    .any(is_named)
-                || read.map(Text::of_value).any(|known| is_named(&known));
+        let names_rival = ours
+            .iter()
+            .any(|ours| words.iter().any(|words| words.rival_shape(ours, key).is_some()))
+            || self
+                .contract
+                .catalogs
+                .values()
+                .flat_map(|catalog| catalog.subjects(key))
+                .any(is_named)
+            || read.map(Text::of_value).any(|known| is_named(&known));
         if names_rival { Check::Fail } else { Check::Unchecked }
     }
 }

@@ -85,7 +85,7 @@ impl Run {
     fn accept(
         &self,
         contract: &Contract,
-        answer: Answer<'_>,
+        mut answer: Answer<'_>,
         detail: &mut Detail,
     ) -> Result<Accepted, Vec<Rejection>> {
         use ActionStatus::{Denied, Done, Failed};
@@ -93,9 +93,15 @@ impl Run {
             self.actions.iter().any(|action| matches!(action.status, Done | Failed | Denied));
         let excused = wrote || self.last_read_was_empty;
         let is_complete = match answer.check_complete() {
-            Err(rejection) if !excused => return Err(vec![rejection]),
+            // With no claim at all, `no_evidence` says more.
+            Err(rejection) if !excused && answer.has_claims() => return Err(vec![rejection]),
             checked => checked.is_ok(),
         };
+        let found_nothing = !(wrote || (answer.has_claims() && is_complete));
+        if found_nothing {
+            // Remit composes the text, so the model's figures reach nobody.
+            answer.text.clear();
+        }
         let findings = self
             .steps
             .iter()
@@ -108,7 +114,6 @@ impl Run {
             detail.claims = claims;
             return Err(rejections);
         }
-        let found_nothing = !wrote && (claims.is_empty() || !is_complete);
         Ok(Accepted { text: answer.text, fields: answer.fields, claims, found_nothing })
     }
 

@@ -49,6 +49,18 @@ impl Day {
         Date::new(y, m, day.unwrap_or(1).try_into().ok()?).ok()?;
         Some(Self { year, month, day })
     }
+
+    /// Whether `name` is its day of the week, in full or cut short.
+    pub(super) fn falls_on(self, name: &str) -> bool {
+        const WEEKDAYS: [&str; 7] =
+            ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+        let weekday = || {
+            let (year, month) = (self.year?.try_into().ok()?, self.month.try_into().ok()?);
+            let date = Date::new(year, month, self.day?.try_into().ok()?).ok()?;
+            WEEKDAYS.get(usize::try_from(date.weekday().to_monday_zero_offset()).ok()?)
+        };
+        name.len() >= 3 && weekday().is_some_and(|weekday| weekday.starts_with(name))
+    }
 }
 
 /// A time of day.

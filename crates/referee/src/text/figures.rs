@@ -138,7 +138,11 @@ impl Figures {
         match &lexeme.kind {
             Kind::Word => {
                 let word = text.spelling(lexeme);
-                self.words.contains(word) || readings(word).any(|day| self.holds_day(day))
+                // A quantity, as in "2x" or "x2".
+                let times = word.strip_suffix('x').or(word.strip_prefix('x'));
+                self.words.contains(word)
+                    || readings(word).any(|day| self.holds_day(day))
+                    || times.and_then(|n| n.parse().ok()).is_some_and(|n| self.holds_whole(n))
             }
             Kind::Mark(_) => true,
             Kind::Number(number, currency) => (self.numbers.get(number).into_iter().flatten())
@@ -160,6 +164,8 @@ impl Figures {
     }
 }
 
+/// How many bytes may part two items of a list within a line.
+const NEAR: usize = 400;
 const SECOND: u64 = 1_000_000_000;
 
 /// Whether `text` may hold a figure. If not, no pool is needed.
@@ -192,9 +198,24 @@ fn numbering(text: &Text, lexeme: &Lexeme) -> Option<u64> {
     let item = text.spelling(lexeme).parse().ok()?;
     let before =
         text.folded.text[..lexeme.range.start].trim_end_matches([' ', '\t', '*', '#', '>', '(']);
-    let after =
-        text.folded.text[lexeme.range.end..].strip_prefix(['.', ')'])?.trim_start_matches('*');
-    let begins_line = before.is_empty() || before.ends_with('\n');
-    (begins_line && after.starts_with([' ', '\t']) && !after.trim_start().is_empty())
+    let rest = &text.folded.text[lexeme.range.end..];
+    let after = rest.strip_prefix(['.', ')'])?.trim_start_matches('*');
+    let begins_item =
+        before.is_empty() || before.ends_with('\n') || runs_in_line(&text.folded.text, item, rest);
+    (begins_item && after.starts_with([' ', '\t']) && !after.trim_start().is_empty())
         .then_some(item)
+}
+
+/// Whether `item`, which `rest` follows, has a neighbour in a list such as "(1) wait, (2) call".
+fn runs_in_line(text: &str, item: u64, rest: &str) -> bool {
+    let Some(mark) = rest.chars().next().filter(|_| item < 10) else { return false };
+    let (earlier, _) = text.split_at(text.len() - rest.len());
+    let (beside, neighbour) = if item == 1 { (rest, 2) } else { (earlier, item.saturating_sub(1)) };
+    // Only a short stretch is searched, which keeps the time linear.
+    let near = match item {
+        1 => &beside[..beside.floor_char_boundary(NEAR)],
+        _ => &beside[beside.floor_char_boundary(beside.len().saturating_sub(NEAR))..],
+    };
+    near.match_indices(&format!("{neighbour}{mark} "))
+        .any(|(at, _)| at == 0 || near[..at].ends_with([' ', '(', '\n']))
 }

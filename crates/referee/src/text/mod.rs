@@ -13,6 +13,7 @@ mod number;
 mod quote;
 mod scan;
 mod search;
+mod spacing;
 mod spelled;
 #[cfg(test)]
 mod tests;
@@ -51,12 +52,13 @@ pub(crate) fn gist(value: &Value) -> Option<String> {
 }
 
 /// Whether `held` supports `claimed`: they are the same, or `held` is an instant and `claimed` its
-/// day, or `held` is the 0 or 1 in which a database keeps a boolean.
+/// day, or they are one code in other groups, or `held` is the 0 or 1 of a database's boolean.
 pub(crate) fn states(held: &Value, claimed: &Value) -> bool {
     all_scalars(held, claimed, |held, claimed| match (held, claimed) {
         (Value::Number(number), Value::Bool(flag)) => number.as_u64() == Some(u64::from(*flag)),
         _ => compare(held, claimed, |held, claimed| {
             same_lexemes(held, held.core(), claimed)
+                || held.as_code().is_some_and(|code| claimed.as_code() == Some(code))
                 || matches!(held.core(), [day @ Lexeme { kind: Kind::Day(_), .. }, Lexeme { kind: Kind::Clock(..), .. }]
                     if same_lexemes(held, std::slice::from_ref(day), claimed))
         }),

@@ -38,10 +38,12 @@ impl Text {
     /// Whether `value` stands whole in this text, by meaning. An empty value never does.
     pub(crate) fn has(&self, value: &Self) -> bool {
         self.places(value, 0..self.lexemes.len()).next().is_some()
+            || value.as_code().is_some_and(|code| self.has_code(&code))
     }
 
     /// A word that could be taken for `value`: another one with its pattern of letters and digits.
-    pub(crate) fn rival_shape(&self, value: &Self) -> Option<String> {
+    /// `key` says what the value is, such as `order_id`.
+    pub(crate) fn rival_shape(&self, value: &Self, key: &str) -> Option<String> {
         let core = value.core();
         let pattern = &value.folded.text[core.first()?.range.start..core.last()?.range.end];
         if pattern.len() > LONGEST_SHAPE
@@ -54,7 +56,7 @@ impl Text {
             let range = found.first()?.range.start..found.last()?.range.end;
             let spelling = &self.folded.text[range.clone()];
             let rival = spelling.chars().map(shape).eq(pattern.chars().map(shape))
-                && (at..at + found.len()).all(|at| self.could_be_a_name(at))
+                && (at..at + found.len()).all(|at| self.could_be_a_name(at, key))
                 && !found.iter().zip(core).all(|(a, b)| self.equal(a, value, b));
             rival.then(|| self.folded.spelt(&range).to_owned())
         })
@@ -100,13 +102,26 @@ impl Text {
         )
     }
 
-    /// The lexemes, less a closing full stop.
+    /// The lexemes, less a closing full stop and the words that only lead up to a date.
     pub(super) fn core(&self) -> &[Lexeme] {
-        match self.lexemes.as_slice() {
-            [.., Lexeme { kind: Kind::Mark('.'), .. }, _] | [_] => &self.lexemes,
+        let core = match self.lexemes.as_slice() {
+            [.., Lexeme { kind: Kind::Mark('.'), .. }, _] | [_] => self.lexemes.as_slice(),
             [core @ .., Lexeme { kind: Kind::Mark('.' | '。'), .. }] => core,
             all => all,
-        }
+        };
+        self.past_weekday(core).unwrap_or(core)
+    }
+
+    /// Skips the start of "Friday, the 6th of March 2026", if that day is a Friday.
+    fn past_weekday<'a>(&self, lexemes: &'a [Lexeme]) -> Option<&'a [Lexeme]> {
+        let (at, day) = lexemes.iter().take(4).enumerate().find_map(|(at, lexeme)| {
+            if let Kind::Day(day) = lexeme.kind { Some((at, day)) } else { None }
+        })?;
+        let is_idle = |lexeme| match self.spelling(lexeme) {
+            "the" | "," | "." => true,
+            name => day.falls_on(name),
+        };
+        lexemes[..at].iter().all(is_idle).then(|| &lexemes[at..])
     }
 
     pub(super) fn spelling(&self, lexeme: &Lexeme) -> &str {
@@ -220,15 +235,25 @@ impl Text {
             .is_some_and(|next| next.kind == Kind::Mark('%') || is_unit(self.spelling(next)))
     }
 
+    /// Whether the word before a lexeme says what it names: "order 2024" is no year.
+    fn is_labelled(&self, at: usize, key: &str) -> bool {
+        let is_mark = |lexeme: &&Lexeme| matches!(lexeme.kind, Kind::Mark('.' | ':'));
+        let before = self.lexemes[..at].iter().rev().take(2).find(|lexeme| !is_mark(lexeme));
+        let mut labels = key.split(['_', '-']).chain(["number", "no", "id"]);
+        before
+            .is_some_and(|word| labels.any(|label| label.eq_ignore_ascii_case(self.spelling(word))))
+    }
+
     /// Whether a lexeme is no date, time, year or amount.
-    fn could_be_a_name(&self, at: usize) -> bool {
+    fn could_be_a_name(&self, at: usize, key: &str) -> bool {
         let lexeme = &self.lexemes[at];
         match &lexeme.kind {
             Kind::Word => readings(self.spelling(lexeme)).is_none(),
             Kind::Mark(_) => true,
             Kind::Number(number, None) => {
                 let numbered = self.folded.text[..lexeme.range.start].ends_with('#');
-                let year = number.to_whole().is_some_and(|n| (1900..2100).contains(&n));
+                let year = number.to_whole().is_some_and(|n| (1900..2100).contains(&n))
+                    && !self.is_labelled(at, key);
                 let digits = self.spelling(lexeme).bytes().all(|b| b.is_ascii_digit());
                 digits && (numbered || !(year || self.unit_follows(at)))
             }

@@ -60,6 +60,8 @@ fn spelling_does_not_matter() {
         "3rd | third",
         "March 3rd, 2026 | 2026-03-03",
         "3 March | 2026-03-03",
+        "Tuesday, March 3, 2026 | 2026-03-03",
+        "Tue. the 3rd of March 2026 | 2026-03-03",
         "the 3rd of Mar. 2026 | the 2026/3/3",
         "25/12/2026 | 12/25/2026",
         "03.04.2026 | 3 April 2026",
@@ -97,6 +99,7 @@ fn meaning_does() {
         "9007199254740993 | 9007199254740992",
         "12345678901234.56 | 12345678901234.57",
         "9 am | 9 pm",
+        "Friday, March 3, 2026 | 2026-03-03",
         "3/4/2026 | 2026-03-04",
         "3/4/2026 | 2026-04-03",
         "2026-03-03 | 3 March 2025",
@@ -127,6 +130,31 @@ fn stating_has_a_direction() {
     assert!(!states(&instant, &json!("2026-03-07")) && !states(&day, &json!(2026)));
     assert!(states(&json!([1, 0]), &json!([true, false])));
     assert!(!states(&json!(true), &json!(1)) && !states(&json!(2), &json!(true)));
+}
+
+#[test]
+fn a_code_may_be_grouped_in_any_way() {
+    let rows = ["SW1A 1AA | sw1a1aa", "+44 20 7946 | +44207946", "020 7946 0018 | 02079460018"];
+    table(true, |a, b| states(&json!(a), &json!(b)) && has(a, b) && has(b, a), &rows);
+    assert!(has("Pay DE89 3704 0044 00, please", "DE893704004400"));
+    let rows = [
+        "DE89 3704 0044 00 | DE8937040044",
+        "DE89 3704 0044 0532 | 00440532",
+        "DE89 3704, 0044 | DE8937040044",
+        "SW1A 1AAB | SW1A1AA",
+        "2000 3000 | 20003000",
+    ];
+    table(false, |a, b| states(&json!(a), &json!(b)) || has(a, b), &rows);
+}
+
+#[test]
+fn a_list_may_be_numbered_within_a_line() {
+    let unsupported = |text| Figures::default().unsupported(text);
+    for text in ["Steps: (1) wait, (2) ask, (3) call.", "1. Wait. 2. Ask.", "1) wait 2) ask"] {
+        assert_eq!(unsupported(text), [""; 0], "{text}");
+    }
+    assert_eq!(unsupported("You have 1. That is all."), ["1"]);
+    assert_eq!(unsupported("Do (1) this, (2) that. It costs 3. Go (5) now"), ["3", "5"]);
 }
 
 #[test]
@@ -232,12 +260,24 @@ fn a_piece_of_a_value_is_not() {
 
 #[test]
 fn a_rival_has_the_same_shape() {
-    let rival = |text, value| Text::new(text).rival_shape(&Text::new(value));
+    let rival = |text, value| Text::new(text).rival_shape(&Text::new(value), "order_id");
     assert_eq!(rival("Where is order 9002?", "8841").as_deref(), Some("9002"));
     assert_eq!(rival("and #X456?", "#W123").as_deref(), Some("X456"));
     assert_eq!(rival("ORD-0042 or ORD-0043", "ord-0042").as_deref(), Some("ORD-0043"));
     assert_eq!(rival("order #2024", "8841").as_deref(), Some("2024"));
-    for text in ["8841", "in 2025", "$9002", "9002 euros", "9002 kg", "90021", "2026-03-06"] {
+    for text in ["Where is order 2002?", "Order no. 2002", "order: 2002"] {
+        assert_eq!(rival(text, "2001").as_deref(), Some("2002"), "{text}");
+    }
+    for text in [
+        "8841",
+        "my order of 2025",
+        "in 2025",
+        "$9002",
+        "9002 euros",
+        "9002 kg",
+        "90021",
+        "2026-03-06",
+    ] {
         assert_eq!(rival(text, "8841"), None, "{text}");
     }
     assert_eq!(rival("at 16:30", "15:00").or(rival("chess", "darts")), None);
@@ -260,6 +300,22 @@ fn a_quote_survives_layout() {
     }
     assert_eq!(Text::new(&"ab ".repeat(1000)).quote("ab").len(), 64);
     assert!(Text::new("it is -30").quote("is 30").is_empty());
+}
+
+#[test]
+fn a_quote_needs_no_marks_of_a_table_a_list_or_a_block_quotation() {
+    for (text, quote, is_found) in [
+        ("Express | 45 EUR", "Express 45 EUR", true),
+        ("Express 45 EUR", "Express | 45 EUR", true),
+        ("Bring:\n\u{f0b7} 45 photos", "Bring: • 45 photos", true),
+        ("> Return within\n> 45 days", "Return within 45 days", true),
+        ("> Return within\n> 45 days", "within > 45 days", true),
+        ("> Note\n> weight > 45 kg", "weight 45 kg", false),
+        ("4|5", "45", false),
+        ("fee|-45", "fee 45", false),
+    ] {
+        assert_eq!(supports(text, quote, "{}", &json!(45)), is_found, "{quote}");
+    }
 }
 
 #[test]
@@ -289,6 +345,7 @@ fn figures_come_from_the_pool() {
     pool.add_now(&"2026-02-20T09:57:00Z[UTC]".parse().unwrap());
     for text in [
         "Order 8841 (ord-8841) costs $129.50 and comes on March 6th, 2026 at 6 pm.",
+        "You have 4x socks, and laces x4.",
         "One moment: 4 rows, 30 days, 45 euros, due 03/06/2026, the 6th. It is 9:57 on 20 February.",
     ] {
         assert_eq!(pool.unsupported(text), [""; 0]);
@@ -322,7 +379,7 @@ fn no_text_panics_and_spans_are_true() {
         assert_eq!(pool.unsupported(&a), [""; 0], "{a:?}");
         assert!(has_figures(&a) || Figures::default().unsupported(&a).is_empty(), "{a:?}");
         text.has(&value);
-        text.rival_shape(&value);
+        text.rival_shape(&value, "id");
         text.has_within(&(b.len()..a.len() / 2), "", &json!(b), "");
         last_instant(&a, &TimeZone::UTC);
     }

@@ -48,7 +48,12 @@ fn an_answer_must_fit_and_claim_every_field() {
         (json!({ "status": "shipped" }), json!([]), "unclaimed+no_evidence"),
         (json!({ "status": 1 }), status.clone(), "bad_arguments"),
         (json!({ "status": "shipped", "other": 1 }), status.clone(), "bad_arguments"),
-        (json!({}), status, "bad_arguments"),
+        (json!({}), status, "no_evidence"),
+        (
+            json!({ "total": 129.5 }),
+            json!([{ "field": "total", "source": "order-8841" }]),
+            "bad_arguments",
+        ),
     ] {
         let require = |contract: &mut Contract| {
             contract.answer.as_mut().unwrap()["status"].optional = false;
@@ -97,8 +102,7 @@ fn a_record_s_own_marks_outdate_it() {
         ("live", json!(true), "pass pass pass"),
         ("live", json!(false), "outdated"),
         ("live", json!(0), "outdated"),
-        ("updated", json!("2025-06-01"), "pass pass pass"),
-        ("updated", json!("2025-01-01"), "outdated"),
+        ("updated", json!("2020-01-01"), "pass pass pass"),
     ] {
         let mut desk = Desk::new(|contract| contract.evidence.max_age = Some(YEAR));
         desk.orders[0][member] = value;
@@ -292,6 +296,7 @@ fn every_figure_in_the_text_comes_from_somewhere() {
         ("Order 8841, of your 2, cost $129.50.", true, "allowed"),
         ("You waited 17 days, and today is 6 March 2026.", true, "allowed"),
         ("1. Wait.\n2. Ask.\n3. Call.", true, "allowed"),
+        ("It has shipped (order-8841).", true, "allowed"),
         ("The other one cost 40.", true, "unsupported_figure"),
         ("It comes in sixty days.", true, "unsupported_figure"),
         ("It comes in 60 days.", false, "allowed"),

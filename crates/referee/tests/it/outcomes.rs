@@ -124,9 +124,10 @@ fn after_an_empty_read_remit_says_that_nothing_was_found() {
     let mut desk =
         Desk::new(|contract| contract.answer.as_mut().unwrap()["status"].optional = false);
     desk.calls([lookup("1"), list()]);
-    assert_eq!(desk.calls([say("answer")]), "bad_arguments");
+    assert_eq!(desk.calls([say("answer")]), "no_evidence");
     desk.calls([lookup("1")]);
-    assert_eq!(desk.calls([say("answer")]), "allowed");
+    let invented = call("answer", json!({ "text": "It comes in 77 days." }));
+    assert_eq!(desk.calls([invented]), "allowed");
     assert_eq!(desk.result().text, "I looked, and found nothing that matches.");
 }
 
