@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use remitrun_runtime::Project;
 use remitrun_runtime::internal::models::Usage;
-use remitrun_runtime::internal::referee::{Authorize, Contract, Effect, Field, Tool, Yields, briefing};
+use remitrun_runtime::internal::referee::{
+    Authorize, Contract, Effect, Field, Tool, Yields, briefing,
+};
 use serde::Serialize;
 
 /// Room for a provider's own framing of a request, and for what Remit tells the model of each step.

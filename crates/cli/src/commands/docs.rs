@@ -121,7 +121,7 @@ impl<'a> Shelf<'a> {
             args.max_age.or_else(|| users.filter_map(|contract| contract.evidence.max_age).min());
         let now =
             args.now.unwrap_or_else(Timestamp::now).to_zoned_datetime(project.timezone().clone());
-        Ok(Self { name, collection, catalog, now: now, max_age })
+        Ok(Self { name, collection, catalog, now, max_age })
     }
 
     fn lapse(&self, document: &Document) -> Option<Lapse> {

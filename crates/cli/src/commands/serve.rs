@@ -58,8 +58,9 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result {
     if !args.no_model && args.models.stub.is_none() && !args.models.wants_live() {
-        return Err(Error::usage("a server must be told which model answers")
-            .help("add `--live` for the real one, `--stub NAME@VERSION` for scripts, or `--no-model`"));
+        return Err(Error::usage("a server must be told which model answers").help(
+            "add `--live` for the real one, `--stub NAME@VERSION` for scripts, or `--no-model`",
+        ));
     }
     let settings = args.settings()?;
     // Before the address is printed, so that no signal finds the process unprepared.

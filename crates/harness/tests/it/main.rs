@@ -1,4 +1,4 @@
 //! Tests of the harness, through its public items.
 
-mod scenario;
 mod predictions;
+mod scenario;

@@ -65,7 +65,13 @@ pub struct Script {
 impl Script {
     /// A script that applies whatever came before.
     pub fn new(assistant: impl Into<String>, message: impl Into<String>, turns: Vec<Turn>) -> Self {
-        Self { assistant: assistant.into(), message: message.into(), after: None, model: None, turns }
+        Self {
+            assistant: assistant.into(),
+            message: message.into(),
+            after: None,
+            model: None,
+            turns,
+        }
     }
 
     fn key(&self) -> (&str, &str, Option<&str>) {

@@ -34,12 +34,12 @@ use remitrun_tools::documents::{Collection, Progress};
 use serde_json::Value;
 
 use crate::files::{LoadError, Problem, Reader};
-pub use tool::is_tool_name;
 pub use back_end::{Action, BackEnd};
 pub use databases::DatabaseSpec;
 pub use load::rule_problem;
 pub use settings::{Auth, Claims, Spend};
 pub use tool::adopt_schema;
+pub use tool::is_tool_name;
 
 /// A loaded project. A clone is cheap.
 #[derive(Clone)]
