@@ -161,12 +161,13 @@ pub async fn save(
     let mut recorded: Vec<Script> = Vec::new();
     for recording in recordings {
         // One message has one trace, so a repeat of it is left out.
-        let is_new = |script: &Script| !recorded.iter().any(|earlier| is_same(earlier, script));
+        let is_new =
+            |script: &Script| !recorded.iter().any(|earlier| earlier.key() == script.key());
         if !recording.scripts.first().is_some_and(is_new) {
             continue;
         }
         for script in recording.scripts.iter().filter(|script| !script.turns.is_empty()) {
-            if !recorded.iter().any(|earlier| is_same(earlier, script)) {
+            if !recorded.iter().any(|earlier| earlier.key() == script.key()) {
                 recorded.push(script.clone());
             }
         }
@@ -175,7 +176,7 @@ pub async fn save(
     if recorded.is_empty() {
         return Ok(None);
     }
-    stub.scripts.retain(|earlier| !recorded.iter().any(|script| is_same(earlier, script)));
+    stub.scripts.retain(|earlier| !recorded.iter().any(|script| earlier.key() == script.key()));
     stub.scripts.extend(recorded);
 
     let files = file_names(&stub.name, stub.version);
@@ -218,10 +219,6 @@ pub fn next_version(project: &Project, name: Option<&str>) -> Result<Stub, LoadE
 
 fn file_names(name: &str, version: u32) -> [String; 2] {
     ["stubs", "scenarios"].map(|folder| format!("{folder}/{name}-{version}.yaml"))
-}
-
-fn is_same(a: &Script, b: &Script) -> bool {
-    a.assistant == b.assistant && a.message.trim() == b.message.trim() && a.after == b.after
 }
 
 /// No key is sent to a model, but a user may paste one and a tool may echo one.

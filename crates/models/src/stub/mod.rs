@@ -74,7 +74,8 @@ impl Script {
         }
     }
 
-    fn key(&self) -> (&str, &str, Option<&str>) {
+    /// What picks it. No two scripts of a stub may have the same.
+    pub fn key(&self) -> (&str, &str, Option<&str>) {
         (&self.assistant, self.message.trim(), self.after.as_deref().map(str::trim))
     }
 }
