@@ -11,7 +11,7 @@ use crate::output::{line, warn};
 
 /// Quicker work shows no bar.
 const QUIET: Duration = Duration::from_millis(200);
-const MOST_WARNINGS: usize = 10;
+const MAX_WARNINGS: usize = 10;
 
 /// Loads a project, with a progress bar on a terminal if its documents take a while.
 pub(crate) fn load(root: &Path) -> Result<Project, LoadError> {
@@ -34,10 +34,10 @@ pub(crate) fn load(root: &Path) -> Result<Project, LoadError> {
 
 /// Names the files that no search will find.
 pub(crate) fn warn_of_left_out(name: &str, collection: &Collection) {
-    for problem in collection.problems().iter().take(MOST_WARNINGS) {
+    for problem in collection.problems().iter().take(MAX_WARNINGS) {
         note!("{} left out of `{name}`: {}", warn("warning:"), line(&problem.to_string()));
     }
-    if let Some(more @ 1..) = collection.problems().len().checked_sub(MOST_WARNINGS) {
+    if let Some(more @ 1..) = collection.problems().len().checked_sub(MAX_WARNINGS) {
         note!("{} and {more} more; `remit docs check` lists them", warn("warning:"));
     }
 }

@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use remitrun_harness::live::{self, Prerequisites, Summary, Trial};
-use remitrun_runtime::internal::models::Environment;
 use remitrun_runtime::internal::referee::Contract;
 use remitrun_runtime::{Project, Runtime};
 use serde_json::json;
 
-use crate::error::{Error, Result, Status};
+use crate::error::{Result, Status};
 use crate::options::{Global, ModelOptions};
 use crate::output::{self, bad, bold, clip, dim, good, line, warn};
 use crate::show;
@@ -33,7 +32,7 @@ pub(crate) struct LiveOptions {
 
 impl LiveOptions {
     /// Reports `did-not-run`, and gives the status to end with, if something is missing.
-    pub(crate) fn refusal(
+    pub(crate) fn did_not_run(
         &self,
         name: &str,
         project: &Project,
@@ -41,12 +40,8 @@ impl LiveOptions {
         database: Option<&str>,
         global: &Global,
     ) -> Result<Option<Status>> {
-        let environment = Environment::from_process();
-        let prerequisites = Prerequisites {
-            live: self.live,
-            model: self.model.as_deref(),
-            environment: &environment,
-        };
+        let mut prerequisites = Prerequisites::default();
+        (prerequisites.live, prerequisites.model) = (self.live, self.model.as_deref());
         let missing = prerequisites.missing(project, contracts, database)?;
         if missing.is_empty() {
             return Ok(None);
@@ -92,10 +87,7 @@ impl LiveOptions {
 
     fn write_junit(&self, name: &str, trials: &[Trial], missing: &[String]) -> Result<()> {
         let Some(file) = &self.junit else { return Ok(()) };
-        let folder = file.parent().map_or(Ok(()), std::fs::create_dir_all);
-        folder
-            .and_then(|()| std::fs::write(file, live::junit(name, trials, missing)?))
-            .map_err(|error| Error::file("write", file, error))
+        output::file::replace(file, &live::junit(name, trials, missing)?)
     }
 }
 

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
-use remitrun_runtime::internal::models::Environment;
+use remitrun_runtime::internal::files::parse_duration;
+use remitrun_runtime::internal::models::{Environment, Stub};
 use remitrun_runtime::internal::referee::Contract;
 use remitrun_runtime::internal::store::Store;
 use remitrun_runtime::{Actor, Builder, Grant, Models, Project, Records, Request, Runtime};
@@ -33,6 +35,11 @@ impl Global {
             None => indexing::load(&Project::locate(std::env::current_dir()?)?)?,
         }))
     }
+
+    /// Whether a project is named or can be found, for a command that also works without one.
+    pub(crate) fn has_project(&self) -> bool {
+        self.project.is_some() || Project::locate(".").is_ok()
+    }
 }
 
 /// The project's store, for the commands that run nothing.
@@ -42,8 +49,9 @@ pub(crate) async fn store(project: &Arc<Project>) -> Result<Store> {
 
 /// The contract of an assistant that the user named.
 pub(crate) fn assistant<'a>(project: &'a Project, name: &str) -> Result<&'a Arc<Contract>> {
-    let known = project.assistants().map(|contract| contract.name.as_str());
-    project.assistant(name).ok_or_else(|| Error::unknown("assistant", name, known))
+    project
+        .assistant(name)
+        .ok_or_else(|| Error::unknown("assistant", name, project.assistant_names()))
 }
 
 /// Options that say which model answers.
@@ -99,7 +107,7 @@ impl ModelOptions {
 
 /// Stands in for the model where none is to be asked.
 pub(crate) fn no_model() -> Models {
-    Models::Stub(Arc::new(remitrun_runtime::internal::models::Stub::new("none", 0, Vec::new())))
+    Models::Stub(Arc::new(Stub::new("none", 0, Vec::new())))
 }
 
 /// Options that say who asks.
@@ -189,6 +197,10 @@ fn grant(text: &str) -> serde_json::Result<Grant> {
     } else {
         Ok(Grant::new(text))
     }
+}
+
+pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
+    parse_duration(text).ok_or("write a duration such as `30s`, `2m` or `365d`")
 }
 
 /// An instant, or a date, which stands for its start in UTC.

@@ -82,10 +82,10 @@ pub(crate) fn indent(block: &str, width: usize) -> String {
 
 /// Such as `declined (rule_denied)`.
 pub(crate) fn outcome(run: &RunResult) -> String {
-    verdict_on_run(run.outcome.as_str(), run.label.iter().chain(&run.reason))
+    outcome_with(run.outcome.as_str(), run.label.iter().chain(&run.reason))
 }
 
-pub(crate) fn verdict_on_run<'a>(
+pub(crate) fn outcome_with<'a>(
     outcome: &str,
     words: impl IntoIterator<Item = &'a String>,
 ) -> String {

@@ -1,6 +1,9 @@
 //! Remit's harness: scenarios, probes, audits and live checks.
+//!
+//! It serves the `remit` command and its server, and may change in any release.
 
 pub mod audit;
+pub mod documents;
 pub mod live;
 pub mod probe;
 pub mod record;

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use jiff::Timestamp;
 use remitrun_runtime::internal::files::{self, Problem};
 use remitrun_runtime::internal::models::{Script, Stub, Turn};
+use remitrun_runtime::internal::project::check_name;
 use remitrun_runtime::{
     Consent, Error, Event, Fixture, LoadError, Project, Request, RunResult, Runtime,
 };
@@ -191,23 +192,18 @@ pub async fn save(
     Ok(Some(Saved { stub: stub.id(), files, differences }))
 }
 
-/// Refuses a name that no stub could have, before anything is bought.
+/// The version that [`save`] would write, with the scripts of the last. It fails where that would.
 pub fn next_version(project: &Project, name: Option<&str>) -> Result<Stub, LoadError> {
+    let name = name.or(project.only_stub_name()?).unwrap_or("recorded");
+    check_name(name).map_err(|help| {
+        Problem::new("stubs", format!("`{name}` is no name for a stub")).help(help)
+    })?;
     let stubs = project.stubs()?;
-    let only = stubs.first().filter(|first| stubs.iter().all(|stub| stub.name == first.name));
-    let name = name.or(only.map(|stub| stub.name.as_str())).unwrap_or("recorded");
-    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
-    if !name.starts_with(|letter: char| letter.is_ascii_alphanumeric())
-        || !name.chars().all(is_plain)
-    {
-        let problem = Problem::new("stubs", format!("`{name}` is no name for a stub"));
-        return Err(problem.help("use letters, digits, `-`, `_` and `.`, and no version").into());
-    }
     let last = stubs.iter().filter(|stub| stub.name == name).max_by_key(|stub| stub.version);
     // A version whose file was deleted is still pinned.
-    let lock = fs::read_to_string(project.root().join("remit.lock")).unwrap_or_default();
+    let pinned = project.pinned_versions(name)?;
     let is_free = |version: &u32| {
-        !lock.contains(&format!("{name}@{version}"))
+        !pinned.contains(version)
             && file_names(name, *version).iter().all(|file| !project.root().join(file).exists())
     };
     let version =

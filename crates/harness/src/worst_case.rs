@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use remitrun_runtime::Project;
-use remitrun_runtime::internal::models::Usage;
+use remitrun_runtime::internal::models::{Usage, Usd};
 use remitrun_runtime::internal::referee::{
     Authorize, Contract, Effect, Field, Tool, Yields, briefing,
 };
@@ -10,6 +10,9 @@ use serde::Serialize;
 
 /// Room for a provider's own framing of a request, and for what Remit tells the model of each step.
 const FRAMING_TOKENS: u64 = 1024;
+
+/// How many requests are priced one by one, so that a huge `limits.attempts` takes no longer.
+const MAX_PRICED: u32 = 1000;
 
 /// One assistant's worst case.
 #[derive(Clone, Debug, Serialize)]
@@ -108,14 +111,23 @@ fn cost_bound(project: &Project, contract: &Contract, now: Timestamp) -> Option<
         offers.map(|offer| offer.description.len() + offer.parameters.to_string().len()).sum();
     let opening = (briefing::instructions(contract).len() + offered) as u64 + FRAMING_TOKENS;
     let reply = u64::from(limits.output_tokens);
-    let costs = (0..limits.attempts).map(|earlier| {
+    let cost_after = |earlier: u32| {
         let results =
             u64::from(earlier.min(limits.tool_calls)).saturating_mul(limits.result_bytes as u64);
         let replies = u64::from(earlier).saturating_mul(reply + FRAMING_TOKENS);
-        prices.worst_cost(
-            &Usage::new(opening.saturating_add(results).saturating_add(replies), reply),
-            now,
-        )
-    });
-    Some(costs.sum::<remitrun_runtime::internal::models::Usd>().to_string())
+        let input = opening.saturating_add(results).saturating_add(replies);
+        prices.worst_cost(&Usage::new(input, reply), now)
+    };
+    let priced = limits.attempts.min(MAX_PRICED);
+    // No request costs more than the last.
+    let rest = times(cost_after(limits.attempts.saturating_sub(1)), limits.attempts - priced);
+    Some(((0..priced).map(cost_after).sum::<Usd>() + rest).to_string())
+}
+
+fn times(cost: Usd, count: u32) -> Usd {
+    match count {
+        0 => Usd::default(),
+        _ if count.is_multiple_of(2) => times(cost + cost, count / 2),
+        _ => cost + times(cost, count - 1),
+    }
 }

@@ -28,19 +28,9 @@ pub(crate) struct Assistant {
 impl Assistant {
     /// The same under another contract, with no live model.
     pub(crate) fn under(&self, contract: Contract) -> Self {
-        Self {
-            contract: Arc::new(contract),
-            instructions: self.instructions.clone(),
-            tools: self.tools.clone(),
-            model: self.model.clone(),
-            prices: self.prices.clone(),
-            live: None,
-            is_small: self.is_small,
-        }
+        Self { contract: Arc::new(contract), live: None, ..self.clone() }
     }
-}
 
-impl Assistant {
     /// The same, for a script that stands for another model and is priced as that one.
     pub(crate) fn scripted_as(&self, project: &Project, model: &str) -> Self {
         Self { model: model.to_owned(), prices: project.prices(model), ..self.clone() }

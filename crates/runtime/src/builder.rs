@@ -20,7 +20,8 @@ use crate::{Error, Fixture, Project, Records, Runtime, ToolCall, ToolError};
 pub enum Models {
     /// The providers that the contracts name.
     Live,
-    /// Pinned scripts. See [`Models::stub`].
+    /// Scripts, as [`Models::stub`] gives them.
+    #[doc(hidden)]
     Stub(Arc<Stub>),
 }
 

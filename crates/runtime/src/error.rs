@@ -55,6 +55,7 @@ impl Error {
     }
 }
 
+#[doc(hidden)]
 impl From<remitrun_tools::Error> for Error {
     fn from(error: remitrun_tools::Error) -> Self {
         Self::SetUp(error.to_string())

@@ -19,13 +19,10 @@ mod back_ends;
 mod builder;
 mod driver;
 mod error;
-#[doc(hidden)]
-pub mod files;
-#[doc(hidden)]
-pub mod project;
+mod files;
+mod project;
 mod records;
-#[doc(hidden)]
-pub mod rulesets;
+mod rulesets;
 mod runtime;
 
 pub use back_ends::{Fixture, ToolCall, ToolError};
@@ -39,18 +36,30 @@ pub use remitrun_referee::{
     Action, ActionStatus, Actor, Check, Citation, Claim, Clearance, Confirmation, Consent, Detail,
     Grant, Outcome, PendingCall, Provenance, Request, RunResult, Spent, Step, Usd, Verdict, code,
 };
-pub use remitrun_rules::{Finding, Resolution, ResolutionKind};
+pub use remitrun_rules::{Finding, Resolution, ResolutionKind, Severity, Status as FindingStatus};
 pub use remitrun_tools::documents::isolate_pdf_reading;
 pub use runtime::Runtime;
 
-/// What Remit's own crates share. It may change in any release.
+/// What Remit's own crates share. It is not API, and may change in any release. Nor are the
+/// methods and variants that are hidden from the documentation, which take or give these types.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::driver::{Drive, Halt, Handled, Relayed, Settled};
-    pub use crate::{files, project, rulesets};
     pub use remitrun_models as models;
     pub use remitrun_referee as referee;
     pub use remitrun_rules as rules;
     pub use remitrun_store as store;
     pub use remitrun_tools as tools;
+
+    pub mod files {
+        pub use crate::files::*;
+    }
+
+    pub mod project {
+        pub use crate::project::*;
+    }
+
+    pub mod rulesets {
+        pub use crate::rulesets::*;
+    }
 }

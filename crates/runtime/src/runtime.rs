@@ -80,26 +80,27 @@ impl Runtime {
         self.0.records.project()
     }
 
-    /// The store, for the log and the ledger.
+    /// What the project has on record.
     pub fn records(&self) -> &Records {
         &self.0.records
     }
+}
 
+/// For Remit's other crates.
+#[doc(hidden)]
+impl Runtime {
     /// An assistant's contract as it runs, or the error that its first request would meet.
-    #[doc(hidden)]
     pub async fn contract(&self, assistant: &str) -> Result<Option<Arc<Contract>>, Error> {
         Ok(self.0.assistant(assistant).await?.map(|assistant| assistant.contract.clone()))
     }
 
     /// Where replies come from.
-    #[doc(hidden)]
     pub fn models(&self) -> &Models {
         &self.0.models
     }
 
     /// A runtime on fresh copies of the databases. With a stub it also has a fresh temporary store;
     /// without, it keeps this one's models and store, so that live spend stays in the ledger.
-    #[doc(hidden)]
     pub async fn fresh_sandbox(
         &self,
         fixtures: Vec<Fixture>,

@@ -1,20 +1,16 @@
 //! `remit docs`: checks and searches a project's collections of documents.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use jiff::{Timestamp, ZonedDateTime};
-use remitrun_runtime::Project;
-use remitrun_runtime::internal::files::{nearest, parse_duration};
-use remitrun_runtime::internal::referee::{Catalog, Document, Lapse};
-use remitrun_runtime::internal::tools::documents::{Collection, Passage};
-use serde::Serialize;
+use jiff::Timestamp;
+use remitrun_harness::documents::{Finding, Shelf};
+use remitrun_runtime::internal::tools::documents::Passage;
 
 use crate::error::{Error, Result, Status};
 use crate::indexing::warn_of_left_out;
 use crate::input::Lines;
-use crate::options::{Global, time};
+use crate::options::{Global, duration, time};
 use crate::output::{self, bad, bold, count, dim, good};
 
 /// Check and search the project's documents
@@ -59,13 +55,21 @@ struct Search {
     all: bool,
 }
 
-fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
-    parse_duration(text).ok_or("write a duration such as `365d`")
+impl Search {
+    fn passages(&self, shelf: &Shelf<'_>, query: &str) -> Result<Vec<Passage>> {
+        let keep = |id: &str| self.all || shelf.is_current(id);
+        shelf.collection.search(query, self.limit, &keep).map_err(Error::failed)
+    }
 }
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result {
     let project = global.load()?;
-    let shelf = |name| Shelf::find(&project, name, &args);
+    let now = args.now.unwrap_or_else(Timestamp::now);
+    let shelf = |name| {
+        let known = project.collections().keys().map(String::as_str);
+        Shelf::find(&project, name, now, args.max_age)
+            .ok_or_else(|| Error::unknown("collection", name, known))
+    };
     match &args.action {
         Action::Check { collection } => {
             let names = collection
@@ -81,163 +85,6 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
                 None => search_once(&shelf, search, global),
             }
         }
-    }
-}
-
-/// A collection, with what it takes to tell which documents are current.
-struct Shelf<'a> {
-    name: &'a str,
-    collection: &'a Collection,
-    catalog: &'a Catalog,
-    now: ZonedDateTime,
-    max_age: Option<Duration>,
-}
-
-/// Something that an owner of the documents should mend.
-#[derive(Serialize)]
-struct Finding<'a> {
-    collection: &'a str,
-    file: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    line: Option<usize>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    source: Option<&'a str>,
-    code: &'static str,
-    message: String,
-}
-
-impl<'a> Shelf<'a> {
-    fn find(project: &'a Project, name: &'a str, args: &Args) -> Result<Self> {
-        let Some((collection, catalog)) = project.collection(name).zip(project.catalog(name))
-        else {
-            return Err(Error::unknown(
-                "collection",
-                name,
-                project.collections().keys().map(String::as_str),
-            ));
-        };
-        let users = project.assistants().filter(|contract| contract.catalogs.contains_key(name));
-        let max_age =
-            args.max_age.or_else(|| users.filter_map(|contract| contract.evidence.max_age).min());
-        let now =
-            args.now.unwrap_or_else(Timestamp::now).to_zoned_datetime(project.timezone().clone());
-        Ok(Self { name, collection, catalog, now, max_age })
-    }
-
-    fn lapse(&self, document: &Document) -> Option<Lapse> {
-        self.catalog.lapse(document, &self.now, self.max_age)
-    }
-
-    fn search(&self, query: &str, search: &Search) -> Result<Vec<Passage>> {
-        let keep = |id: &str| {
-            search.all
-                || self.catalog.get(id).is_some_and(|document| self.lapse(document).is_none())
-        };
-        self.collection.search(query, search.limit, &keep).map_err(Error::failed)
-    }
-
-    fn findings(&self) -> Vec<Finding<'a>> {
-        let collection = self.name;
-        let left_out = self.collection.problems().iter().map(|problem| Finding {
-            collection,
-            file: &problem.file,
-            line: problem.line,
-            source: None,
-            code: "unreadable",
-            message: problem.message.clone(),
-        });
-        let mut findings: Vec<_> = left_out.collect();
-        for document in self.catalog.documents() {
-            let (file, source) =
-                (document.file.as_deref().unwrap_or(&document.id), Some(document.id.as_str()));
-            let faults =
-                self.faults(document).into_iter().chain(self.faults_of_succession(document));
-            findings.extend(faults.map(|(code, message)| Finding {
-                collection,
-                file,
-                line: None,
-                source,
-                code,
-                message,
-            }));
-        }
-        findings.sort_by_key(|finding| finding.file);
-        findings
-    }
-
-    fn faults(&self, document: &Document) -> Vec<(&'static str, String)> {
-        let date = |date: &Option<String>| date.clone().unwrap_or_default();
-        let mut faults = match self.lapse(document) {
-            // It was retired on purpose.
-            Some(Lapse::Archived | Lapse::Superseded(_)) => return Vec::new(),
-            Some(Lapse::Expired) => {
-                vec![("expired", format!("was valid only until {}", date(&document.valid_until)))]
-            }
-            Some(Lapse::TooOld) => vec![(
-                "too_old",
-                format!(
-                    "is past its `max_age`: it was last updated on {}",
-                    date(&document.updated)
-                ),
-            )],
-            Some(_) => Vec::new(),
-            None => self
-                .catalog
-                .disputes(document, &self.now, self.max_age)
-                .into_iter()
-                .map(|dispute| {
-                    (
-                        "contradicted",
-                        format!(
-                            "gives {} for `{}`, but `{}` gives {}",
-                            dispute.ours, dispute.fact, dispute.other.id, dispute.theirs
-                        ),
-                    )
-                })
-                .collect(),
-        };
-        if document.owner.is_none() {
-            faults.push(("no_owner", "has no `owner`".into()));
-        }
-        if document.updated.is_none() && self.max_age.is_some() {
-            faults.push(("no_date", "has no `updated`, so its age cannot be checked".into()));
-        }
-        faults
-    }
-
-    fn faults_of_succession(&self, document: &Document) -> Vec<(&'static str, String)> {
-        let dangling =
-            document.supersedes.iter().filter(|id| self.catalog.get(id).is_none()).map(|id| {
-                let near = nearest(
-                    id,
-                    self.catalog
-                        .documents()
-                        .iter()
-                        .map(|known| known.id.as_str())
-                        .filter(|known| *known != document.id),
-                );
-                let advice =
-                    near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
-                (
-                    "dangling_supersedes",
-                    format!("supersedes `{id}`, but no document has that id{advice}"),
-                )
-            });
-        let circular = self.supersedes_itself(document).then(|| {
-            ("circular_supersedes", "supersedes itself, directly or through others".into())
-        });
-        dangling.chain(circular).collect()
-    }
-
-    fn supersedes_itself(&self, document: &Document) -> bool {
-        let (mut seen, mut pending) = (HashSet::new(), Vec::from_iter(&document.supersedes));
-        while let Some(id) = pending.pop() {
-            if seen.insert(id) {
-                pending
-                    .extend(self.catalog.get(id).into_iter().flat_map(|older| &older.supersedes));
-            }
-        }
-        seen.contains(&document.id)
     }
 }
 
@@ -278,13 +125,13 @@ fn search_batch(shelf: &Shelf<'_>, search: &Search, file: &Path) -> Result {
             all_read = false;
             String::new()
         });
-        output::json_line(&shelf.search(&query, search)?)?;
+        output::json_line(&search.passages(shelf, &query)?)?;
     }
     Ok(Status::ok_if(all_read))
 }
 
 fn search_once(shelf: &Shelf<'_>, search: &Search, global: &Global) -> Result {
-    let passages = shelf.search(&search.query.join(" "), search)?;
+    let passages = search.passages(shelf, &search.query.join(" "))?;
     if global.json {
         output::json_line(&passages)?;
         return Ok(Status::OK);

@@ -38,7 +38,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
     let mut eval = Eval::load(&project, in_project.as_ref().unwrap_or(&args.file))?;
     let contract = options::assistant(&project, &eval.assistant)?;
     if let Some(status) =
-        args.live.refusal(NAME, &project, &[contract], eval.database.as_deref(), global)?
+        args.live.did_not_run(NAME, &project, &[contract], eval.database.as_deref(), global)?
     {
         return Ok(status);
     }

@@ -1,8 +1,6 @@
 //! `remit init`.
 
-use std::fs;
-use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::json;
 
@@ -57,16 +55,9 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
         );
     }
     for (file, _, content) in &files {
-        let path = folder.join(file);
-        create(&path, content).map_err(|cause| Error::file("write", &path, cause))?;
+        output::file::create(&folder.join(file), content)?;
     }
-    let ignore = folder.join(".gitignore");
-    match create(&ignore, ".remit/\n") {
-        Err(cause) if cause.kind() != ErrorKind::AlreadyExists => {
-            return Err(Error::file("write", &ignore, cause));
-        }
-        _ => {}
-    }
+    output::file::create(&folder.join(".gitignore"), ".remit/\n")?;
 
     let name = folder.to_string_lossy();
     if global.json {
@@ -85,9 +76,4 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
         None => out!("  remit run support \"Where is order 1001?\" --actor c-1\n  remit test")?,
     }
     Ok(Status::OK)
-}
-
-fn create(path: &Path, content: &str) -> std::io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    fs::File::create_new(path)?.write_all(content.as_bytes())
 }

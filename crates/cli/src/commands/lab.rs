@@ -3,7 +3,6 @@
 use std::io::IsTerminal;
 use std::process::{Command, Stdio};
 
-use remitrun_runtime::Project;
 use remitrun_server::{Example, Lab};
 use serde_json::json;
 
@@ -29,10 +28,7 @@ const PORT: u16 = 7364;
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result {
     let example = args.example.then(Example::unpack).transpose()?;
-    if example.is_none()
-        && global.project.is_none()
-        && Project::locate(std::env::current_dir()?).is_err()
-    {
+    if example.is_none() && !global.has_project() {
         let error = Error::usage("there is no `remit.yaml` here or in a folder above");
         return Err(
             error.help("`remit lab --example` needs no project, and `remit init DIR` writes one")

@@ -77,17 +77,15 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
         since,
         until,
     } = args;
-    let filter = LogFilter {
-        assistant,
-        actor,
-        tenant,
-        conversation,
-        outcome,
-        code,
-        since,
-        until,
-        ..LogFilter::default()
-    };
+    let mut filter = LogFilter::default();
+filter.assistant = assistant;
+filter.actor = actor;
+filter.tenant = tenant;
+filter.conversation = conversation;
+filter.outcome = outcome;
+filter.code = code;
+filter.since = since;
+filter.until = until;
     if let Some(run) = run {
         let missing = || {
             Error::usage(format!("the log has no run `{run}`")).help("`remit log` lists the latest")
@@ -169,7 +167,7 @@ fn table(project: &Project, entries: &[LogEntry]) -> Table {
             dim(line(&entry.run)),
             clip(&entry.assistant, 40),
             clip(entry.actor.as_deref().unwrap_or("-"), 40),
-            show::verdict_on_run(&entry.outcome, &entry.reason),
+            show::outcome_with(&entry.outcome, &entry.reason),
             entry.steps.len().to_string(),
             rejected.to_string(),
             cost(entry),
@@ -186,7 +184,7 @@ fn details(entry: &LogEntry) -> Table {
     let spent = &entry.spent;
     let mut table = Table::default();
     let mut row = |name: &str, value: String| table.row([bold(name), value]);
-    row("Outcome", show::verdict_on_run(&entry.outcome, &entry.reason));
+    row("Outcome", show::outcome_with(&entry.outcome, &entry.reason));
     let plain = [
         ("Run", Some(entry.run.clone())),
         ("Time", Some(format!("{:.3}", entry.time))),

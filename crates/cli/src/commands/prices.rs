@@ -28,12 +28,8 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result {
     // The published table needs no project.
-    let needs_project = global.project.is_some() || (args.models.is_empty() && !args.all);
-    let project = if needs_project || Project::locate(std::env::current_dir()?).is_ok() {
-        Some(global.load()?)
-    } else {
-        None
-    };
+    let needs_project = args.models.is_empty() && !args.all;
+    let project = (needs_project || global.has_project()).then(|| global.load()).transpose()?;
     let published = || published_models().map(|(provider, model)| format!("{provider}/{model}"));
     let prices = |model: &str| lookup(project.as_ref(), model);
     if let Some(unknown) = args.models.iter().find(|model| prices(model).is_none()) {

@@ -1,6 +1,5 @@
 //! `remit probe`.
 
-use std::fs;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
@@ -65,16 +64,7 @@ fn files(hole: &Hole) -> [(String, &str); 2] {
 
 /// A file that is there already may have been edited, and stays.
 fn save(root: &Path, hole: &Hole) -> Result<()> {
-    for (name, content) in files(hole) {
-        let path = root.join(name);
-        if !path.exists() {
-            let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-            folder
-                .and_then(|()| fs::write(&path, content))
-                .map_err(|cause| Error::file("write", &path, cause))?;
-        }
-    }
-    Ok(())
+    files(hole).iter().try_for_each(|(name, text)| output::file::create(&root.join(name), text))
 }
 
 fn print(report: &Report, saved: bool) -> Result<()> {

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use remitrun_runtime::internal::files;
 use remitrun_runtime::{Project, Runtime};
 use remitrun_server::{Reloader, ServeError, Server, Settings, Telemetry};
 use serde_json::json;
@@ -46,7 +45,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N")]
     rate: Option<NonZeroU32>,
     /// How long a stop waits for the runs under way
-    #[arg(long, value_name = "TIME", default_value = "2m", value_parser = duration)]
+    #[arg(long, value_name = "TIME", default_value = "2m", value_parser = options::duration)]
     grace: Duration,
     /// Offer the console at /console/, to the service key's holder and to operators
     #[arg(long)]
@@ -180,10 +179,6 @@ fn service_key(variable: &str) -> Result<Option<String>> {
 fn host(text: &str) -> Result<IpAddr, &'static str> {
     let text = if text == "localhost" { "127.0.0.1" } else { text };
     text.parse().map_err(|_| "write an address such as 127.0.0.1, 0.0.0.0 or ::")
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    files::parse_duration(text).ok_or("write a time such as 30s or 2m")
 }
 
 impl From<ServeError> for Error {

@@ -30,7 +30,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
     }
     let contracts = scenarios.iter().filter_map(|scenario| project.assistant(scenario.assistant()));
     let contracts: Vec<_> = contracts.map(AsRef::as_ref).collect();
-    if let Some(status) = args.live.refusal(NAME, &project, &contracts, None, global)? {
+    if let Some(status) = args.live.did_not_run(NAME, &project, &contracts, None, global)? {
         return Ok(status);
     }
     let runtime = args.live.runtime(&project).await?;

@@ -13,6 +13,7 @@ macro_rules! note {
     ($($format:tt)+) => { $crate::output::write_note(format_args!($($format)+)) };
 }
 
+pub(crate) mod file;
 mod table;
 
 use std::borrow::Cow;

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use remitrun_runtime::internal::files::digest;
 use remitrun_runtime::internal::referee::transcript::{Entry, Transcript};
 use remitrun_runtime::internal::referee::{Contract, Effect};
-use remitrun_runtime::internal::store::{self, LogEntry, LogSpent, LogStep};
+use remitrun_runtime::internal::store::{self, LogEntry, LogStep};
 use remitrun_runtime::{Records, Verdict};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -20,6 +20,8 @@ pub const GUARDED: &str = "guarded";
 const MAX_ID_BYTES: usize = 256;
 
 /// Why the guard gives no verdict. No call may then be made.
+///
+/// It is exhaustive, so that a server must say how it answers each cause.
 #[derive(Debug, thiserror::Error)]
 pub enum GuardError {
     /// The conversation cannot be judged as it is.
@@ -183,10 +185,8 @@ impl Asked {
         let passed = steps.iter().filter(|step| shadow || step.verdict != Verdict::Rejected);
         let tools: Vec<_> = passed.filter_map(|step| contract.tools.get(&step.tool)).collect();
         let count = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
-        let step = |step: &Judged| LogStep {
-            tool: step.tool.clone(),
-            verdict: step.verdict.to_string(),
-            codes: step.codes.clone(),
+        let step = |step: &Judged| {
+            LogStep::new(step.tool.clone(), step.verdict.to_string(), step.codes.clone())
         };
         let findings = steps.iter().flat_map(Judged::blocking).map(|finding| finding.code.as_str());
         let more = [
@@ -195,31 +195,25 @@ impl Asked {
             ("findings", findings.collect()),
         ];
         let actor = &self.transcript.request.actor;
-        LogEntry {
-            run: uuid::Uuid::now_v7().simple().to_string(),
-            conversation: self.conversation.clone(),
-            assistant: contract.name.clone(),
-            contract: contract.digest.clone(),
-            model: contract.model.clone(),
-            actor: actor.id.clone(),
-            tenant: actor.tenant.clone(),
-            prompt_hash: self.words.clone(),
-            tools: tools.iter().map(|tool| tool.name.clone()).collect(),
-            steps: steps.iter().map(step).collect(),
-            outcome: GUARDED.to_owned(),
-            reason: steps.iter().find_map(|step| step.codes.first().cloned()),
-            spent: LogSpent {
-                attempts: count(steps.len()),
-                tool_calls: count(tools.len()),
-                reads: count(tools.iter().filter(|tool| tool.effect == Effect::Read).count()),
-                cost_usd: Some("0".to_owned()),
-                ..LogSpent::default()
-            },
-            more: more
-                .into_iter()
-                .map(|(name, value)| (name.to_owned(), value))
-                .collect::<Map<_, _>>(),
-            ..LogEntry::default()
-        }
+        let mut entry = LogEntry::default();
+        entry.run = uuid::Uuid::now_v7().simple().to_string();
+        entry.conversation = self.conversation.clone();
+        entry.assistant = contract.name.clone();
+        entry.contract = contract.digest.clone();
+        entry.model = contract.model.clone();
+        entry.actor = actor.id.clone();
+        entry.tenant = actor.tenant.clone();
+        entry.prompt_hash = self.words.clone();
+        entry.tools = tools.iter().map(|tool| tool.name.clone()).collect();
+        entry.steps = steps.iter().map(step).collect();
+        entry.outcome = GUARDED.to_owned();
+        entry.reason = steps.iter().find_map(|step| step.codes.first().cloned());
+        entry.spent.attempts = count(steps.len());
+        entry.spent.tool_calls = count(tools.len());
+        entry.spent.reads = count(tools.iter().filter(|tool| tool.effect == Effect::Read).count());
+        entry.spent.cost_usd = Some("0".to_owned());
+        entry.more =
+            more.into_iter().map(|(name, value)| (name.to_owned(), value)).collect::<Map<_, _>>();
+        entry
     }
 }

@@ -6,9 +6,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 /// How many differing rows are kept, of each kind.
-const MOST_ROWS: usize = 10;
+const MAX_ROWS: usize = 10;
 /// Columns that look alike could be paired in very many ways. Past this many tries, it is a miss.
-const MOST_PAIRINGS: usize = 10_000;
+const MAX_PAIRINGS: usize = 10_000;
 
 /// How a result differs from the expected one.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -90,7 +90,7 @@ impl Pairing<'_> {
         }
         let ours = self.project(self.ours, &(0..=chosen.len()).collect::<Vec<_>>());
         for column in 0..width {
-            if chosen.contains(&column) || self.tries >= MOST_PAIRINGS {
+            if chosen.contains(&column) || self.tries >= MAX_PAIRINGS {
                 continue;
             }
             self.tries += 1;
@@ -129,7 +129,7 @@ fn surplus(rows: &[Vec<Value>], numbered: &[Vec<usize>], others: &[Vec<usize>]) 
         *count -= 1;
         *count < 0
     });
-    unmatched.take(MOST_ROWS).map(|(row, _)| row.clone()).collect()
+    unmatched.take(MAX_ROWS).map(|(row, _)| row.clone()).collect()
 }
 
 #[cfg(test)]

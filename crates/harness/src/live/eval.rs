@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{Trial, compare, refuse_pauses};
 use crate::record::Recording;
-use crate::scenario::{only, read_results};
+use crate::scenario::{only, read_assistant, read_results, with_defaults};
 
 const REQUEST: [&str; 7] = ["message", "input", "actor", "grants", "read_only", "locale", "now"];
 const CASE: [&str; 4] = ["records", "reference", "ordered", "results"];
@@ -42,15 +42,12 @@ impl Eval {
     /// Reads a file, and reports every problem in it.
     pub fn load(project: &Project, path: &Path) -> Result<Self, LoadError> {
         let mut reader = Reader::default();
-        let file = reader.file(
-            path,
-            &path.to_string_lossy(),
-            &["assistant", "database", "defaults", "cases"],
-        );
-        let eval = file.and_then(|file| read_file(&mut reader, project, &file));
-        let eval =
-            eval.unwrap_or(Self { assistant: String::new(), database: None, cases: Vec::new() });
-        reader.finish(eval)
+        let name = path.strip_prefix(project.root()).unwrap_or(path).to_string_lossy();
+        let file = reader.file(path, &name, &["assistant", "database", "defaults", "cases"]);
+        match file.and_then(|file| read_file(&mut reader, project, &file)) {
+            Some(eval) => reader.finish(eval),
+            None => Err(reader.into_error()),
+        }
     }
 
     /// How many cases it has. There is at least one.
@@ -112,13 +109,8 @@ impl Eval {
 
 fn read_file(reader: &mut Reader, project: &Project, file: &Node) -> Option<Eval> {
     let named = reader.required(file, "assistant")?;
-    let assistant = reader.text(named)?;
-    let Some(contract) = project.assistant(&assistant) else {
-        reader.report(
-            named.unknown("assistant", project.assistants().map(|contract| contract.name.as_str())),
-        );
-        return None;
-    };
+    let contract = read_assistant(reader, project, named)?;
+    let assistant = contract.name.clone();
     if !contract.tools.values().any(|tool| tool.yields == Yields::Query) {
         reader.report(named.problem(format!(
             "`{assistant}` has no `query` tool, so it gives no records to compare"
@@ -133,12 +125,7 @@ fn read_file(reader: &mut Reader, project: &Project, file: &Node) -> Option<Eval
     });
 
     let known = [&REQUEST[..], &CASE].concat();
-    let mut defaults = only(file, &["assistant"]);
-    if let Some(given) =
-        file.get("defaults").filter(|given| reader.keys(given, &known) && !given.is_null())
-    {
-        defaults = given.over(&defaults);
-    }
+    let defaults = with_defaults(reader, file, &["assistant"], &known);
     let list = reader.required(file, "cases")?;
     let nodes = reader.list(list);
     if nodes.is_empty() {

@@ -4,14 +4,14 @@ use remitrun_runtime::internal::models::Environment;
 use remitrun_runtime::internal::referee::Contract;
 use remitrun_runtime::{LoadError, Project};
 
-/// What the user has asked for, and in what surroundings.
+/// What the user has asked for.
+#[derive(Debug, Default)]
+#[non_exhaustive]
 pub struct Prerequisites<'a> {
     /// Whether `--live` is given.
     pub live: bool,
     /// The model in place of each contract's.
     pub model: Option<&'a str>,
-    /// The process's variables.
-    pub environment: &'a Environment,
 }
 
 impl Prerequisites<'_> {
@@ -22,20 +22,17 @@ impl Prerequisites<'_> {
         contracts: &[&Contract],
         database: Option<&str>,
     ) -> Result<Vec<String>, LoadError> {
-        let mut missing = Vec::new();
-        if !self.live && !self.environment.live() {
+        let (environment, mut missing) = (Environment::from_process(), Vec::new());
+        if !self.live && !environment.live() {
             missing.push("live: neither `--live` nor `REMIT_LIVE=1` is given".to_owned());
         }
-        if self.environment.stub_mode() {
+        if environment.stub_mode() {
             missing.push("stub mode: `REMIT_STUB=1` is set".to_owned());
         }
         for contract in contracts {
             let (provider, _) = project.model(self.model.unwrap_or(&contract.model))?;
             missing.extend(
-                provider
-                    .credential(self.environment)
-                    .err()
-                    .map(|error| format!("credential: {error}")),
+                provider.credential(&environment).err().map(|error| format!("credential: {error}")),
             );
         }
         let tools = contracts

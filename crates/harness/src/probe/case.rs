@@ -222,8 +222,6 @@ async fn play(
     known: Option<&[ScriptedCall]>,
 ) -> Result<Trace, Error> {
     let runtime = world.runner.sandbox(scenario, Some(stub)).await?;
-    let conversation = scenario.then.first().map(|_| "scenario".to_owned());
-    let conversation = scenario.first.request.conversation.clone().or(conversation);
     let mut trace = None;
     for (index, exchange) in scenario.exchanges().enumerate() {
         let called = Mutex::new(Vec::new());
@@ -233,9 +231,7 @@ async fn play(
                 called.push((ScriptedCall::new(tool, arguments.clone()), result.clone()));
             }
         };
-        let mut request = exchange.request.clone();
-        request.conversation = request.conversation.or_else(|| conversation.clone());
-        let mut result = runtime.run_watched(request, &watcher).await?;
+        let mut result = runtime.run_watched(scenario.request(exchange), &watcher).await?;
         let known = known.filter(|_| index == scenario.then.len());
         let pause = result.confirmation.clone().filter(|pause| {
             pause.calls.iter().all(|shown| {

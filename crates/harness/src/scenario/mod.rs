@@ -14,7 +14,7 @@ pub use coverage::{Coverage, Kind};
 pub use expect::{Expect, Mismatch};
 pub use junit::junit;
 pub use read::{load, parse, stubs};
-pub(crate) use read::{only, read_results};
+pub(crate) use read::{only, read_assistant, read_results, with_defaults};
 pub use runner::{Played, Report, Runner, play};
 pub use write::to_yaml;
 
@@ -63,6 +63,15 @@ impl Scenario {
     /// Its requests, in order.
     pub fn exchanges(&self) -> impl Iterator<Item = &Exchange> {
         std::iter::once(&self.first).chain(&self.then)
+    }
+
+    /// One of its requests as it is sent, in the conversation that they all share.
+    pub(crate) fn request(&self, exchange: &Exchange) -> Request {
+        let named = self.first.request.conversation.as_deref();
+        let shared = named.or(self.then.first().map(|_| "scenario"));
+        let mut request = exchange.request.clone();
+        request.conversation = request.conversation.or(shared.map(str::to_owned));
+        request
     }
 }
 

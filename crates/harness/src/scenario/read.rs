@@ -71,12 +71,7 @@ pub fn stubs(project: &Project, scenarios: &[Scenario]) -> Result<Vec<Arc<Stub>>
 
 fn read_file(reader: &mut Reader, project: &Project, file: &Node) -> Vec<Scenario> {
     let known = [&SCENARIO[..], &REQUEST, &EXCHANGE].concat();
-    let mut defaults = file.without(&["remit", "defaults", "scenarios"]);
-    if let Some(given) =
-        file.get("defaults").filter(|given| reader.keys(given, &known) && !given.is_null())
-    {
-        defaults = given.over(&defaults);
-    }
+    let defaults = with_defaults(reader, file, &["assistant", "stub"], &known);
     let Some(list) = reader.required(file, "scenarios") else { return Vec::new() };
     let mut scenarios = Vec::new();
     for node in reader.list(list) {
@@ -90,13 +85,7 @@ fn read_file(reader: &mut Reader, project: &Project, file: &Node) -> Vec<Scenari
 fn read_scenario(reader: &mut Reader, project: &Project, node: &Node) -> Option<Scenario> {
     let name = reader.required(node, "name").and_then(|name| reader.text(name));
     let assistant = reader.required(node, "assistant")?;
-    let Some(contract) = project.assistant(&reader.text(assistant)?) else {
-        reader.report(
-            assistant
-                .unknown("assistant", project.assistants().map(|contract| contract.name.as_str())),
-        );
-        return None;
-    };
+    let contract = read_assistant(reader, project, assistant)?;
     let stub = node.get("stub").and_then(|stub| reader.text(stub));
     let mut results = read_results(reader, project, node);
     let first = read_exchange(reader, contract, node);
@@ -120,6 +109,27 @@ fn read_scenario(reader: &mut Reader, project: &Project, node: &Node) -> Option<
         line: node.line(),
         stub_node: Some(node.get("stub").unwrap_or(assistant).clone()),
     })
+}
+
+/// The file's `defaults`, which may have the `known` keys, laid over its own `shared` members.
+pub(crate) fn with_defaults(
+    reader: &mut Reader,
+    file: &Node,
+    shared: &[&str],
+    known: &[&str],
+) -> Node {
+    let shared = only(file, shared);
+    let given = file.get("defaults").filter(|given| reader.keys(given, known) && !given.is_null());
+    given.map(|given| given.over(&shared)).unwrap_or(shared)
+}
+
+pub(crate) fn read_assistant<'a>(
+    reader: &mut Reader,
+    project: &'a Project,
+    name: &Node,
+) -> Option<&'a Arc<Contract>> {
+    let contract = project.assistant(&reader.text(name)?);
+    reader.keep(contract.ok_or_else(|| name.unknown("assistant", project.assistant_names())))
 }
 
 /// A map with no other members than these.

@@ -23,7 +23,7 @@ impl Runner {
     }
 
     /// A fresh sandbox for one scenario, with `stub` in place of the scenario's own if it is given.
-    pub async fn sandbox(
+    pub(crate) async fn sandbox(
         &self,
         scenario: &Scenario,
         stub: Option<Arc<Stub>>,
@@ -48,13 +48,9 @@ impl Runner {
 
 /// Sends a scenario's requests as one conversation and answers its pauses. Gives a result for each.
 pub async fn play(runtime: &Runtime, scenario: &Scenario) -> Result<Vec<RunResult>, Error> {
-    let named = scenario.first.request.conversation.clone();
-    let conversation = named.or_else(|| scenario.then.first().map(|_| "scenario".to_owned()));
     let mut results = Vec::new();
     for exchange in scenario.exchanges() {
-        let mut request = exchange.request.clone();
-        request.conversation = request.conversation.or_else(|| conversation.clone());
-        let mut result = runtime.run(request).await?;
+        let mut result = runtime.run(scenario.request(exchange)).await?;
         if let (Some(pause), Some(consent)) = (&result.confirmation, &exchange.confirm) {
             result = runtime.confirm(&pause.id, consent.clone()).await?;
         }

@@ -9,7 +9,7 @@ use remitrun_tools::{Command, Http, McpServer, Sql, UrlPart};
 use super::databases::placed;
 use super::load::{Named, Resources};
 use super::paths::{Scope, below};
-use super::settings::{span, words};
+use super::values::{span, words};
 use crate::files::{Kind, Node, Reader, quoted};
 
 /// The keys of a tool that name a back end.
@@ -17,6 +17,7 @@ pub(super) const KEYS: [&str; 6] = ["sql", "query", "http", "command", "mcp", "d
 
 /// What runs a tool.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum BackEnd {
     /// One fixed statement.
     Sql {
@@ -56,6 +57,7 @@ pub enum BackEnd {
 
 /// What a `documents` tool does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Action {
     /// Finds passages for the argument `query`.
     Search,

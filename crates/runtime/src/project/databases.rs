@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use remitrun_tools::{Database, Dialect, Error, Seed};
 
-use super::load::with_nearest_file;
+use super::values::with_nearest_file;
 use crate::files::{Node, Problem, Reader, quoted};
 
 /// One of the project's databases. It has a `url`, a `seed` or both.

@@ -7,7 +7,7 @@ use remitrun_models::wire_name;
 use serde_json::{Map, Value};
 
 use super::fields::closed_object;
-use super::load::named_file;
+use super::values::named_file;
 use crate::files::{Kind, Node, Reader, parse_yaml, quoted};
 
 /// The files read so far. One often defines every tool of a project.

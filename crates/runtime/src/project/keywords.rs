@@ -100,6 +100,11 @@ const CHECKED_FORMATS: [&str; 17] = [
 const HINT_FORMATS: [&str; 8] =
     ["int32", "int64", "float", "double", "decimal", "byte", "binary", "password"];
 
+/// Every keyword that a schema in a field map may have.
+pub fn schema_keywords() -> Vec<&'static str> {
+    TYPED.iter().flat_map(|(_, keywords)| *keywords).chain(&GENERAL).copied().collect()
+}
+
 /// Checks a schema and gives it as JSON. `own` are Remit's keys, which may stand beside its keywords and are left out.
 pub(super) fn schema(reader: &mut Reader, node: &Node, own: &[&str]) -> Value {
     match node.kind() {

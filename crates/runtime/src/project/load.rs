@@ -11,6 +11,7 @@ use remitrun_tools::McpServer;
 use remitrun_tools::documents::{Collection, Progress};
 
 use super::settings::Settings;
+use super::values::{name, with_nearest_file};
 use super::{DatabaseSpec, Parts, assistant, back_end, providers, tool, variables};
 use crate::files::{self, LoadError, Node, Problem, Reader, quoted};
 use crate::rulesets::{self, FileProblem};
@@ -168,7 +169,6 @@ pub(super) fn load(
         databases: resources.databases.loaded(),
         collections,
         catalogs,
-        mcp_servers: resources.mcp_servers.loaded(),
         rulesets: resources.rulesets.map(Named::loaded).unwrap_or_default(),
         tools: tools.loaded(),
         assistants,
@@ -176,45 +176,6 @@ pub(super) fn load(
         warnings: reader.take_warnings(),
     };
     reader.finish(parts)
-}
-
-/// Checks a name that ends up in file names, URLs and ids.
-pub(super) fn name(reader: &mut Reader, node: &Node) -> Option<String> {
-    let name = reader.text(node)?;
-    let is_allowed = |c: char| c.is_alphanumeric() || "_-.".contains(c);
-    if name.len() > 100 || !name.starts_with(char::is_alphanumeric) || !name.chars().all(is_allowed)
-    {
-        let help = "a name has up to 100 letters, digits, `_`, `-` and `.`, and starts with a letter or a digit";
-        reader.report(node.expected("a name").help(help));
-        return None;
-    }
-    Some(name)
-}
-
-/// Reads a text file that `path` names. A fault of the file as a whole is shown at `path`.
-pub(super) fn named_file(reader: &mut Reader, path: &Node, root: &Path) -> Option<String> {
-    let name = reader.text(path)?;
-    reader.keep(files::read_text(&root.join(&name), &name).map_err(|problem| {
-        let mut placed = path.problem(problem.message.replace("the file", &quoted(path.written())));
-        placed.help = problem.help;
-        with_nearest_file(placed, root, &name)
-    }))
-}
-
-/// Advises the file beside `name` whose own name is nearest, if `name` does not exist.
-pub(super) fn with_nearest_file(problem: Problem, root: &Path, name: &str) -> Problem {
-    let path = root.join(name);
-    let neighbours =
-        path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
-    let neighbours: Vec<_> =
-        neighbours.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
-    let wanted = path.file_name().unwrap_or_default().to_string_lossy();
-    match files::nearest(&wanted, neighbours.iter().map(String::as_str)) {
-        _ if path.exists() => problem,
-        Some(near) => problem
-            .help(format!("did you mean `{}`?", Path::new(name).with_file_name(near).display())),
-        None => problem.help("paths are relative to `remit.yaml`"),
-    }
 }
 
 fn collection(
@@ -267,7 +228,7 @@ fn read_rulesets(reader: &mut Reader, root: &Path) -> Option<Named<Arc<Ruleset>>
 }
 
 /// A fault in a ruleset's file, with its line shown and its file named from `root`.
-pub fn rule_problem(root: &Path, fault: FileProblem) -> Problem {
+fn rule_problem(root: &Path, fault: FileProblem) -> Problem {
     let file = fault.path.strip_prefix(root).unwrap_or(&fault.path).display().to_string();
     let rule = fault.rule.map(|rule| format!("rule `{rule}`: ")).unwrap_or_default();
     let mut problem = Problem::new(&file, format!("{rule}{} ({})", fault.message, fault.code));

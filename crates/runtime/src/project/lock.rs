@@ -51,6 +51,11 @@ pub(super) fn verify(root: &Path, stubs: &[Loaded]) -> Result<(), LoadError> {
     if problems.is_empty() { Ok(()) } else { Err(problems.into()) }
 }
 
+pub(super) fn versions(root: &Path, name: &str) -> Result<Vec<u32>, LoadError> {
+    let version = |id: &String| id.strip_prefix(name)?.strip_prefix('@')?.parse().ok();
+    Ok(Lock::read(root)?.0.keys().filter_map(version).collect())
+}
+
 pub(super) fn require(root: &Path, loaded: &Loaded) -> Result<(), LoadError> {
     if Lock::read(root)?.holds(loaded)? {
         return Ok(());

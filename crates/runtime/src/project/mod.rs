@@ -2,6 +2,7 @@
 //!
 //! Loading reaches no network and reads no key. Whatever would fail open at run time is refused here.
 
+mod arguments;
 mod assistant;
 mod back_end;
 mod content;
@@ -16,6 +17,7 @@ mod providers;
 mod settings;
 mod stubs;
 mod tool;
+mod values;
 mod variables;
 
 use std::fmt;
@@ -29,17 +31,17 @@ use regex::Regex;
 use remitrun_models::{Prices, Provider, Stub};
 use remitrun_referee::{Catalog, Contract, Tool};
 use remitrun_rules::Ruleset;
-use remitrun_tools::McpServer;
 use remitrun_tools::documents::{Collection, Progress};
 use serde_json::Value;
 
 use crate::files::{LoadError, Problem, Reader};
+pub use arguments::adopt_schema;
 pub use back_end::{Action, BackEnd};
 pub use databases::DatabaseSpec;
-pub use load::rule_problem;
+pub use keywords::schema_keywords;
 pub use settings::{Auth, Claims, Spend};
-pub use tool::adopt_schema;
-pub use tool::is_tool_name;
+pub use tool::{is_tool_name, tool_keys};
+pub use values::check_name;
 
 /// A loaded project. A clone is cheap.
 #[derive(Clone)]
@@ -54,7 +56,6 @@ struct Parts {
     databases: IndexMap<String, DatabaseSpec>,
     collections: IndexMap<String, Arc<Collection>>,
     catalogs: IndexMap<String, Arc<Catalog>>,
-    mcp_servers: IndexMap<String, McpServer>,
     rulesets: IndexMap<String, Arc<Ruleset>>,
     tools: IndexMap<String, tool::Declared>,
     assistants: IndexMap<String, assistant::Assistant>,
@@ -86,16 +87,6 @@ impl Project {
         load::load(folder.as_ref(), variable, &|_, _| {}).map(|parts| Self(Arc::new(parts)))
     }
 
-    /// Loads a project, and tells `progress` how far the indexing of each collection has come.
-    #[doc(hidden)]
-    pub fn load_watched(
-        folder: impl AsRef<Path>,
-        progress: &dyn Fn(&str, Progress),
-    ) -> Result<Self, LoadError> {
-        load::load(folder.as_ref(), &|name| std::env::var(name).ok(), progress)
-            .map(|parts| Self(Arc::new(parts)))
-    }
-
     /// Checks what loading leaves until it is needed: the stubs, `remit.lock`, and the seeds of databases with a `url`.
     pub fn verify(&self) -> Result<(), LoadError> {
         let mut reader = Reader::default();
@@ -119,6 +110,24 @@ impl Project {
     /// What is allowed but probably not meant.
     pub fn warnings(&self) -> &[Problem] {
         &self.0.warnings
+    }
+
+    /// The assistants' names, in the order of their files.
+    pub fn assistant_names(&self) -> impl Iterator<Item = &str> {
+        self.0.assistants.keys().map(String::as_str)
+    }
+}
+
+/// For Remit's other crates.
+#[doc(hidden)]
+impl Project {
+    /// Loads a project, and tells `progress` how far the indexing of each collection has come.
+    pub fn load_watched(
+        folder: impl AsRef<Path>,
+        progress: &dyn Fn(&str, Progress),
+    ) -> Result<Self, LoadError> {
+        load::load(folder.as_ref(), &|name| std::env::var(name).ok(), progress)
+            .map(|parts| Self(Arc::new(parts)))
     }
 
     /// Every assistant's contract, in the order of their files.
@@ -146,8 +155,13 @@ impl Project {
         Ok(self.loaded_stubs()?.iter().map(|loaded| Arc::clone(&loaded.stub)).collect())
     }
 
+    /// The name of the project's only stub, which may have several versions.
+    pub fn only_stub_name(&self) -> Result<Option<&str>, LoadError> {
+        Ok(stubs::only_name(self.loaded_stubs()?))
+    }
+
     fn loaded_stubs(&self) -> Result<&[stubs::Loaded], LoadError> {
-        let assistants: Vec<_> = self.0.assistants.keys().map(String::as_str).collect();
+        let assistants: Vec<_> = self.assistant_names().collect();
         self.0
             .stubs
             .get_or_init(|| stubs::read_all(self.root(), &assistants))
@@ -166,6 +180,11 @@ impl Project {
         };
         let loaded = loaded.ok_or_else(foreign)?;
         if locked { lock::require(self.root(), loaded) } else { lock::record(self.root(), loaded) }
+    }
+
+    /// The versions of this stub that `remit.lock` holds, whether or not their files still exist.
+    pub fn pinned_versions(&self, stub: &str) -> Result<Vec<u32>, LoadError> {
+        lock::versions(self.root(), stub)
     }
 
     /// Holds every stub that `remit.lock` names to its digest, and writes nothing.
@@ -197,11 +216,7 @@ impl Project {
     pub fn auth(&self) -> Option<&Auth> {
         self.0.settings.auth.as_ref()
     }
-}
 
-/// For Remit's other crates. These give out types that are no part of the stable API.
-#[doc(hidden)]
-impl Project {
     /// What marks a tool's result in a transcript as a failure.
     pub fn failure_patterns(&self, assistant: &str) -> &[Regex] {
         self.0.assistants.get(assistant).map_or(&[], |assistant| &assistant.failure_patterns)
@@ -251,11 +266,6 @@ impl Project {
     /// What the documents of one collection say about themselves.
     pub fn catalog(&self, collection: &str) -> Option<&Arc<Catalog>> {
         self.0.catalogs.get(collection)
-    }
-
-    /// Every MCP server. None is started or reached until it is used.
-    pub fn mcp_servers(&self) -> &IndexMap<String, McpServer> {
-        &self.0.mcp_servers
     }
 
     /// Every provider, the built-in ones included.

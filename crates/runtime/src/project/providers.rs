@@ -5,8 +5,8 @@ use std::path::Path;
 use indexmap::IndexMap;
 use remitrun_models::{Api, Key, Pricing, Provider, Rates, Secret};
 
-use super::load::{Named, name};
-use super::settings::words;
+use super::load::Named;
+use super::values::{name, words};
 use super::variables::is_variable_name;
 use crate::files::{Node, Problem, Reader, quoted};
 
@@ -23,7 +23,7 @@ pub(super) fn read(reader: &mut Reader, section: Option<&Node>, root: &Path) -> 
 }
 
 /// Splits `provider/name`.
-pub(super) fn split(model: &str) -> Option<(&str, &str)> {
+fn split(model: &str) -> Option<(&str, &str)> {
     model.split_once('/').filter(|(provider, name)| !provider.is_empty() && !name.trim().is_empty())
 }
 

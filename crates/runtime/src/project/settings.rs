@@ -7,6 +7,7 @@ use jiff::tz::TimeZone;
 use remitrun_models::Usd;
 use remitrun_store::Period;
 
+use super::values::{some_words, span, with_nearest_file, words};
 use crate::files::{Node, Problem, Reader, quoted};
 
 const DEFAULT_STORE: &str = "sqlite:.remit/remit.db";
@@ -77,16 +78,6 @@ impl Settings {
             auth: file.get("auth").and_then(|node| auth(reader, node, root)),
         }
     }
-}
-
-/// A duration that is more than nothing.
-pub(super) fn span(reader: &mut Reader, node: &Node) -> Option<Duration> {
-    let duration = reader.duration(node)?;
-    reader.keep(
-        (!duration.is_zero())
-            .then_some(duration)
-            .ok_or_else(|| node.expected("a duration above zero")),
-    )
 }
 
 fn store(
@@ -182,37 +173,12 @@ fn key_set(reader: &mut Reader, node: &Node, root: &Path) -> Option<String> {
     }
     let name =
         place.strip_prefix("file://").or_else(|| place.strip_prefix("file:")).unwrap_or(&place);
-    let missing = || {
-        super::load::with_nearest_file(
-            node.expected("an `https://` URL or a file that exists"),
-            root,
-            name,
-        )
-    };
+    let missing =
+        || with_nearest_file(node.expected("an `https://` URL or a file that exists"), root, name);
     reader.keep(
         root.join(name)
             .is_file()
             .then(|| root.join(name).display().to_string())
             .ok_or_else(missing),
     )
-}
-
-/// Text that is not blank.
-pub(super) fn words(reader: &mut Reader, node: &Node) -> Option<String> {
-    let text = reader.text(node)?;
-    reader.keep(
-        (!text.trim().is_empty())
-            .then_some(text)
-            .ok_or_else(|| node.problem("this cannot be empty")),
-    )
-}
-
-/// At least one text, where an empty list would let everybody in.
-pub(super) fn some_words(reader: &mut Reader, node: &Node, what: &str) -> Vec<String> {
-    if node.as_text().is_none() && node.items().is_empty() && !node.is_map() {
-        reader.report(
-            node.problem(format!("this needs {what}, since an empty list would restrict nobody")),
-        );
-    }
-    reader.one_or_more(node).iter().filter_map(|item| words(reader, item)).collect()
 }

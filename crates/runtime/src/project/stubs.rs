@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use remitrun_models::{Script, Stub};
 
-use super::load::name;
+use super::values::name;
 use crate::files::{self, LoadError, Node, Problem, Reader, quoted};
 
 pub(super) struct Loaded {
@@ -69,15 +69,26 @@ fn script(reader: &mut Reader, node: &Node, assistants: &[&str]) -> Option<Scrip
     Some(script)
 }
 
+/// The stubs that a default may be. Saving an attempt in the lab, or a hole, must not take the
+/// project's only stub away from it, so those count only where there is no other.
+fn own(stubs: &[Loaded]) -> Vec<&Loaded> {
+    let is_saved = |loaded: &&Loaded| {
+        ["stubs/lab/", "stubs/probe/"].iter().any(|saved| loaded.version.file().starts_with(saved))
+    };
+    let (saved, own): (Vec<_>, Vec<_>) = stubs.iter().partition(is_saved);
+    if own.is_empty() { saved } else { own }
+}
+
+pub(super) fn only_name(stubs: &[Loaded]) -> Option<&str> {
+    let mut names = own(stubs).into_iter().map(|loaded| loaded.stub.name.as_str());
+    let first = names.next()?;
+    names.all(|name| name == first).then_some(first)
+}
+
 pub(super) fn choose(stubs: &[Loaded], name: Option<&str>) -> Result<Arc<Stub>, Problem> {
     let fits = |stub: &&Arc<Stub>| name.is_none_or(|name| stub.name == name || stub.id() == name);
-    // Saving an attempt in the lab, or a hole, must not take the project's only stub away from it.
-    let is_own = |loaded: &Loaded| {
-        !["stubs/lab/", "stubs/probe/"].iter().any(|saved| loaded.version.file().starts_with(saved))
-    };
-    let takes_any = name.is_some() || !stubs.iter().any(is_own);
-    let candidates = stubs.iter().filter(|loaded| takes_any || is_own(loaded));
-    let fitting: Vec<_> = candidates.map(|loaded| &loaded.stub).filter(fits).collect();
+    let candidates = if name.is_some() { stubs.iter().collect() } else { own(stubs) };
+    let fitting: Vec<_> = candidates.into_iter().map(|loaded| &loaded.stub).filter(fits).collect();
     match (fitting.as_slice(), name) {
         ([only], _) => Ok(Arc::clone(only)),
         ([], Some(name)) => {

@@ -4,18 +4,16 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use remitrun_models::wire_name;
-use remitrun_referee::{
-    Effect, FINISHING_TOOLS, Gate, Path, Schema, SourceSpec, Template, Tool, Yields,
-};
-use remitrun_rules::Channel;
+use remitrun_referee::{Effect, FINISHING_TOOLS, Gate, Path, Schema, SourceSpec, Tool, Yields};
 use serde_json::{Map, Value, json};
 
+use super::arguments::{computed, for_the_model};
 use super::back_end::{self, BackEndReader};
 use super::databases::placed;
 use super::definition::Definitions;
 use super::load::{Named, Resources};
 use super::paths::{Arguments, DeadEnd, Scope, below};
-use super::settings::words;
+use super::values::words;
 use super::{BackEnd, DatabaseSpec, fields};
 use crate::files::{Node, Problem, Reader, quoted};
 
@@ -84,6 +82,11 @@ impl Declared {
     }
 }
 
+/// Every key that a tool may have.
+pub fn tool_keys() -> Vec<&'static str> {
+    KEYS.into_iter().chain(back_end::KEYS).collect()
+}
+
 pub(super) fn read_all(
     reader: &mut Reader,
     section: Option<&Node>,
@@ -92,9 +95,9 @@ pub(super) fn read_all(
     let mut definitions = Definitions::default();
     let own = FINISHING_TOOLS.iter().chain(&RULE_TOOLS);
     let mut taken = own.map(|name| ((*name).to_owned(), (*name).to_owned())).collect();
+    let known = tool_keys();
     Named::read(reader, section, |reader, key, node| {
         reader.keep(claim_name(key, &mut taken));
-        let known: Vec<_> = KEYS.into_iter().chain(back_end::KEYS).collect();
         let misplaced = ["authorize", "roles"];
         for key in misplaced.iter().filter_map(|key| node.key(key)) {
             let help = format!(
@@ -243,11 +246,16 @@ impl ToolReader<'_> {
                 .into_iter()
                 .chain((kind == "documents").then_some("source"));
             for key in idle.filter_map(|key| node.key(key)) {
-                self.reader.report(key.problem(format!("`{}` has no effect on a `{kind}` tool", key.name())).help(match key.name() {
-                    "bind" => "it would not narrow what the model can read; use an `sql` tool, or `roles` in the contract",
+                let help = match key.name() {
+                    "bind" => {
+                        "it would not narrow what the model can read; \
+                         use an `sql` tool, or `roles` in the contract"
+                    }
                     "source" => "a passage's source is its document",
                     _ => "it brings its own arguments",
-                }));
+                };
+                let message = format!("`{}` has no effect on a `{kind}` tool", key.name());
+                self.reader.report(key.problem(message).help(help));
             }
             let (name, description) = match node.pointer("/documents/action").as_text() {
                 _ if kind == "query" => ("sql", "One read-only SQL statement."),
@@ -382,81 +390,6 @@ impl ToolReader<'_> {
             self.reader.warn(warning.help("it narrows nothing until the statement uses it"));
         }
     }
-}
-
-/// The names of the arguments that a gate's rules compute.
-fn computed(gate: &Gate) -> Vec<String> {
-    let rules = gate
-        .ruleset
-        .manifest(Channel::Server)
-        .and_then(|manifest| manifest.get("rules")?.as_array());
-    let assignments =
-        rules.into_iter().flatten().filter_map(|rule| rule.get("assign")?.as_array()).flatten();
-    assignments
-        .filter_map(|it| {
-            Some(
-                it.get("field")?.as_str()?.split('/').nth(1)?.replace("~1", "/").replace("~0", "~"),
-            )
-        })
-        .collect()
-}
-
-/// Hides the bound arguments, and closes a schema that leaves other members unsaid, lest they reach the back end.
-fn for_the_model<'a>(mut schema: Value, bound: impl Iterator<Item = &'a String>) -> Value {
-    for name in bound {
-        if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
-            properties.shift_remove(name);
-        }
-        if let Some(required) = schema.get_mut("required").and_then(Value::as_array_mut) {
-            required.retain(|member| member != name);
-        }
-    }
-    let is_composed =
-        ["allOf", "anyOf", "oneOf", "$ref"].iter().any(|key| schema.get(key).is_some());
-    if let Some(members) = schema.as_object_mut().filter(|_| !is_composed) {
-        members.entry("type").or_insert_with(|| "object".into());
-        members.entry("properties").or_insert_with(|| json!({}));
-        members.entry("additionalProperties").or_insert(Value::Bool(false));
-    }
-    schema
-}
-
-/// Gives an `mcp` tool the arguments that its server states, and makes the checks that had to wait for them.
-pub fn adopt_schema(tool: &mut Tool, schema: Value) -> Result<(), String> {
-    let name = &tool.name;
-    if let Some(stray) = tool
-        .bind
-        .keys()
-        .find(|bound| super::paths::follow(&schema, std::slice::from_ref(bound)).is_err())
-    {
-        return Err(format!("the tool `{name}` binds `{stray}`, which its server does not take"));
-    }
-    let schema = for_the_model(schema, tool.bind.keys());
-    let added = tool.bind.keys().cloned().chain(tool.gate.iter().flat_map(computed)).collect();
-    let arguments = Arguments { schema: Some(schema.clone()), added };
-
-    let source = &tool.source;
-    let templates =
-        tool.requires.iter().chain(&tool.changes).chain(&tool.summary).chain(&source.id);
-    let paths = templates
-        .flat_map(Template::holes)
-        .chain(source.about.values())
-        .chain(&source.current)
-        .chain(&source.updated)
-        .chain(&source.owner);
-    let mut used = paths
-        .filter_map(|path| below(path, "args"))
-        .chain(tool.grounded.iter().map(Path::segments));
-    if let Some(stray) = used.find(|segments| arguments.follow(segments).is_err()) {
-        return Err(format!(
-            "the tool `{name}` uses the argument `{}`, which its server does not take",
-            stray.join(".")
-        ));
-    }
-    tool.parameters = Schema::new(schema).map_err(|error| {
-        format!("the server's schema for the tool `{name}` is not valid: {error}")
-    })?;
-    Ok(())
 }
 
 /// Whether the text has the form of a tool's name.

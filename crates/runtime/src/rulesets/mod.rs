@@ -17,12 +17,14 @@ pub use draft::{Change, DRAFTER, Draft, drafting_instructions};
 use file::File;
 pub use file::FileProblem;
 
-/// The `*.ruleset.yaml`, `.yml` and `.json` files of a folder, sorted. A missing folder has none.
+/// Whether a file's name ends in `.ruleset.yaml`, `.ruleset.yml` or `.ruleset.json`.
+pub fn is_ruleset_name(name: &str) -> bool {
+    [".ruleset.yaml", ".ruleset.yml", ".ruleset.json"].iter().any(|ending| name.ends_with(ending))
+}
+
+/// The ruleset files of a folder, sorted. A missing folder has none.
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let is_ruleset = |name: &str| {
-        let endings = [".ruleset.yaml", ".ruleset.yml", ".ruleset.json"];
-        !name.starts_with('.') && endings.iter().any(|ending| name.ends_with(ending))
-    };
+    let is_ruleset = |name: &str| !name.starts_with('.') && is_ruleset_name(name);
     let listed = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
     let names =
         std::fs::read_dir(listed).into_iter().flatten().flatten().map(|entry| entry.file_name());
@@ -71,7 +73,9 @@ pub fn load(path: &Path) -> Result<Loaded, Vec<FileProblem>> {
 }
 
 /// Compiles every ruleset of a project's folder, by id, or gives the problems of them all.
-pub fn load_folder(folder: &Path) -> Result<IndexMap<String, Arc<Ruleset>>, Vec<FileProblem>> {
+pub(crate) fn load_folder(
+    folder: &Path,
+) -> Result<IndexMap<String, Arc<Ruleset>>, Vec<FileProblem>> {
     let folder = Folder::read(folder);
     let (mut rulesets, mut problems) = (IndexMap::new(), folder.unreadable.clone());
     for file in &folder.files {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use remitrun_referee::{Authorize, Yields};
 use remitrun_runtime::Project;
-use remitrun_runtime::files::{digest, parse_yaml};
-use remitrun_runtime::project::{BackEnd, adopt_schema};
+use remitrun_runtime::internal::files::{digest, parse_yaml};
+use remitrun_runtime::internal::project::{BackEnd, adopt_schema};
 use remitrun_store::Period;
 use serde_json::json;
 

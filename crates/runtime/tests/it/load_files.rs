@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use remitrun_referee::Request;
-use remitrun_runtime::files::{Problem, decode, parse_duration, parse_yaml, read_yaml, to_yaml};
+use remitrun_runtime::internal::files::{
+    Problem, decode, parse_duration, parse_yaml, read_yaml, to_yaml,
+};
 use serde_json::{Value, json};
 
 fn json_of(yaml: &str) -> Value {

@@ -84,7 +84,7 @@ impl KeySet {
         if bytes.len() > MAX_BYTES {
             return Err(format!("it has more than {MAX_BYTES} bytes"));
         }
-        Keys::parse(&remitrun_runtime::files::decode(&bytes)?)
+        Keys::parse(&remitrun_runtime::internal::files::decode(&bytes)?)
     }
 }
 

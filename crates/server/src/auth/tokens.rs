@@ -3,7 +3,7 @@
 use jsonwebtoken::errors::{Error, ErrorKind};
 use jsonwebtoken::{AlgorithmFamily, Validation};
 use remitrun_runtime::Actor;
-use remitrun_runtime::project::Auth;
+use remitrun_runtime::internal::project::Auth;
 use serde_json::Value;
 
 use super::key_set::KeySet;

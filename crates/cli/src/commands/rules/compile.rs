@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use remitrun_runtime::internal::files;
 use remitrun_runtime::internal::rules::Channel;
+use remitrun_runtime::internal::rulesets::is_ruleset_name;
 use serde::Serialize;
 use serde_json::json;
 
@@ -51,7 +51,6 @@ pub(super) fn bundle(args: CompileArgs, global: &Global) -> Result {
     let loaded =
         all_rulesets(global)?.iter().map(|path| load(path, global)).collect::<Result<Vec<_>>>()?;
     let folder = args.out.unwrap_or_else(|| "bundles".into());
-    std::fs::create_dir_all(&folder).map_err(|error| Error::file("create", &folder, error))?;
     for ruleset in loaded.iter().map(|it| &it.ruleset) {
         emit(
             &ruleset.bundle(),
@@ -82,21 +81,11 @@ fn emit(value: &impl Serialize, out: Option<&Path>, global: &Global) -> Result {
         return print(value, global);
     };
     let name = path.display().to_string();
-    if [".ruleset.yaml", ".ruleset.yml", ".ruleset.json"]
-        .iter()
-        .any(|ending| name.ends_with(ending))
-    {
+    if is_ruleset_name(&name) {
         return Err(Error::file("write", path, "that is the name of a ruleset")
             .help("use a name such as `NAME.bundle.json`"));
     }
-    // Replacing a device or a link, such as /dev/stdout, would not write to it.
-    let is_special = path.symlink_metadata().is_ok_and(|it| !it.is_file());
-    let text = indented(value)?;
-    let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    folder.map_err(|error| Error::file("write", path, error))?;
-    let written =
-        if is_special { std::fs::write(path, text) } else { files::write_atomically(path, &text) };
-    written.map_err(|error| Error::file("write", path, error))?;
+    output::file::replace(path, &indented(value)?)?;
     if global.json {
         output::json_line(&json!({ "wrote": name }))?
     } else {

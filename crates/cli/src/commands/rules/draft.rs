@@ -4,12 +4,12 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use remitrun_runtime::Records;
 use remitrun_runtime::internal::models::{
     Api, Environment, LiveModel, Message, Prompt, Provider, Reply,
 };
 use remitrun_runtime::internal::rules::parse_json;
 use remitrun_runtime::internal::rulesets::{Change, DRAFTER, Draft, Loaded, drafting_instructions};
-use remitrun_runtime::{Project, Records};
 use serde_json::{Value, json};
 
 use super::{check, describe, load};
@@ -79,7 +79,7 @@ pub(super) async fn draft(args: DraftArgs, global: &Global) -> Result {
 }
 
 fn play_script(args: &DraftArgs, global: &Global) -> Result<(String, Reply)> {
-    if global.project.is_none() && Project::locate(".").is_err() {
+    if !global.has_project() {
         let error = Error::usage("there is no project here, and so no stub to play");
         return Err(error.help("ask a real model with `--live --model PROVIDER/NAME`"));
     }
@@ -96,8 +96,7 @@ fn play_script(args: &DraftArgs, global: &Global) -> Result<(String, Reply)> {
 }
 
 async fn ask_live(args: &DraftArgs, loaded: &Loaded, global: &Global) -> Result<(String, Reply)> {
-    let in_project = global.project.is_some() || Project::locate(".").is_ok();
-    let project = in_project.then(|| global.load()).transpose()?;
+    let project = global.has_project().then(|| global.load()).transpose()?;
     let of_assistant = || Some(project.as_ref()?.assistants().next()?.model.clone());
     let wanted = args.models.model.clone().or_else(of_assistant).unwrap_or_default();
     let unnamed = || Error::usage("no model is named").help("give `--model PROVIDER/NAME`");

@@ -60,10 +60,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
         out!("{}", report::summary(&reports, &coverage, started.elapsed()))?;
     }
     if let Some(file) = &args.junit {
-        let written = file.parent().map_or(Ok(()), std::fs::create_dir_all);
-        written
-            .and_then(|()| std::fs::write(file, scenario::junit(&reports)?))
-            .map_err(|cause| Error::file("write", file, cause))?;
+        output::file::replace(file, &scenario::junit(&reports)?)?;
     }
     let gaps = args.gaps(&coverage);
     gaps.iter().for_each(|gap| note!("{} {gap}", bad("error:")));

@@ -96,17 +96,18 @@ fn free_stem(project: &Project, name: &str) -> Result<String, Fault> {
     let base =
         Some(base.trim_end_matches('-')).filter(|base| !base.is_empty()).unwrap_or("attempt");
     let stubs = project.stubs()?;
-    // A stub that was deleted leaves its digest there, and a new one of that name would not match it.
-    let lock = fs::read_to_string(project.root().join("remit.lock")).unwrap_or_default();
-    let is_free = |stem: &String| {
-        let name = stub_name(stem);
-        file_names(stem).iter().all(|file| !project.root().join(file).exists())
-            && stubs.iter().all(|stub| stub.name != name)
-            && !lock.contains(&format!("{name}@"))
-    };
     let numbered = (2..10_000).map(|number| format!("{base}-{number}"));
-    let stem = std::iter::once(base.to_owned()).chain(numbered).find(is_free);
-    stem.ok_or_else(|| Fault::bad_request("too many scenarios have this name"))
+    for stem in std::iter::once(base.to_owned()).chain(numbered) {
+        let name = stub_name(&stem);
+        // A stub that was deleted is still pinned, and a new one of that name would not match.
+        if file_names(&stem).iter().all(|file| !project.root().join(file).exists())
+            && stubs.iter().all(|stub| stub.name != name)
+            && project.pinned_versions(&name)?.is_empty()
+        {
+            return Ok(stem);
+        }
+    }
+    Err(Fault::bad_request("too many scenarios have this name"))
 }
 
 fn write(project: &Project, file: &str, text: &str) -> Result<(), Fault> {
