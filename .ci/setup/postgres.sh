@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Starts a throw-away PostgreSQL on loopback.
+# Starts a throw-away PostgreSQL on loopback. It offers TLS if certificates.sh has run.
 # Exports REMIT_TEST_POSTGRES, its URL, and REMIT_TEST_POSTGRES_BIN, the folder of its programs.
 
 postgres_programs() {
@@ -23,6 +23,13 @@ with socket.create_server(("127.0.0.1", 0)) as free:
 
 as_postgres "$REMIT_TEST_POSTGRES_BIN/initdb" --pgdata "$postgres_data" --username remit \
     --auth trust --encoding UTF8 --no-locale --no-sync >/dev/null
+if [ -n "${REMIT_TEST_CERTIFICATES:-}" ]; then
+    # The server wants a key that it owns, and that nobody else can read.
+    postgres_owner=$(as_postgres id -un)
+    install -m 600 -o "$postgres_owner" "$REMIT_TEST_CERTIFICATES/localhost.pem" "$postgres_data/server.crt"
+    install -m 600 -o "$postgres_owner" "$REMIT_TEST_CERTIFICATES/localhost.key" "$postgres_data/server.key"
+    echo 'ssl = on' >>"$postgres_data/postgresql.conf"
+fi
 as_postgres "$REMIT_TEST_POSTGRES_BIN/pg_ctl" start --silent --wait --pgdata "$postgres_data" \
     --log "$postgres_data/log" \
     --options "-h 127.0.0.1 -p $postgres_port -k $postgres_data -N 300 -c fsync=off"

@@ -42,6 +42,8 @@ pub enum ErrorKind {
 }
 
 /// What a failed attempt costs.
+///
+/// It is exhaustive, so that no driver can release a reservation by default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Charge {
     /// The request was not sent, or was answered with an error status.

@@ -24,8 +24,7 @@ pub use error::{Charge, ErrorKind, ModelError, SettingError};
 pub use keys::{Key, Secret};
 pub use live::{LiveModel, Prepared};
 pub use message::{
-    Arguments, Call, Message, NOTE, Prompt, Reply, ToolDefinition, ToolResult, name_clash,
-    wire_name,
+    Arguments, Call, Message, NOTE, Prompt, Reply, ToolDefinition, ToolResult, wire_name,
 };
 pub use prices::{Prices, Pricing, Rate, Rates, Tier, published_models};
 pub use provider::{Api, Endpoint, Provider};

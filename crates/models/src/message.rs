@@ -1,7 +1,6 @@
 //! What is said to a model and what it says back, the same for every API.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -44,18 +43,10 @@ pub fn wire_name(name: &str) -> Cow<'_, str> {
     Cow::Owned(lead.into_iter().chain(rest).take(LONGEST_NAME).collect())
 }
 
-/// Two different names that would be one on the wire, if there are any.
-pub fn name_clash<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<(&'a str, &'a str)> {
-    let mut seen = HashMap::new();
-    names.into_iter().find_map(|name| {
-        let earlier = seen.insert(wire_name(name), name)?;
-        (earlier != name).then_some((earlier, name))
-    })
-}
-
 /// One entry in a conversation's history.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Message {
     /// The user's words, or a note that begins with [`NOTE`].
     User(String),
@@ -154,6 +145,8 @@ impl Call {
 }
 
 /// A call's arguments. They are never repaired.
+///
+/// It is exhaustive, so that a driver must say what the referee is shown of each form.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Arguments {
@@ -169,6 +162,14 @@ impl Arguments {
         match self {
             Self::Json(value) => Some(value),
             Self::Malformed(_) => None,
+        }
+    }
+
+    /// The arguments as a provider would send them.
+    pub(crate) fn text(&self) -> String {
+        match self {
+            Self::Json(value) => value.to_string(),
+            Self::Malformed(text) => text.clone(),
         }
     }
 

@@ -44,7 +44,8 @@ async fn write(store: &Store) -> Outcome {
 
 async fn read(store: &Store) -> Outcome {
     let (all, day) = (LogFilter::default(), Duration::from_secs(86_400));
-    let nobody = LogFilter { actor: Some("nobody".into()), ..LogFilter::default() };
+    let mut nobody = LogFilter::default();
+    nobody.actor = Some("nobody".into());
     median("the newest 50 runs", async || store.log(&all, Order::NewestFirst, None, 50).await)
         .await?;
     median("a filter that finds nothing", async || {
@@ -71,39 +72,28 @@ async fn median<T>(name: &str, work: impl AsyncFn() -> Result<T>) -> Outcome {
 async fn log_run(store: Store, number: u32) -> Result<()> {
     let time = Timestamp::now() - SignedDuration::from_secs(i64::from(RUNS - number) * 26);
     let cost = format!("0.00{}", number % 9973);
-    let step = |tool: &str, codes: Vec<String>| LogStep {
-        tool: tool.into(),
-        verdict: "allowed".into(),
-        codes,
-    };
+    let step = |tool: &str, codes: Vec<String>| LogStep::new(tool.into(), "allowed".into(), codes);
     let codes = number.is_multiple_of(7).then(|| "unsupported".into());
-    let entry = LogEntry {
-        run: uuid::Uuid::now_v7().to_string(),
-        time,
-        assistant: "support".into(),
-        contract: format!("sha256:{:064x}", 1),
-        model: "anthropic/claude-sonnet-4-5".into(),
-        actor: Some(format!("customer-{}", number % 500)),
-        prompt_hash: format!("sha256:{number:064x}"),
-        tools: vec!["orders.lookup".into()],
-        sources: vec![format!("order-{number}")],
-        steps: vec![step("orders.lookup", vec![]), step("answer", codes.into_iter().collect())],
-        outcome: if number.is_multiple_of(11) { "declined" } else { "answered" }.into(),
-        spent: LogSpent {
-            cost_usd: Some(cost.clone()),
-            ms: (number % 3001).into(),
-            ..LogSpent::default()
-        },
-        ..LogEntry::default()
-    };
-    let charge = Charge {
-        run: entry.run.clone(),
-        time,
-        day: TimeZone::UTC.to_datetime(time).date(),
-        assistant: entry.assistant.clone(),
-        model: entry.model.clone(),
-        usd: cost.parse().ok(),
-        ..Charge::default()
-    };
+    let mut entry = LogEntry::default();
+    entry.run = uuid::Uuid::now_v7().to_string();
+    entry.time = time;
+    entry.assistant = "support".into();
+    entry.contract = format!("sha256:{:064x}", 1);
+    entry.model = "anthropic/claude-sonnet-4-5".into();
+    entry.actor = Some(format!("customer-{}", number % 500));
+    entry.prompt_hash = format!("sha256:{number:064x}");
+    entry.tools = vec!["orders.lookup".into()];
+    entry.sources = vec![format!("order-{number}")];
+    entry.steps = vec![step("orders.lookup", vec![]), step("answer", codes.into_iter().collect())];
+    entry.outcome = if number.is_multiple_of(11) { "declined" } else { "answered" }.into();
+    entry.spent.cost_usd = Some(cost.clone());
+    entry.spent.ms = (number % 3001).into();
+    let mut charge = Charge::default();
+    charge.run = entry.run.clone();
+    charge.time = time;
+    charge.day = TimeZone::UTC.to_datetime(time).date();
+    charge.assistant = entry.assistant.clone();
+    charge.model = entry.model.clone();
+    charge.usd = cost.parse().ok();
     store.append_log(&entry, vec![charge]).await
 }

@@ -9,6 +9,7 @@ use crate::{Charge, Lease, LogEntry, RunStatus, Store, WriteStatus, journal, led
 
 /// What to save of a run. All of it is saved, or none.
 #[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub struct Commit<'a> {
     /// Where the run stands.
     pub status: RunStatus,
@@ -38,6 +39,7 @@ pub struct Commit<'a> {
 
 /// A write to journal before it is sent.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct NewWrite<'a> {
     /// Its `Idempotency-Key`. The journal takes each key once.
     pub key: &'a str,
@@ -47,13 +49,28 @@ pub struct NewWrite<'a> {
     pub arguments: &'a str,
 }
 
+impl<'a> NewWrite<'a> {
+    /// A write of `tool`, which `key` names.
+    pub fn new(key: &'a str, tool: &'a str, arguments: &'a str) -> Self {
+        Self { key, tool, arguments }
+    }
+}
+
 /// A confirmation to wait for.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct NewConfirmation<'a> {
     /// Its id.
     pub id: &'a str,
     /// What the person is shown, as JSON.
     pub details: &'a str,
+}
+
+impl<'a> NewConfirmation<'a> {
+    /// The confirmation that has this id.
+    pub fn new(id: &'a str, details: &'a str) -> Self {
+        Self { id, details }
+    }
 }
 
 impl Store {

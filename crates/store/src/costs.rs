@@ -27,6 +27,7 @@ pub enum Group {
 
 /// Which charges to sum. Each member that is set must match.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct CostFilter {
     /// The first day.
     pub since: Option<Date>,

@@ -8,8 +8,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each message describes its variant and fields")]
 pub enum Error {
-    #[error("the store's url {0}")]
-    Url(String),
+    #[error("the store's URL {0}")]
+    Url(&'static str),
+    #[error("the store cannot be opened: {0}")]
+    Postgres(#[from] remitrun_connect::Error),
     #[error("the store `{store}` has format {found}, and this remit knows formats up to {known}")]
     Newer { store: String, found: i64, known: i64 },
     #[error("the store `{store}` cannot be written: its disk is full")]
@@ -43,6 +45,7 @@ impl Error {
     pub fn help(&self) -> Option<&'static str> {
         Some(match self {
             Self::Url(_) => "write `sqlite:PATH` or `postgres://USER:PASSWORD@HOST/DATABASE`",
+            Self::Postgres(error) => error.help(),
             Self::Newer { .. } => "upgrade remit; the store was left as it is",
             Self::Full { .. } => "free some space; what was saved before is intact",
             Self::ReadOnly { .. } => "make it writable, or name another store in `REMIT_STORE`",

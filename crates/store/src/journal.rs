@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::db::{Row, Session, params};
 use crate::error::{Error, Fault, Result};
-use crate::lease::Claim;
+use crate::lease::Ticket;
 use crate::{Lease, NewWrite, Scope, Store};
 
 /// What became of a journalled write.
@@ -79,6 +79,7 @@ pub struct Resolved {
 
 /// What a person found out about an unknown write.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Resolution {
     /// Whether it took effect.
     pub done: bool,
@@ -88,8 +89,16 @@ pub struct Resolution {
     pub note: Option<String>,
 }
 
+impl Resolution {
+    /// A finding that the write took effect, or did not.
+    pub fn new(done: bool, by: Option<String>, note: Option<String>) -> Self {
+        Self { done, by, note }
+    }
+}
+
 /// Which writes to list.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct JournalFilter {
     /// Only this run's.
     pub run: Option<String>,
@@ -97,6 +106,13 @@ pub struct JournalFilter {
     pub unknown: bool,
     /// At most so many.
     pub limit: Option<usize>,
+}
+
+impl JournalFilter {
+    /// The writes whose fate is unknown: one run's, or all.
+    pub fn unknown(run: Option<String>) -> Self {
+        Self { run, unknown: true, limit: None }
+    }
 }
 
 macro_rules! select_writes {
@@ -113,7 +129,7 @@ macro_rules! select_writes {
     };
 }
 
-fn read(found: &mut Vec<(JournalEntry, Option<Claim>)>, row: &mut Row<'_>) -> Result<(), Fault> {
+fn read(found: &mut Vec<(JournalEntry, Option<Ticket>)>, row: &mut Row<'_>) -> Result<(), Fault> {
     let entry = JournalEntry {
         key: row.string()?,
         run: row.string()?,
@@ -127,7 +143,7 @@ fn read(found: &mut Vec<(JournalEntry, Option<Claim>)>, row: &mut Row<'_>) -> Re
             time.map(|time| Resolved { time, by, note })
         },
     };
-    found.push((entry, Claim::read(row)?));
+    found.push((entry, Ticket::read(row)?));
     Ok(())
 }
 
@@ -146,8 +162,8 @@ impl Store {
 
         let mut session = self.database().session().await?;
         let mut entries = Vec::new();
-        for (mut entry, claim) in found {
-            if entry.status == WriteStatus::Sent && !self.is_held(&mut session, claim).await? {
+        for (mut entry, ticket) in found {
+            if entry.status == WriteStatus::Sent && !self.is_held(&mut session, ticket).await? {
                 // Its worker may have settled it and left since the scan.
                 let sql =
                     "select status from journal where idempotency_key = ?1 and status <> 'sent'";
@@ -163,7 +179,7 @@ impl Store {
 
     /// Records what became of a run's unknown writes, and gives them. A finding is recorded once.
     pub async fn resolve(&self, run: &str, resolution: &Resolution) -> Result<Vec<JournalEntry>> {
-        let filter = JournalFilter { run: Some(run.to_owned()), unknown: true, limit: None };
+        let filter = JournalFilter::unknown(Some(run.to_owned()));
         let unknown = self.journal(&filter).await?;
         let status = if resolution.done { WriteStatus::Done } else { WriteStatus::Failed };
         let record = Resolved {

@@ -5,6 +5,8 @@ use crate::error::{Fault, Result};
 use crate::{RunStatus, Scope, Store};
 
 /// What a key stands for.
+///
+/// It is exhaustive, so that no driver can take a used key for a new one by default.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum KeyClaim {
     /// It was unused, and now names the given run.

@@ -31,12 +31,12 @@ impl Holder {
 
 /// Who last took a lease.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Claim {
+pub(crate) struct Ticket {
     holder: i64,
     token: i64,
 }
 
-impl Claim {
+impl Ticket {
     /// Reads the next two columns, `holder, token`, which an outer join may leave null.
     pub(crate) fn read(row: &mut Row<'_>) -> Result<Option<Self>, Fault> {
         Ok(row
@@ -45,7 +45,7 @@ impl Claim {
             .map(|(holder, token)| Self { holder, token }))
     }
 
-    /// The lease's present claim, which stays so until the transaction ends.
+    /// The lease's present ticket, which stays so until the transaction ends.
     async fn lock(session: &mut Session<'_>, name: &str) -> Result<Option<Self>> {
         session.lock(name).await?;
         let sql = "select holder, token from leases where name = ?1";
@@ -68,7 +68,7 @@ pub struct Lease {
 #[derive(Debug)]
 pub(crate) struct Hold {
     store: Store,
-    claim: Claim,
+    ticket: Ticket,
     /// The conversation's id, or else one made from the run's.
     pub(crate) name: String,
     pub(crate) scope: Scope,
@@ -89,9 +89,9 @@ impl Lease {
 
     /// Frees the run, and returns once other workers can see that.
     pub async fn release(self) {
-        let Hold { store, claim, name, .. } = &*self.hold;
+        let Hold { store, ticket, name, .. } = &*self.hold;
         // On failure, dropping goes on trying.
-        if store.free(name, *claim).await.is_ok() {
+        if store.free(name, *ticket).await.is_ok() {
             self.hold.forget();
         }
     }
@@ -100,17 +100,17 @@ impl Lease {
 impl Hold {
     /// Fails unless the lease is still this worker's, and keeps it so until the transaction ends.
     pub(crate) async fn fence(&self, session: &mut Session<'_>) -> Result<()> {
-        let is_ours = Claim::lock(session, &self.name).await? == Some(self.claim);
+        let is_ours = Ticket::lock(session, &self.name).await? == Some(self.ticket);
         if is_ours { Ok(()) } else { Err(Error::LeaseLost) }
     }
 
     pub(crate) async fn delete(&self, session: &mut Session<'_>) -> Result<()> {
-        self.claim.delete(session, &self.name).await
+        self.ticket.delete(session, &self.name).await
     }
 
     /// Stops using the token, and says whether it was in use.
     pub(crate) fn forget(&self) -> bool {
-        locked(&self.store.0.holder.tokens).remove(&self.claim.token)
+        locked(&self.store.0.holder.tokens).remove(&self.ticket.token)
     }
 }
 
@@ -119,12 +119,12 @@ impl Drop for Hold {
         let (true, Ok(runtime)) = (self.forget(), tokio::runtime::Handle::try_current()) else {
             return;
         };
-        let (shared, name, claim) =
-            (Arc::downgrade(&self.store.0), std::mem::take(&mut self.name), self.claim);
+        let (shared, name, ticket) =
+            (Arc::downgrade(&self.store.0), std::mem::take(&mut self.name), self.ticket);
         // While this worker lives, others respect the row, so it must go in the end.
         runtime.spawn(async move {
             while let Some(shared) = shared.upgrade() {
-                if Store(shared).free(&name, claim).await.is_ok() {
+                if Store(shared).free(&name, ticket).await.is_ok() {
                     break;
                 }
                 tokio::time::sleep(Duration::from_secs(1)).await;
@@ -148,44 +148,44 @@ impl Store {
         self.database().announce(holder.id).await?;
         let name = conversation.map_or_else(|| format!("run {run}"), |name| scope.id_of(name));
         let mut session = self.database().transaction().await?;
-        let last = Claim::lock(&mut session, &name).await?;
+        let last = Ticket::lock(&mut session, &name).await?;
         if self.is_held(&mut session, last).await? {
             return Ok(None);
         }
 
-        let claim =
-            Claim { holder: holder.id, token: holder.next_token.fetch_add(1, Ordering::Relaxed) };
-        locked(&holder.tokens).insert(claim.token);
+        let ticket =
+            Ticket { holder: holder.id, token: holder.next_token.fetch_add(1, Ordering::Relaxed) };
+        locked(&holder.tokens).insert(ticket.token);
         let conversation = conversation.map(str::to_owned);
-        let hold = Hold { store: self.clone(), claim, name, scope: scope.clone(), conversation };
+        let hold = Hold { store: self.clone(), ticket, name, scope: scope.clone(), conversation };
         let sql = "insert into leases (name, holder, token) values (?1, ?2, ?3)
             on conflict (name) do update set holder = excluded.holder, token = excluded.token";
-        session.execute(sql, params![&hold.name, claim.holder, claim.token]).await?;
+        session.execute(sql, params![&hold.name, ticket.holder, ticket.token]).await?;
         crate::journal::give_up(&mut session, &hold.name).await?;
         session.commit().await?;
         Ok(Some(Lease { run: run.to_owned(), hold: Arc::new(hold) }))
     }
 
-    /// Whether the worker that made this claim is still at work on it.
+    /// Whether the worker that has this ticket is still at work.
     pub(crate) async fn is_held(
         &self,
         session: &mut Session<'_>,
-        claim: Option<Claim>,
+        ticket: Option<Ticket>,
     ) -> Result<bool> {
         let own = &self.0.holder;
-        match claim {
+        match ticket {
             None => Ok(false),
-            Some(Claim { holder, token }) if holder == own.id => {
+            Some(Ticket { holder, token }) if holder == own.id => {
                 Ok(locked(&own.tokens).contains(&token))
             }
-            Some(Claim { holder, .. }) => session.is_present(holder).await,
+            Some(Ticket { holder, .. }) => session.is_present(holder).await,
         }
     }
 
-    async fn free(&self, name: &str, claim: Claim) -> Result<()> {
+    async fn free(&self, name: &str, ticket: Ticket) -> Result<()> {
         let mut session = self.database().transaction().await?;
         session.lock(name).await?;
-        claim.delete(&mut session, name).await?;
+        ticket.delete(&mut session, name).await?;
         session.commit().await
     }
 
@@ -194,16 +194,16 @@ impl Store {
         let mut session = self.database().session().await?;
         let sql = "select name, holder, token from leases";
         let mut abandoned = Vec::new();
-        for (name, claim) in
-            session.all(sql, params![], |row| Ok((row.string()?, Claim::read(row)?))).await?
+        for (name, ticket) in
+            session.all(sql, params![], |row| Ok((row.string()?, Ticket::read(row)?))).await?
         {
-            if !self.is_held(&mut session, claim).await? {
-                abandoned.extend(claim.map(|claim| (name, claim)));
+            if !self.is_held(&mut session, ticket).await? {
+                abandoned.extend(ticket.map(|ticket| (name, ticket)));
             }
         }
         drop(session);
-        for (name, claim) in abandoned {
-            self.free(&name, claim).await?;
+        for (name, ticket) in abandoned {
+            self.free(&name, ticket).await?;
         }
         Ok(())
     }

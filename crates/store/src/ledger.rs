@@ -14,6 +14,7 @@ use crate::{Store, usd};
 
 /// What one model request cost, or may cost.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Charge {
     /// Its run's id.
     pub run: String,
@@ -39,6 +40,7 @@ pub struct Charge {
 
 /// Tokens by kind. The kinds do not overlap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Tokens {
     /// Input that no cache had a part in.
     pub input: u64,
@@ -52,11 +54,19 @@ pub struct Tokens {
 
 /// The most that a project may spend.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Cap {
     /// The amount.
     pub usd: BigDecimal,
     /// The time that it is for.
     pub per: Period,
+}
+
+impl Cap {
+    /// So much in each period.
+    pub fn new(usd: BigDecimal, per: Period) -> Self {
+        Self { usd, per }
+    }
 }
 
 /// The time that a cap is for.

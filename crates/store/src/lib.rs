@@ -73,7 +73,7 @@ impl Store {
     }
 
     /// Where the store is, fit to print: it holds no password.
-    pub fn location(&self) -> &str {
+    pub(crate) fn location(&self) -> &str {
         self.database().location()
     }
 

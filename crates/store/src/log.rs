@@ -10,6 +10,7 @@ use crate::error::{Fault, Result};
 
 /// What the log holds of a run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct LogEntry {
     /// The run's id.
     pub run: String,
@@ -48,6 +49,7 @@ pub struct LogEntry {
 
 /// One proposal of the model.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct LogStep {
     /// The tool that it named.
     pub tool: String,
@@ -57,8 +59,16 @@ pub struct LogStep {
     pub codes: Vec<String>,
 }
 
+impl LogStep {
+    /// A proposal to call `tool`, and what came of it.
+    pub fn new(tool: String, verdict: String, codes: Vec<String>) -> Self {
+        Self { tool, verdict, codes }
+    }
+}
+
 /// What a run used.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct LogSpent {
     /// Steps, allowed or rejected.
     pub attempts: u32,
@@ -78,6 +88,7 @@ pub struct LogSpent {
 
 /// Which entries to read. Each member that is set must match.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct LogFilter {
     /// The assistant's name.
     pub assistant: Option<String>,

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::db::{Row, params};
 use crate::error::{Fault, Result};
-use crate::lease::Claim;
+use crate::lease::Ticket;
 use crate::{Scope, Store};
 
 /// Where a saved run stands.
@@ -187,10 +187,10 @@ impl Store {
         let sql = "select id, holder, token from runs left join leases on name = lease
             where status in ('running', 'paused') and status = 'running' order by expires";
         let running =
-            session.all(sql, params![], |row| Ok((row.string()?, Claim::read(row)?))).await?;
+            session.all(sql, params![], |row| Ok((row.string()?, Ticket::read(row)?))).await?;
         let mut found = Vec::new();
-        for (id, claim) in running {
-            if found.len() < limit && !self.is_held(&mut session, claim).await? {
+        for (id, ticket) in running {
+            if found.len() < limit && !self.is_held(&mut session, ticket).await? {
                 let sql = select_runs!("where id = ?1 and status = 'running'");
                 found.extend(session.first(sql, params![id], SavedRun::read).await?);
             }

@@ -9,6 +9,8 @@ use crate::db::Row;
 use crate::error::Fault;
 
 /// Names of conversations and keys mean something only within one scope.
+///
+/// It is exhaustive, so that whoever builds one must give every part of what keeps actors apart.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Scope {
     /// The actor's organisation.

@@ -23,6 +23,30 @@ pub fn provided(variable: &str) -> Option<String> {
     std::env::var(variable).ok().or_else(|| skip(&format!("{variable} is not set")))
 }
 
+/// URLs of the test server for PostgreSQL that use TLS, each with the words of its refusal, if it must be refused.
+///
+/// The server's certificate is for `localhost` alone. `.ci/setup/certificates.sh` makes it.
+pub fn postgres_over_tls() -> Option<Vec<(String, Option<&'static str>)>> {
+    let folder = provided("REMIT_TEST_CERTIFICATES")?;
+    let by_address = provided("REMIT_TEST_POSTGRES")?;
+    let by_name = by_address.replace("127.0.0.1", "localhost");
+    let mut cases = Vec::new();
+    for mode in
+        ["", "sslmode=require&", "sslmode=verify-ca&", "sslmode=verify-full&", "sslmode=prefer&"]
+    {
+        let url =
+            |server, authority| format!("{server}?{mode}sslrootcert={folder}/{authority}.pem");
+        cases.extend([
+            (url(&by_name, "authority"), None),
+            (url(&by_name, "stranger"), Some("invalid peer certificate: UnknownIssuer")),
+            (url(&by_address, "authority"), Some("certificate not valid for name")),
+            (url(&by_name, "missing"), Some("cannot read a certificate from")),
+        ]);
+    }
+    cases.push((format!("{by_name}?sslmode=require"), Some("invalid peer certificate")));
+    Some(cases)
+}
+
 /// Says that the calling test is skipped, and why.
 pub fn skip<T>(why: &str) -> Option<T> {
     let thread = std::thread::current();

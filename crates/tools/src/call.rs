@@ -1,8 +1,10 @@
-//! What every back end takes, and how it can go wrong.
+//! What every back end takes, and how much of its reply is passed on.
 
 use std::time::Duration;
 
 use serde_json::{Map, Value};
+
+use crate::Failure;
 
 /// The most that a back end reads of one reply.
 pub(crate) const MAX_REPLY_BYTES: usize = 16 << 20;
@@ -56,60 +58,6 @@ impl<'a> Call<'a> {
             Err(_) if self.write => Ok(excerpt(&String::from_utf8_lossy(body)).into()),
             Err(error) => Err(Failure::Failed(format!("the tool's reply is not JSON: {error}"))),
         }
-    }
-}
-
-/// Why a call gave no result. The text holds no URL, header or password.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Failure {
-    /// The call had no effect, or the tool itself says that it failed.
-    #[error("{0}")]
-    Failed(String),
-    /// A write was sent, and may or may not have been done.
-    #[error("{0}")]
-    Unknown(String),
-}
-
-impl Failure {
-    /// What went wrong.
-    pub fn text(&self) -> &str {
-        match self {
-            Self::Failed(text) | Self::Unknown(text) => text,
-        }
-    }
-
-    /// A call was sent and no verdict came back. Only for a write does that leave a doubt.
-    pub(crate) fn lost(write: bool, text: impl Into<String>) -> Self {
-        if write { Self::Unknown(text.into()) } else { Self::Failed(text.into()) }
-    }
-}
-
-/// A fault in how a back end is set up.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct Error {
-    message: String,
-    help: Option<String>,
-}
-
-impl Error {
-    pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), help: None }
-    }
-
-    pub(crate) fn with_help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
-    }
-
-    /// What to do about it.
-    pub fn help(&self) -> Option<&str> {
-        self.help.as_deref()
-    }
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Failed(error.message)
     }
 }
 

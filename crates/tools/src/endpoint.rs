@@ -11,7 +11,7 @@ use reqwest::{Client, Method, RequestBuilder, Response};
 use url::{Host, Url};
 
 use crate::call::{MAX_REPLY_BYTES, TIMED_OUT, quoting, redact, root_cause, too_large};
-use crate::{Error, Failure, tls};
+use crate::{Error, Failure};
 
 const MAX_REDIRECTS: usize = 5;
 
@@ -100,7 +100,7 @@ impl Endpoint {
             builder.redirect(same_origin(&self.url)).pool_idle_timeout(IDLE_TIMEOUT)
         };
         builder = if self.url.scheme() == "https" {
-            let mut config = tls::system()?;
+            let mut config = remitrun_connect::tls::system()?;
             config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
             builder.tls_backend_preconfigured(config)
         } else {

@@ -6,13 +6,14 @@ mod call;
 mod command;
 mod database;
 mod endpoint;
+mod error;
 mod http;
 mod mcp;
 mod process;
-mod tls;
 
-pub use call::{Call, Error, Failure};
+pub use call::Call;
 pub use command::Command;
 pub use database::{Database, Dialect, Rows, Seed, Sql};
+pub use error::{Error, Failure};
 pub use http::{Http, UrlPart};
 pub use mcp::{McpServer, McpTool};

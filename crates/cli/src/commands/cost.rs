@@ -74,7 +74,10 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
     }
     let (names, groups): (Vec<_>, Vec<_>) = by.into_iter().map(By::column).unzip();
     let store = options::store(&global.load()?).await?;
-    let costs = store.costs(&groups, &CostFilter { since, until, assistant, tenant, run }).await?;
+    let mut filter = CostFilter::default();
+    (filter.since, filter.until) = (since, until);
+    (filter.assistant, filter.tenant, filter.run) = (assistant, tenant, run);
+    let costs = store.costs(&groups, &filter).await?;
     let columns = [&names[..], &FIGURES].concat();
     if global.json {
         let row = |cost| {

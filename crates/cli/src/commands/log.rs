@@ -78,14 +78,14 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
         until,
     } = args;
     let mut filter = LogFilter::default();
-filter.assistant = assistant;
-filter.actor = actor;
-filter.tenant = tenant;
-filter.conversation = conversation;
-filter.outcome = outcome;
-filter.code = code;
-filter.since = since;
-filter.until = until;
+    filter.assistant = assistant;
+    filter.actor = actor;
+    filter.tenant = tenant;
+    filter.conversation = conversation;
+    filter.outcome = outcome;
+    filter.code = code;
+    filter.since = since;
+    filter.until = until;
     if let Some(run) = run {
         let missing = || {
             Error::usage(format!("the log has no run `{run}`")).help("`remit log` lists the latest")

@@ -30,12 +30,8 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args, global: &Global) -> Result {
     let store = options::store(&global.load()?).await?;
     let writes = match &args.run {
-        Some(run) => {
-            store
-                .resolve(run, &Resolution { done: args.done, by: args.by, note: args.note })
-                .await?
-        }
-        None => store.journal(&JournalFilter { run: None, unknown: true, limit: None }).await?,
+        Some(run) => store.resolve(run, &Resolution::new(args.done, args.by, args.note)).await?,
+        None => store.journal(&JournalFilter::unknown(None)).await?,
     };
     if let Some(run) = args.run.filter(|_| writes.is_empty()) {
         let error = Error::usage(format!("the run `{run}` has no write whose fate is unknown"));

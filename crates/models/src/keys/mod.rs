@@ -18,6 +18,7 @@ pub(crate) use self::cache::{Cache, Caches};
 use crate::{Environment, ErrorKind, ModelError, SettingError};
 
 const LARGEST_SECRET: usize = 64 << 10;
+const NO_AWS: &str = "this build lacks the `aws` feature";
 
 /// A provider's `key`. The default names no source, and is `key: none`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,10 +60,15 @@ impl Key {
             let message = format!("provider `{provider}` has no usable key: {why}");
             Err(ModelError::unsent(ErrorKind::NoCredential, message).with_help(help))
         };
+        let managed = |secret: &Secret| match secret.0 {
+            Place::Aws { .. } if !cfg!(feature = "aws") => refuse(
+                format!("it is in `{secret}`, and {NO_AWS}"),
+                "install remit without `--no-default-features`, or name a `vault:` or `file:` secret",
+            ),
+            _ => Ok(Source::Managed(environment.caches.of(secret, self.ttl))),
+        };
         let Some(variable) = &self.env else {
-            return Ok(self.secret.as_ref().map_or(Source::None, |secret| {
-                Source::Managed(environment.caches.of(secret, self.ttl))
-            }));
+            return self.secret.as_ref().map_or(Ok(Source::None), managed);
         };
         let in_a_store = "name a secret in the provider's `key`, as in `{ secret: \"aws:NAME\" }`, \
                           and keep the key out of the environment";
@@ -77,7 +83,7 @@ impl Key {
                 Ok(key) => Ok(Source::Fixed(key)),
                 Err(why) => refuse(format!("in `{variable}`, {why}"), "set it to the key alone"),
             },
-            (None, Some(secret), _) => Ok(Source::Managed(environment.caches.of(secret, self.ttl))),
+            (None, Some(secret), _) => managed(secret),
             (None, None, true) => refuse("when deployed it needs a `secret`".into(), in_a_store),
             (None, None, false) => refuse(
                 format!("`{variable}` is not set"),
@@ -126,7 +132,7 @@ impl Secret {
                 aws::pick(Box::pin(aws::read(name, environment)).await?, field.as_deref())?
             }
             #[cfg(not(feature = "aws"))]
-            Place::Aws { .. } => return Err("this build lacks the `aws` feature".into()),
+            Place::Aws { .. } => return Err(NO_AWS.into()),
         };
         tidy(&text)
     }

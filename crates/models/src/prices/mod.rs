@@ -169,8 +169,7 @@ impl Prices {
         table::published(provider, model)
     }
 
-    /// Prices of nothing.
-    pub fn free() -> Self {
+    fn free() -> Self {
         Self::fixed(Period::default(), "the project (free)")
     }
 

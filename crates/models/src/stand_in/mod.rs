@@ -1,6 +1,7 @@
 //! Scripts served as a provider would serve them. The turn is chosen from the request alone, so
 //! there is no state for concurrent clients to share. There is no I/O here either.
 
+mod events;
 mod render;
 mod request;
 

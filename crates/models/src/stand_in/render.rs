@@ -1,16 +1,10 @@
-//! Writes a reply or an error as each API's body or stream of events.
-
-use std::fmt::Write;
+//! Writes a reply or an error as each API's response.
 
 use serde_json::{Value, json};
 
-use super::Response;
 use super::request::Request;
-use crate::wire::{list, text};
-use crate::{Api, Arguments, Call, Reply, ScriptedError, Usage};
-
-/// Small enough that a client which does not join pieces fails here, and not in production.
-const PIECE: usize = 24;
+use super::{Response, events};
+use crate::{Api, Call, Reply, ScriptedError, Usage};
 
 pub(super) fn error(api: Api, error: &ScriptedError) -> Response {
     let kind = match error.status {
@@ -48,14 +42,8 @@ pub(super) fn reply(request: &Request<'_>, id: &str, reply: &Reply) -> Response 
         Api::OpenaiResponses => response(id, model, reply, &usage),
         Api::OpenaiChat => completion(id, model, reply, &usage),
     };
-    let mut events = Events::default();
     let (content_type, body) = if request.stream {
-        match request.api {
-            Api::AnthropicMessages => events.message(&whole, reply),
-            Api::OpenaiResponses => events.response(&whole),
-            Api::OpenaiChat => events.completion(&whole, request.wants_usage),
-        }
-        ("text/event-stream", events.text)
+        ("text/event-stream", events::stream(request, &whole, reply))
     } else {
         ("application/json", whole.to_string())
     };
@@ -67,13 +55,6 @@ pub(super) fn reply(request: &Request<'_>, id: &str, reply: &Reply) -> Response 
     }
 }
 
-fn arguments_text(call: &Call) -> String {
-    match &call.arguments {
-        Arguments::Json(value) => value.to_string(),
-        Arguments::Malformed(text) => text.clone(),
-    }
-}
-
 fn has_words(reply: &Reply) -> bool {
     reply.calls.is_empty() && reply.refusal.is_none()
 }
@@ -81,7 +62,7 @@ fn has_words(reply: &Reply) -> bool {
 fn message(id: &str, model: &str, reply: &Reply, usage: &Usage) -> Value {
     let words = has_words(reply).then(|| json!({ "type": "text", "text": reply.text }));
     let calls = reply.calls.iter().map(|call| {
-        let input = call.arguments.json().cloned().unwrap_or_else(|| arguments_text(call).into());
+        let input = call.arguments.json().cloned().unwrap_or_else(|| call.arguments.text().into());
         json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": input })
     });
     let stop = match reply {
@@ -137,7 +118,7 @@ fn response(id: &str, model: &str, reply: &Reply, usage: &Usage) -> Value {
     let calls = reply.calls.iter().map(|call| {
         json!({
             "type": "function_call", "id": format!("fc_{}", call.id), "status": status,
-            "call_id": call.id, "name": call.name, "arguments": arguments_text(call),
+            "call_id": call.id, "name": call.name, "arguments": call.arguments.text(),
         })
     });
     json!({
@@ -155,7 +136,7 @@ fn completion(id: &str, model: &str, reply: &Reply, usage: &Usage) -> Value {
     let mut message = json!({ "role": "assistant", "content": words, "refusal": reply.refusal });
     let mut stop = "stop";
     if !reply.calls.is_empty() {
-        let call = |call: &Call| json!({ "id": call.id, "type": "function", "function": { "name": call.name, "arguments": arguments_text(call) } });
+        let call = |call: &Call| json!({ "id": call.id, "type": "function", "function": { "name": call.name, "arguments": call.arguments.text() } });
         message["tool_calls"] = reply.calls.iter().map(call).collect();
         stop = "tool_calls";
     }
@@ -165,144 +146,4 @@ fn completion(id: &str, model: &str, reply: &Reply, usage: &Usage) -> Value {
         "choices": [{ "index": 0, "message": message, "finish_reason": stop, "logprobs": null }],
         "usage": openai_usage(usage, "prompt", "completion"),
     })
-}
-
-fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        let piece;
-        (piece, text) = text.split_at(text.ceil_char_boundary(PIECE));
-        (!piece.is_empty()).then_some(piece)
-    })
-}
-
-/// An object with some members replaced or added.
-fn with(object: &Value, changes: Value) -> Value {
-    let mut changed = object.clone();
-    if let (Some(members), Value::Object(changes)) = (changed.as_object_mut(), changes) {
-        members.extend(changes);
-    }
-    changed
-}
-
-#[derive(Default)]
-struct Events {
-    text: String,
-    count: u64,
-}
-
-impl Events {
-    fn named(&mut self, name: &str, members: Value) {
-        let _ = write!(
-            self.text,
-            "event: {name}\ndata: {}\n\n",
-            with(&json!({ "type": name }), members)
-        );
-    }
-
-    fn message(&mut self, whole: &Value, reply: &Reply) {
-        let usage = with(&whole["usage"], json!({ "output_tokens": 0 }));
-        let start =
-            json!({ "content": [], "stop_reason": null, "stop_details": null, "usage": usage });
-        self.named("message_start", json!({ "message": with(whole, start) }));
-        for (index, block) in list(&whole["content"]).iter().enumerate() {
-            let (empty, kind, member, content) = match reply.calls.get(index) {
-                Some(call) => (
-                    json!({ "input": {} }),
-                    "input_json_delta",
-                    "partial_json",
-                    arguments_text(call),
-                ),
-                None => (json!({ "text": "" }), "text_delta", "text", reply.text.clone()),
-            };
-            self.named(
-                "content_block_start",
-                json!({ "index": index, "content_block": with(block, empty) }),
-            );
-            for piece in pieces(&content) {
-                self.named(
-                    "content_block_delta",
-                    json!({ "index": index, "delta": { "type": kind, member: piece } }),
-                );
-            }
-            self.named("content_block_stop", json!({ "index": index }));
-        }
-        let delta = json!({ "stop_reason": whole["stop_reason"], "stop_sequence": null, "stop_details": whole["stop_details"] });
-        self.named("message_delta", json!({ "delta": delta, "usage": { "output_tokens": whole["usage"]["output_tokens"] } }));
-        self.named("message_stop", json!({}));
-    }
-
-    fn numbered(&mut self, name: &str, members: Value) {
-        self.named(
-            &format!("response.{name}"),
-            with(&json!({ "sequence_number": self.count }), members),
-        );
-        self.count += 1;
-    }
-
-    fn response(&mut self, whole: &Value) {
-        let begun = with(
-            whole,
-            json!({ "status": "in_progress", "output": [], "usage": null, "incomplete_details": null }),
-        );
-        self.numbered("created", json!({ "response": begun }));
-        self.numbered("in_progress", json!({ "response": begun }));
-        for (index, item) in list(&whole["output"]).iter().enumerate() {
-            let place = json!({ "item_id": item["id"], "output_index": index });
-            let empty = match item.get("content") {
-                Some(_) => json!({ "status": "in_progress", "content": [] }),
-                None => json!({ "status": "in_progress", "arguments": "" }),
-            };
-            self.numbered(
-                "output_item.added",
-                json!({ "output_index": index, "item": with(item, empty) }),
-            );
-            if let Some(part) = item["content"].get(0) {
-                let place = with(&place, json!({ "content_index": 0, "logprobs": [] }));
-                let member = if part["type"] == "refusal" { "refusal" } else { "text" };
-                self.numbered(
-                    "content_part.added",
-                    with(&place, json!({ "part": with(part, json!({ member: "" })) })),
-                );
-                self.deltas(text(&part["type"]), &place, member, &part[member]);
-                self.numbered("content_part.done", with(&place, json!({ "part": part })));
-            } else {
-                let place = with(&place, json!({ "name": item["name"] }));
-                self.deltas("function_call_arguments", &place, "arguments", &item["arguments"]);
-            }
-            self.numbered("output_item.done", json!({ "output_index": index, "item": item }));
-        }
-        self.numbered(text(&whole["status"]), json!({ "response": whole }));
-    }
-
-    fn deltas(&mut self, kind: &str, place: &Value, member: &str, content: &Value) {
-        for piece in pieces(text(content)) {
-            self.numbered(&format!("{kind}.delta"), with(place, json!({ "delta": piece })));
-        }
-        self.numbered(&format!("{kind}.done"), with(place, json!({ member: content })));
-    }
-
-    fn completion(&mut self, whole: &Value, wants_usage: bool) {
-        let (choice, message) = (&whole["choices"][0], &whole["choices"][0]["message"]);
-        let mut deltas = vec![
-            json!({ "role": "assistant", "content": message["content"].as_str().map(|_| "") }),
-        ];
-        for member in ["content", "refusal"] {
-            deltas.extend(pieces(text(&message[member])).map(|piece| json!({ member: piece })));
-        }
-        for (index, call) in list(&message["tool_calls"]).iter().enumerate() {
-            let function = with(&call["function"], json!({ "arguments": "" }));
-            deltas.push(json!({ "tool_calls": [with(call, json!({ "index": index, "function": function }))] }));
-            let more = |piece| json!({ "tool_calls": [{ "index": index, "function": { "arguments": piece } }] });
-            deltas.extend(pieces(text(&call["function"]["arguments"])).map(more));
-        }
-        let empty =
-            with(whole, json!({ "object": "chat.completion.chunk", "choices": [], "usage": null }));
-        let chunk = |delta: Value, stop: &Value| json!({ "choices": [{ "index": 0, "delta": delta, "finish_reason": stop }] });
-        let chunks = deltas.into_iter().map(|delta| chunk(delta, &Value::Null));
-        let usage = wants_usage.then(|| json!({ "usage": whole["usage"] }));
-        for changes in chunks.chain([chunk(json!({}), &choice["finish_reason"])]).chain(usage) {
-            let _ = write!(self.text, "data: {}\n\n", with(&empty, changes));
-        }
-        self.text.push_str("data: [DONE]\n\n");
-    }
 }

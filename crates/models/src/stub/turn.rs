@@ -146,12 +146,6 @@ impl Move {
 }
 
 impl Turn {
-    /// The members that a turn may have in a file.
-    pub const KEYS: [&str; 11] = [
-        "calls", "answer", "clarify", "decline", "hand_off", "text", "refusal", "error", "usage",
-        "delay", "cut_off",
-    ];
-
     /// A turn that takes no time and consumes nothing.
     pub fn new(action: Move) -> Self {
         Self { action, usage: None, delay: None, cut_off: false }
@@ -210,6 +204,9 @@ impl From<&Reply> for Turn {
     }
 }
 
+const MOVES: [&str; 8] =
+    ["calls", "answer", "clarify", "decline", "hand_off", "text", "refusal", "error"];
+
 /// A turn before it is known to hold exactly one move.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a turn, such as `text: Hello.`")]
@@ -234,7 +231,7 @@ impl TryFrom<Written> for Turn {
     fn try_from(written: Written) -> Result<Self, String> {
         let in_full =
             |short: Value| if short.is_string() { json!({ "text": short }) } else { short };
-        let moves = [
+        let moves: [_; MOVES.len()] = [
             written.calls.map(Move::Calls),
             written.answer.map(in_full).map(Move::Answer),
             written.clarify.map(in_full).map(Move::Clarify),
@@ -244,10 +241,9 @@ impl TryFrom<Written> for Turn {
             written.refusal.map(Move::Refusal),
             written.error.map(ScriptedError::read).transpose()?.map(Move::Error),
         ];
-        let keys = &Self::KEYS[..moves.len()];
         let mut moves = moves.into_iter().flatten();
         let (Some(action), None) = (moves.next(), moves.next()) else {
-            return Err(format!("a turn needs exactly one of `{}`", keys.join("`, `")));
+            return Err(format!("a turn needs exactly one of `{}`", MOVES.join("`, `")));
         };
         Ok(Self { action, usage: written.usage, delay: written.delay, cut_off: written.cut_off })
     }

@@ -65,8 +65,6 @@ async fn dotted_names_are_mapped_both_ways_and_clashes_are_found() {
         !sent.to_string().contains("catalog.get") && !sent.to_string().contains("no.such"),
         "{sent}"
     );
-    assert_eq!(name_clash(["a.b", "c", "c", "a_b"]), Some(("a.b", "a_b")));
-    assert_eq!(name_clash(["a.b", "a-b"]), None);
     assert_eq!(
         (wire_name("2fa.check"), wire_name(&"x".repeat(99)).len()),
         ("t2fa_check".into(), 64)

@@ -5,8 +5,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use remitrun_referee::{Contract, Limits, Memory, Outcome, Permit, Request, Run, RunResult, code};
 use remitrun_store::{
-    Charge, Commit, Lease, LogEntry, LogSpent, LogStep, NewConfirmation, NewWrite, RunStatus,
-    SavedRun, Scope, WriteStatus,
+    Charge, Commit, Lease, LogEntry, LogStep, NewConfirmation, NewWrite, RunStatus, SavedRun,
+    Scope, WriteStatus,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -96,11 +96,8 @@ impl Job {
     /// The one durable transaction before a write: the lease, the spent grant, the journal and the run.
     pub(super) async fn journal(&mut self, permit: &Permit) -> Result<(), Error> {
         let arguments = permit.arguments().to_string();
-        self.commit_running(
-            Some(NewWrite { key: permit.key(), tool: permit.tool(), arguments: &arguments }),
-            None,
-        )
-        .await
+        self.commit_running(Some(NewWrite::new(permit.key(), permit.tool(), &arguments)), None)
+            .await
     }
 
     pub(super) async fn settle(&mut self, key: &str, status: WriteStatus) -> Result<(), Error> {
@@ -113,7 +110,10 @@ impl Job {
         settle: Option<(&str, WriteStatus)>,
     ) -> Result<(), Error> {
         let state = self.to_json(&self.state)?;
-        self.commit(Commit { state: Some(&state), journal, settle, ..Commit::default() }).await
+        let mut commit = Commit::default();
+        commit.state = Some(&state);
+        (commit.journal, commit.settle) = (journal, settle);
+        self.commit(commit).await
     }
 
     /// Logs a run that has ended or paused, with the working state that is needed again.
@@ -129,32 +129,27 @@ impl Job {
             return Ok(result);
         }
         let json = self.to_json(&result)?;
-        let commit =
-            Commit { result: Some(&json), log: Some(&entry), release, ..Commit::default() };
+        let mut commit = Commit::default();
+        commit.result = Some(&json);
+        commit.log = Some(&entry);
+        commit.release = release;
         if self.state.run.is_relayed() {
             // Ended or not, its next call must find what it has spent.
             let state = self.to_json(&self.state)?;
-            self.commit(Commit { status: RunStatus::Finished, state: Some(&state), ..commit })
-                .await?;
+            commit.status = RunStatus::Finished;
+            commit.state = Some(&state);
+            self.commit(commit).await?;
         } else if let Some(confirmation) = &result.confirmation {
             let (state, details) = (self.to_json(&self.state)?, self.to_json(confirmation)?);
-            let open_confirmation =
-                Some(NewConfirmation { id: &confirmation.id, details: &details });
-            self.commit(Commit {
-                status: RunStatus::Paused,
-                state: Some(&state),
-                open_confirmation,
-                ..commit
-            })
-            .await?;
+            commit.status = RunStatus::Paused;
+            commit.state = Some(&state);
+            commit.open_confirmation = Some(NewConfirmation::new(&confirmation.id, &details));
+            self.commit(commit).await?;
         } else {
             let conversation = self.conversation(&result)?;
-            self.commit(Commit {
-                status: RunStatus::Finished,
-                conversation: conversation.as_deref(),
-                ..commit
-            })
-            .await?;
+            commit.status = RunStatus::Finished;
+            commit.conversation = conversation.as_deref();
+            self.commit(commit).await?;
         }
         Ok(result)
     }
@@ -188,13 +183,13 @@ impl Job {
             self.lease = store.lease(&scope_of(run.request()), run.id(), None).await?;
         }
         let retained = Timestamp::now().checked_add(self.retention()).unwrap_or(Timestamp::MAX);
-        let commit = Commit {
-            expires: run.confirmation().map_or(retained, |confirmation| confirmation.expires),
-            conversation: if run.is_relayed() { Some(run.id()) } else { commit.conversation },
-            use_confirmation: self.answered.as_deref(),
-            charges: &self.charges,
-            ..commit
-        };
+        let mut commit = commit;
+        commit.expires = run.confirmation().map_or(retained, |confirmation| confirmation.expires);
+        if run.is_relayed() {
+            commit.conversation = Some(run.id());
+        }
+        commit.use_confirmation = self.answered.as_deref();
+        commit.charges = &self.charges;
         store.commit(self.lease.as_ref().ok_or(Error::Busy)?, commit).await.map_err(|error| {
             match error {
                 remitrun_store::Error::ConfirmationGone => Error::NotFound,
@@ -222,10 +217,8 @@ impl Job {
     fn log_entry(&self, result: &RunResult) -> LogEntry {
         let request = self.state.run.request();
         let (spent, provenance) = (&result.spent, &result.provenance);
-        let steps = result.steps.iter().map(|step| LogStep {
-            tool: step.tool.clone(),
-            verdict: step.verdict.to_string(),
-            codes: step.codes.clone(),
+        let steps = result.steps.iter().map(|step| {
+            LogStep::new(step.tool.clone(), step.verdict.to_string(), step.codes.clone())
         });
         let claims = result.claims.iter().map(|claim| {
             json!({
@@ -244,35 +237,31 @@ impl Job {
             ("claims", claims.collect()),
             ("actions", actions.collect()),
         ];
-        LogEntry {
-            run: result.run.clone(),
-            time: self.state.started,
-            conversation: request.conversation.clone(),
-            assistant: result.assistant.clone(),
-            contract: provenance.contract.clone(),
-            model: provenance.model.clone(),
-            actor: request.actor.id.clone(),
-            tenant: request.actor.tenant.clone(),
-            prompt_hash: self.state.prompt_hash.clone(),
-            tools: provenance.tools.clone(),
-            sources: provenance.sources.clone(),
-            steps: steps.collect(),
-            outcome: result.outcome.to_string(),
-            reason: result.reason.clone(),
-            spent: LogSpent {
-                attempts: spent.attempts,
-                tool_calls: spent.tool_calls,
-                reads: spent.reads,
-                input_tokens: spent.input_tokens,
-                output_tokens: spent.output_tokens,
-                cost_usd: spent.cost_usd.as_ref().map(ToString::to_string),
-                ms: spent.ms,
-            },
-            more: more
-                .into_iter()
-                .map(|(name, value)| (name.to_owned(), value))
-                .collect::<Map<_, _>>(),
-        }
+        let mut entry = LogEntry::default();
+        entry.run = result.run.clone();
+        entry.time = self.state.started;
+        entry.conversation = request.conversation.clone();
+        entry.assistant = result.assistant.clone();
+        entry.contract = provenance.contract.clone();
+        entry.model = provenance.model.clone();
+        entry.actor = request.actor.id.clone();
+        entry.tenant = request.actor.tenant.clone();
+        entry.prompt_hash = self.state.prompt_hash.clone();
+        entry.tools = provenance.tools.clone();
+        entry.sources = provenance.sources.clone();
+        entry.steps = steps.collect();
+        entry.outcome = result.outcome.to_string();
+        entry.reason = result.reason.clone();
+        entry.spent.attempts = spent.attempts;
+        entry.spent.tool_calls = spent.tool_calls;
+        entry.spent.reads = spent.reads;
+        entry.spent.input_tokens = spent.input_tokens;
+        entry.spent.output_tokens = spent.output_tokens;
+        entry.spent.cost_usd = spent.cost_usd.as_ref().map(ToString::to_string);
+        entry.spent.ms = spent.ms;
+        entry.more =
+            more.into_iter().map(|(name, value)| (name.to_owned(), value)).collect::<Map<_, _>>();
+        entry
     }
 }
 

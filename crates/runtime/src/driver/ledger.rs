@@ -29,12 +29,10 @@ impl Drive {
             return Ok(None);
         }
         let records = &self.job.records;
-        let charge = Charge {
-            run: run.id().to_owned(),
-            tenant: run.request().actor.tenant.clone(),
-            scripted: !matches!(self.runtime.0.models, Models::Live),
-            ..records.estimate(&contract.name, &self.assistant.model, worst_case, cost)
-        };
+        let mut charge = records.estimate(&contract.name, &self.assistant.model, worst_case, cost);
+        charge.run = run.id().to_owned();
+        charge.tenant = run.request().actor.tenant.clone();
+        charge.scripted = !matches!(self.runtime.0.models, Models::Live);
         let (mut reservation, cap) = (None, records.cap());
         if cap.is_some() || (!charge.scripted && cost != Some(Usd::ZERO)) {
             reservation = records.store().reserve(&charge, cap.as_ref()).await?;
@@ -86,12 +84,9 @@ impl Drive {
                 output_tokens,
                 cost: cost.and_then(convert),
             });
-            charge = Charge {
-                tokens: tokens(&usage),
-                usd: cost.and_then(convert),
-                estimated: false,
-                ..charge
-            };
+            charge.tokens = tokens(&usage);
+            charge.usd = cost.and_then(convert);
+            charge.estimated = false;
             Settlement::Used { tokens: tokens(&usage), usd: charge.usd.clone() }
         } else {
             run.settle(referee::Charge::Unknown);
@@ -147,21 +142,20 @@ impl Records {
 
     fn estimate(&self, assistant: &str, model: &str, usage: &Usage, cost: Option<Usd>) -> Charge {
         let time = Timestamp::now();
-        Charge {
-            time,
-            day: time.to_zoned_datetime(self.project().timezone().clone()).date(),
-            assistant: assistant.to_owned(),
-            model: model.to_owned(),
-            tokens: tokens(usage),
-            usd: cost.and_then(convert),
-            estimated: true,
-            ..Charge::default()
-        }
+        let mut charge = Charge::default();
+        charge.time = time;
+        charge.day = time.to_zoned_datetime(self.project().timezone().clone()).date();
+        charge.assistant = assistant.to_owned();
+        charge.model = model.to_owned();
+        charge.tokens = tokens(usage);
+        charge.usd = cost.and_then(convert);
+        charge.estimated = true;
+        charge
     }
 
     fn cap(&self) -> Option<Cap> {
         let spend = self.project().spend()?;
-        Some(Cap { usd: convert(spend.usd).unwrap_or_default(), per: spend.per })
+        Some(Cap::new(convert(spend.usd).unwrap_or_default(), spend.per))
     }
 }
 
@@ -173,5 +167,10 @@ fn convert<T: std::str::FromStr>(amount: Usd) -> Option<T> {
 fn tokens(usage: &Usage) -> Tokens {
     let cache_write = usage.cache_write.saturating_add(usage.cache_write_1h);
     let input = usage.total_input().saturating_sub(usage.cache_read).saturating_sub(cache_write);
-    Tokens { input, output: usage.output, cache_read: usage.cache_read, cache_write }
+    let mut tokens = Tokens::default();
+    tokens.input = input;
+    tokens.output = usage.output;
+    tokens.cache_read = usage.cache_read;
+    tokens.cache_write = cache_write;
+    tokens
 }

@@ -138,7 +138,7 @@ fn digest(history: &[Message]) -> Vec<Message> {
                 );
             }
             // These ask for a call, and this turn has none.
-            Message::User(_) => {}
+            _ => {}
         }
     }
     let lines: Vec<_> = lines.into_iter().collect();

@@ -23,7 +23,8 @@ pub(super) async fn list(
     let limit = if operator.tenant.is_some() { SEARCHED } else { LISTED + 1 };
     let mut waiting = store.pending(limit).await?;
     waiting.retain(|pending| operator.sees(pending.scope.tenant.as_deref()));
-    let filter = JournalFilter { run: None, unknown: true, limit: Some(limit) };
+    let mut filter = JournalFilter::unknown(None);
+    filter.limit = Some(limit);
     let mut unknown = store.journal(&filter).await?;
     unknown.retain(|write| operator.sees(write.scope.tenant.as_deref()));
     let more = waiting.len().max(unknown.len()) > LISTED;
@@ -77,14 +78,12 @@ pub(super) async fn resolve(
     Body(Found { done, note }): Body<Found>,
 ) -> Answer {
     let store = console.store();
-    let writes = store
-        .journal(&JournalFilter { run: Some(run.clone()), unknown: true, limit: None })
-        .await?;
+    let writes = store.journal(&JournalFilter::unknown(Some(run.clone()))).await?;
     if !writes.iter().any(|write| operator.sees(write.scope.tenant.as_deref())) {
         let why = format!("the run `{run}` has no write whose fate is unknown");
         return Err(Fault::new(StatusCode::NOT_FOUND, why));
     }
-    let resolved = store.resolve(&run, &Resolution { done, by: operator.name, note }).await?;
+    let resolved = store.resolve(&run, &Resolution::new(done, operator.name, note)).await?;
     Ok(Json(json!(resolved)))
 }
 

@@ -180,7 +180,8 @@ fn no_model() -> Models {
 
 async fn project(State(console): Shared, Extension(operator): Extension<Operator>) -> Answer {
     let project = console.project();
-    let theirs = LogFilter { tenant: operator.tenant.clone(), ..LogFilter::default() };
+    let mut theirs = LogFilter::default();
+    theirs.tenant = operator.tenant.clone();
     let oldest = console.store().log(&theirs, Order::OldestFirst, None, 1).await?;
     Ok(Json(json!({
         "first_run": oldest.entries.first().map(|entry| entry.time),

@@ -39,18 +39,18 @@ pub(super) struct Filter {
 
 impl Filter {
     fn of_log(self, operator: Operator) -> LogFilter {
-        LogFilter {
-            assistant: self.assistant,
-            tenant: operator.tenant.or(self.tenant),
-            actor: self.actor,
-            conversation: self.conversation,
-            model: self.model,
-            outcome: self.outcome,
-            reason: self.reason,
-            code: self.code,
-            since: self.since,
-            until: self.until,
-        }
+        let mut filter = LogFilter::default();
+        filter.assistant = self.assistant;
+        filter.tenant = operator.tenant.or(self.tenant);
+        filter.actor = self.actor;
+        filter.conversation = self.conversation;
+        filter.model = self.model;
+        filter.outcome = self.outcome;
+        filter.reason = self.reason;
+        filter.code = self.code;
+        filter.since = self.since;
+        filter.until = self.until;
+        filter
     }
 }
 
@@ -74,8 +74,9 @@ pub(super) async fn one(
     let entry = entry
         .ok_or_else(|| Fault::new(StatusCode::NOT_FOUND, format!("there is no run `{run}`")))?;
     let result = console.app.runtime().result(&run).await?;
-    let writes =
-        store.journal(&JournalFilter { run: Some(run), ..JournalFilter::default() }).await?;
+    let mut filter = JournalFilter::default();
+    filter.run = Some(run);
+    let writes = store.journal(&filter).await?;
     Ok(Json(json!({ "entry": entry, "result": result, "writes": writes })))
 }
 
@@ -98,7 +99,10 @@ pub(super) async fn costs(
 ) -> Answer {
     let LogFilter { assistant, tenant, since, .. } = filter.of_log(operator);
     let since = since.map(|since| console.project().timezone().to_datetime(since).date());
-    let filter = CostFilter { since, assistant, tenant, ..CostFilter::default() };
+    let mut filter = CostFilter::default();
+    filter.since = since;
+    filter.assistant = assistant;
+    filter.tenant = tenant;
     let costs = console.store().costs(&[Group::Assistant, Group::Model], &filter).await?;
     Ok(Json(json!({ "since": since, "costs": costs })))
 }

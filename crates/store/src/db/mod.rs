@@ -46,7 +46,7 @@ impl Database {
             Some(("sqlite", path)) => {
                 let path = path.strip_prefix("//").unwrap_or(path);
                 if path.is_empty() || path == ":memory:" {
-                    return Err(Error::Url("names no file".into()));
+                    return Err(Error::Url("names no file"));
                 }
                 let path = root.join(path);
                 let location = path.display().to_string();
@@ -61,7 +61,7 @@ impl Database {
                 Ok(Self { engine: Engine::Postgres(Box::new(postgres)), location })
             }
             // The text is not repeated, since it may hold a password.
-            _ => Err(Error::Url("starts with neither `sqlite:` nor `postgres://`".into())),
+            _ => Err(Error::Url("starts with neither `sqlite:` nor `postgres://`")),
         }
     }
 

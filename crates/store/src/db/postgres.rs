@@ -1,11 +1,11 @@
 //! PostgreSQL: a pool of connections that rides out a restart of the server.
 
 use std::borrow::Cow;
-use std::error::Error as _;
 use std::time::{Duration, Instant};
 
 use deadpool_postgres::{Manager, Object, Pool, PoolError, Runtime};
 use futures_util::{StreamExt, TryStreamExt, stream::FuturesOrdered};
+use remitrun_connect::postgres::cause;
 use tokio::sync::OnceCell;
 use tokio_postgres::Statement;
 use tokio_postgres::error::SqlState;
@@ -48,7 +48,7 @@ impl Postgres {
 
     async fn try_link(&self, mode: Mode) -> Result<Box<Link>, Fault> {
         let client = self.pool.get().await.map_err(|error| match error {
-            PoolError::Backend(error) => Fault::Unavailable(describe(&error)),
+            PoolError::Backend(error) => Fault::Unavailable(cause(&error)),
             _ => no_answer(),
         })?;
         let link = Link { client: Some(client), in_transaction: mode != Mode::Single };
@@ -196,15 +196,6 @@ pub(super) fn no_answer() -> Fault {
     Fault::Unavailable("the server does not answer in time".into())
 }
 
-/// The server's detail is left out, since it quotes the row.
-fn describe(error: &tokio_postgres::Error) -> String {
-    match (error.as_db_error(), error.source()) {
-        (Some(refusal), _) => refusal.message().to_owned(),
-        (None, Some(cause)) => format!("{error}: {cause}"),
-        (None, None) => error.to_string(),
-    }
-}
-
 impl From<tokio_postgres::Error> for Fault {
     fn from(error: tokio_postgres::Error) -> Self {
         // Classes 08 and 57 are a lost connection and a server that stops, starts or gives up.
@@ -213,8 +204,8 @@ impl From<tokio_postgres::Error> for Fault {
         match error.code() {
             Some(&SqlState::DISK_FULL) => Self::Full,
             Some(&SqlState::READ_ONLY_SQL_TRANSACTION) => Self::ReadOnly,
-            Some(state) if !is_passing(state) => Self::Other(describe(&error)),
-            _ => Self::Unavailable(describe(&error)),
+            Some(state) if !is_passing(state) => Self::Other(cause(&error)),
+            _ => Self::Unavailable(cause(&error)),
         }
     }
 }

@@ -31,7 +31,7 @@ async fn each_way_of_releasing_frees_the_run(place: &Place) {
     assert!(!is_busy(&two, "released", None).await);
 
     let held = lease(&one, "committed", None).await;
-    one.commit(&held, Commit { release: true, ..finished("done") }).await.unwrap();
+    one.commit(&held, with!(finished("done"), release = true)).await.unwrap();
     assert_eq!(one.commit(&held, running("again")).await, Err(Error::LeaseLost));
     assert!(!is_busy(&two, "committed", None).await);
 
@@ -57,7 +57,7 @@ async fn racing_workers_lose_no_update(place: &Place) {
                 let before = store.conversation(&scope("ada"), "chat").await.unwrap().state;
                 let after = before.unwrap_or_default() + "x";
                 let commit =
-                    Commit { conversation: Some(&after), release: turn % 2 == 0, ..finished("") };
+                    with!(finished(""), conversation = Some(&after), release = turn % 2 == 0);
                 store.commit(&held, commit).await.unwrap();
             }
         });

@@ -18,11 +18,11 @@ on_both!(
 );
 
 fn cap(amount: &str, per: Period) -> Cap {
-    Cap { usd: usd(amount), per }
+    Cap::new(usd(amount), per)
 }
 
 fn used(amount: &str) -> Settlement {
-    let tokens = Tokens { input: 1, output: 2, cache_read: 3, cache_write: 4 };
+    let tokens = with!(Tokens::default(), input = 1, output = 2, cache_read = 3, cache_write = 4);
     Settlement::Used { tokens, usd: Some(usd(amount)) }
 }
 
@@ -33,7 +33,7 @@ async fn spent(store: &Store) -> String {
 /// Neither a model with no price nor requests that all check at once get past it.
 async fn the_cap_does_not_fail_open(place: &Place) {
     let stores = [place.open().await, place.open().await, place.open().await];
-    let unpriced = Charge { usd: None, ..charge("0") };
+    let unpriced = with!(charge("0"), usd = None);
     let refusal = stores[0].reserve(&unpriced, Some(&cap("1", Period::Month))).await.unwrap_err();
     assert_eq!(refusal, Error::Unpriced("local/small".into()));
     for amount in ["-1", "1e999999999"] {
@@ -78,7 +78,7 @@ async fn a_reservation_is_settled_once(place: &Place) {
 async fn a_cap_covers_its_own_period(place: &Place) {
     let store = place.open().await;
     let earlier = [(date(2026, 2, 28), "4"), (date(2026, 3, 1), "2"), (date(2026, 3, 31), "1")];
-    let charges = earlier.map(|(day, amount)| Charge { day, ..charge(amount) });
+    let charges = earlier.map(|(day, amount)| with!(charge(amount), day = day));
     store.append_log(&entry("before the cap"), charges.into()).await.unwrap();
     for (period, room) in [(Period::Day, "9"), (Period::Month, "7"), (Period::Total, "3")] {
         let reserve = async |amount: &str| {
@@ -91,7 +91,7 @@ async fn a_cap_covers_its_own_period(place: &Place) {
 
 async fn scripted_charges_are_never_live_spend(place: &Place) {
     let store = place.open().await;
-    let (scripted, cap) = (Charge { scripted: true, ..charge("1") }, cap("1", Period::Total));
+    let (scripted, cap) = (with!(charge("1"), scripted = true), cap("1", Period::Total));
     store.append_log(&entry("r"), vec![scripted.clone()]).await.unwrap();
     let reservation = store.reserve(&scripted, Some(&cap)).await.unwrap().unwrap();
     store.settle(&reservation, used("0.5")).await.unwrap();
@@ -109,9 +109,9 @@ async fn costs_are_grouped_and_exact(place: &Place) {
     let april = date(2026, 4, 1);
     let charges = vec![
         charge("0.1"),
-        Charge { tenant: Some("acme".into()), model: "other/big".into(), ..charge("0.2") },
-        Charge { assistant: "sales".into(), day: april, run: "s".into(), ..charge("0.4") },
-        Charge { usd: None, ..charge("0") },
+        with!(charge("0.2"), tenant = Some("acme".into()), model = "other/big".into()),
+        with!(charge("0.4"), assistant = "sales".into(), day = april, run = "s".into()),
+        with!(charge("0"), usd = None),
     ];
     store.append_log(&entry("r"), charges).await.unwrap();
     let costs = async |by: &[Group], filter: CostFilter| {
@@ -133,15 +133,14 @@ async fn costs_are_grouped_and_exact(place: &Place) {
         json!([[[null], "0.5", 1], [["acme"], "0.2", 0]])
     );
     assert_eq!(
-        costs(&[Group::Day, Group::Model], CostFilter { until: april.yesterday().ok(), ..all() })
-            .await,
+        costs(&[Group::Day, Group::Model], with!(all(), until = april.yesterday().ok())).await,
         json!([[["2026-03-31", "local/small"], "0.1", 1], [["2026-03-31", "other/big"], "0.2", 0]])
     );
     for (filter, sum) in [
-        (CostFilter { since: Some(april), ..all() }, "0.4"),
-        (CostFilter { assistant: Some("sales".into()), ..all() }, "0.4"),
-        (CostFilter { run: Some("s".into()), ..all() }, "0.4"),
-        (CostFilter { tenant: Some("acme".into()), ..all() }, "0.2"),
+        (with!(all(), since = Some(april)), "0.4"),
+        (with!(all(), assistant = Some("sales".into())), "0.4"),
+        (with!(all(), run = Some("s".into())), "0.4"),
+        (with!(all(), tenant = Some("acme".into())), "0.2"),
     ] {
         assert_eq!(costs(&[], filter).await, json!([[[], sum, 0]]));
     }
@@ -154,7 +153,7 @@ async fn the_sums_of_a_day_agree_with_its_charges(place: &Place) {
     place.sql("update charges set status = 'settled'").await;
     place.sql("delete from charge_sums").await;
     for _ in 0..2 {
-        let charges = vec![charge("0.02"), Charge { estimated: true, ..charge("0.003") }];
+        let charges = vec![charge("0.02"), with!(charge("0.003"), estimated = true)];
         store.append_log(&entry("r"), charges).await.unwrap();
     }
     let reservation = store.reserve(&charge("9"), None).await.unwrap().unwrap();
@@ -162,7 +161,7 @@ async fn the_sums_of_a_day_agree_with_its_charges(place: &Place) {
         store.settle(&reservation, used("0.0005")).await.unwrap();
     }
     let summed = store.costs(&[], &CostFilter::default()).await.unwrap();
-    let of_the_run = CostFilter { run: Some(charge("0").run), ..CostFilter::default() };
+    let of_the_run = with!(CostFilter::default(), run = Some(charge("0").run));
     assert_eq!(summed, store.costs(&[], &of_the_run).await.unwrap());
     let cost = &summed[0];
     assert_eq!((cost.calls, &cost.usd, &cost.estimated_usd), (6, &usd("0.1465"), &usd("0.006")));

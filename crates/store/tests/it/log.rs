@@ -21,7 +21,7 @@ on_both!(
 
 fn rejected(codes: &[&str]) -> Vec<LogStep> {
     let codes = codes.iter().map(ToString::to_string).collect();
-    vec![LogStep { tool: "answer".into(), verdict: "rejected".into(), codes }]
+    vec![LogStep::new("answer".into(), "rejected".into(), codes)]
 }
 
 async fn concurrent_runs_are_each_logged_once(place: &Place) {
@@ -50,8 +50,7 @@ async fn pages_go_both_ways_and_a_run_keeps_its_place(place: &Place) {
     for run in ["e", "d", "c", "b"] {
         store.append_log(&entry(run), vec![]).await.unwrap();
     }
-    let mut resumed =
-        LogEntry { outcome: "acted".into(), steps: rejected(&["not_read"]), ..entry("d") };
+    let mut resumed = with!(entry("d"), outcome = "acted".into(), steps = rejected(&["not_read"]));
     resumed.more.insert("label".into(), json!("reserved"));
     store.append_log(&resumed, vec![]).await.unwrap();
     assert_eq!(store.log_entry("d").await.unwrap(), Some(resumed));
@@ -74,22 +73,16 @@ async fn each_filter_picks_its_entries(place: &Place) {
     let (x, all) = (|| Some("x".to_owned()), LogFilter::default);
     let (time, second) = (entry("").time, SignedDuration::from_secs(1));
     let cases = [
-        (LogEntry { assistant: "x".into(), ..entry("1") }, LogFilter { assistant: x(), ..all() }),
-        (LogEntry { tenant: x(), ..entry("2") }, LogFilter { tenant: x(), ..all() }),
-        (LogEntry { actor: x(), ..entry("3") }, LogFilter { actor: x(), ..all() }),
-        (LogEntry { conversation: x(), ..entry("4") }, LogFilter { conversation: x(), ..all() }),
-        (LogEntry { model: "x".into(), ..entry("5") }, LogFilter { model: x(), ..all() }),
-        (LogEntry { outcome: "x".into(), ..entry("6") }, LogFilter { outcome: x(), ..all() }),
-        (
-            LogEntry { reason: x(), steps: rejected(&["xx"]), ..entry("7") },
-            LogFilter { reason: x(), ..all() },
-        ),
-        (LogEntry { steps: rejected(&["a", "x"]), ..entry("8") }, LogFilter { code: x(), ..all() }),
-        (
-            LogEntry { time: time + second, ..entry("9") },
-            LogFilter { since: Some(time + second), ..all() },
-        ),
-        (LogEntry { time: time - second, ..entry("10") }, LogFilter { until: Some(time), ..all() }),
+        (with!(entry("1"), assistant = "x".into()), with!(all(), assistant = x())),
+        (with!(entry("2"), tenant = x()), with!(all(), tenant = x())),
+        (with!(entry("3"), actor = x()), with!(all(), actor = x())),
+        (with!(entry("4"), conversation = x()), with!(all(), conversation = x())),
+        (with!(entry("5"), model = "x".into()), with!(all(), model = x())),
+        (with!(entry("6"), outcome = "x".into()), with!(all(), outcome = x())),
+        (with!(entry("7"), reason = x(), steps = rejected(&["xx"])), with!(all(), reason = x())),
+        (with!(entry("8"), steps = rejected(&["a", "x"])), with!(all(), code = x())),
+        (with!(entry("9"), time = time + second), with!(all(), since = Some(time + second))),
+        (with!(entry("10"), time = time - second), with!(all(), until = Some(time))),
     ];
     for (entry, _) in &cases {
         store.append_log(entry, vec![]).await.unwrap();
@@ -108,7 +101,7 @@ async fn statistics_are_exact(place: &Place) {
     );
     for ms in 1..=20 {
         let mut entry = entry(&ms.to_string());
-        entry.spent = LogSpent { ms, cost_usd: (ms > 1).then(|| "0.1".into()), ..entry.spent };
+        entry.spent = with!(entry.spent, ms = ms, cost_usd = (ms > 1).then(|| "0.1".into()));
         if ms > 17 {
             entry.time += SignedDuration::from_mins(150);
             (entry.outcome, entry.steps) =

@@ -20,6 +20,15 @@ macro_rules! on_both {
     )*};
 }
 
+/// A value with some members replaced. `..base` cannot do that for another crate's non-exhaustive struct.
+macro_rules! with {
+    ($base:expr, $($member:ident = $value:expr),+ $(,)?) => {{
+        let mut changed = $base;
+        $(changed.$member = $value;)+
+        changed
+    }};
+}
+
 mod crashes;
 mod leases;
 mod ledger;
@@ -28,3 +37,4 @@ mod opening;
 mod place;
 mod samples;
 mod state;
+mod tls;

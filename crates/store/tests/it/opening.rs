@@ -37,7 +37,8 @@ async fn a_newer_store_is_refused(place: &Place) {
 async fn temporary_stores_share_nothing() {
     let (one, two) = (Store::temporary().unwrap(), Store::temporary().unwrap());
     let held = lease(&one, "r", None).await;
-    one.commit(&held, Commit { log: Some(&entry("r")), ..writing("w") }).await.unwrap();
+    let entry = entry("r");
+    one.commit(&held, with!(writing("w"), log = Some(&entry))).await.unwrap();
     assert!(is_busy(&one, "r", None).await && !is_busy(&two, "r", None).await);
     assert_eq!((writes(&one).await, writes(&two).await), (vec![WriteStatus::Sent], vec![]));
     assert_eq!(one.erase_expired(in_hours(2)).await.unwrap(), 1);
@@ -82,8 +83,8 @@ async fn no_error_shows_a_password() {
     for (url, cause) in [
         (format!("postgres://u:hunter2@{host}/d"), "is not available"),
         (format!("postgres://u@{host}/d?password=hunter2"), "is not available"),
-        (format!("postgres://u:a@hunter2@{host}/d"), "percent-encoding"),
-        (format!("postgres://u:a?hunter2=b@{host}/d"), "percent-encoding"),
+        (format!("postgres://u:a@hunter2@{host}/d"), "percent-encode"),
+        (format!("postgres://u:a?hunter2=b@{host}/d"), "percent-encode"),
         (format!("postgres://u@{host}/d?password=a&hunter2=b"), "unknown parameter"),
         (format!("postgres://u:hunter2@{host}/d?schema=a;b"), "`schema`"),
         (format!("postgres://u:hunter2@{host}/d?sslrootcert=none.pem"), "`none.pem`"),

@@ -22,21 +22,21 @@ pub(crate) async fn is_busy(store: &Store, run: &str, conversation: Option<&str>
 }
 
 pub(crate) fn running(state: &str) -> Commit<'_> {
-    Commit { state: Some(state), expires: in_hours(1), ..Commit::default() }
+    with!(Commit::default(), state = Some(state), expires = in_hours(1))
 }
 
 pub(crate) fn writing(key: &str) -> Commit<'_> {
-    let write = NewWrite { key, tool: "orders.cancel", arguments: r#"{"order":"PRIVATE"}"# };
-    Commit { journal: Some(write), ..running("sending") }
+    let write = NewWrite::new(key, "orders.cancel", r#"{"order":"PRIVATE"}"#);
+    with!(running("sending"), journal = Some(write))
 }
 
 pub(crate) fn pausing(id: &str) -> Commit<'_> {
-    let open_confirmation = Some(NewConfirmation { id, details: "PRIVATE details" });
-    Commit { status: RunStatus::Paused, open_confirmation, ..running("paused") }
+    let open_confirmation = Some(NewConfirmation::new(id, "PRIVATE details"));
+    with!(running("paused"), status = RunStatus::Paused, open_confirmation = open_confirmation)
 }
 
 pub(crate) fn finished(result: &str) -> Commit<'_> {
-    Commit { status: RunStatus::Finished, result: Some(result), state: None, ..running("") }
+    with!(running(""), status = RunStatus::Finished, result = Some(result), state = None)
 }
 
 pub(crate) async fn writes(store: &Store) -> Vec<WriteStatus> {
@@ -45,14 +45,14 @@ pub(crate) async fn writes(store: &Store) -> Vec<WriteStatus> {
 }
 
 pub(crate) fn entry(run: &str) -> LogEntry {
-    LogEntry {
-        run: run.into(),
-        time: "2026-03-01T10:00:00Z".parse().unwrap(),
-        assistant: "support".into(),
-        model: "local/small".into(),
-        outcome: "answered".into(),
-        ..LogEntry::default()
-    }
+    with!(
+        LogEntry::default(),
+        run = run.into(),
+        time = "2026-03-01T10:00:00Z".parse().unwrap(),
+        assistant = "support".into(),
+        model = "local/small".into(),
+        outcome = "answered".into()
+    )
 }
 
 pub(crate) async fn logged(store: &Store, filter: &LogFilter) -> Vec<String> {
@@ -65,12 +65,12 @@ pub(crate) fn usd(amount: &str) -> BigDecimal {
 }
 
 pub(crate) fn charge(amount: &str) -> Charge {
-    Charge {
-        run: "r".into(),
-        day: jiff::civil::date(2026, 3, 31),
-        assistant: "support".into(),
-        model: "local/small".into(),
-        usd: Some(usd(amount)),
-        ..Charge::default()
-    }
+    with!(
+        Charge::default(),
+        run = "r".into(),
+        day = jiff::civil::date(2026, 3, 31),
+        assistant = "support".into(),
+        model = "local/small".into(),
+        usd = Some(usd(amount))
+    )
 }

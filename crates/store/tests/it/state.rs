@@ -21,18 +21,18 @@ on_both!(
 async fn a_commit_is_saved_whole_or_not_at_all(place: &Place) {
     let store = place.open().await;
     let held = lease(&store, "r", Some("chat")).await;
-    store.commit(&held, Commit { conversation: Some("first"), ..writing("w") }).await.unwrap();
+    store.commit(&held, with!(writing("w"), conversation = Some("first"))).await.unwrap();
     assert_eq!(writes(&store).await, [WriteStatus::Sent]);
 
     let (log, charges) = (entry("r"), [charge("0.5")]);
-    let end = Commit {
-        conversation: Some("second"),
-        settle: Some(("w", WriteStatus::Done)),
-        log: Some(&log),
-        charges: &charges,
-        ..finished("result")
-    };
-    let again = store.commit(&held, Commit { journal: writing("w").journal, ..end }).await;
+    let end = with!(
+        finished("result"),
+        conversation = Some("second"),
+        settle = Some(("w", WriteStatus::Done)),
+        log = Some(&log),
+        charges = &charges
+    );
+    let again = store.commit(&held, with!(end, journal = writing("w").journal)).await;
     assert_eq!(again, Err(Error::AlreadyJournalled("w".into())));
     let conversation = store.conversation(&scope("ada"), "chat").await.unwrap();
     assert_eq!(conversation.state.unwrap(), "first");
@@ -70,7 +70,7 @@ async fn a_confirmation_works_once_for_its_run(place: &Place) {
     );
     assert_eq!(store.pending(10).await.unwrap(), [pending]);
 
-    let using = |id, key| Commit { use_confirmation: Some(id), ..writing(key) };
+    let using = |id, key| with!(writing(key), use_confirmation = Some(id));
     assert_eq!(store.commit(&other, using("c", "w1")).await, Err(Error::ConfirmationGone));
     assert_eq!(store.commit(&held, using("stale", "w2")).await, Err(Error::ConfirmationGone));
     store.commit(&held, using("c", "w3")).await.unwrap();
@@ -121,9 +121,8 @@ async fn a_key_names_one_run_within_its_scope(place: &Place) {
 
 async fn an_unknown_write_is_resolved_once(place: &Place) {
     let store = place.open().await;
-    let found =
-        Resolution { done: true, by: Some("ops".into()), note: Some("in the shop's log".into()) };
-    let unknown = JournalFilter { unknown: true, ..JournalFilter::default() };
+    let found = Resolution::new(true, Some("ops".into()), Some("in the shop's log".into()));
+    let unknown = with!(JournalFilter::default(), unknown = true);
     let held = lease(&store, "r", None).await;
     store.commit(&held, writing("w")).await.unwrap();
     assert_eq!(store.resolve("r", &found).await.unwrap(), [], "it is still being sent");
@@ -136,7 +135,7 @@ async fn an_unknown_write_is_resolved_once(place: &Place) {
     assert_eq!(store.resolve("r", &found).await.unwrap().len(), 1);
     assert_eq!(store.resolve("r", &Resolution::default()).await.unwrap(), []);
     store
-        .commit(&held, Commit { settle: Some(("w", WriteStatus::Unknown)), ..finished("") })
+        .commit(&held, with!(finished(""), settle = Some(("w", WriteStatus::Unknown))))
         .await
         .unwrap();
 
@@ -153,8 +152,8 @@ async fn what_is_past_its_time_reads_as_gone(place: &Place) {
     let store = place.open().await;
     store.claim_key(&scope("ada"), "k", "r", "a").await.unwrap();
     let held = lease(&store, "r", Some("chat")).await;
-    let late = Commit { conversation: Some("words"), expires: in_hours(-1), ..pausing("c") };
-    store.commit(&held, Commit { journal: writing("w").journal, ..late }).await.unwrap();
+    let late = with!(pausing("c"), conversation = Some("words"), expires = in_hours(-1));
+    store.commit(&held, with!(late, journal = writing("w").journal)).await.unwrap();
 
     let run = store.run("r").await.unwrap().unwrap();
     assert_eq!((run.status, run.state), (RunStatus::Expired, None));
@@ -162,7 +161,7 @@ async fn what_is_past_its_time_reads_as_gone(place: &Place) {
     assert_eq!(store.journal(&JournalFilter::default()).await.unwrap()[0].arguments, None);
     let expired = KeyClaim::Expired { run: "r".into() };
     assert_eq!(store.claim_key(&scope("ada"), "k", "x", "a").await.unwrap(), expired);
-    let using = Commit { use_confirmation: Some("c"), ..running("") };
+    let using = with!(running(""), use_confirmation = Some("c"));
     assert_eq!(store.commit(&held, using).await, Err(Error::ConfirmationGone));
     store.commit(&held.for_run("next"), finished("")).await.unwrap();
     assert_eq!(store.conversation(&scope("ada"), "chat").await.unwrap(), Conversation::default());
@@ -173,15 +172,11 @@ async fn erasure_spares_the_log_the_keys_and_what_is_held(place: &Place) {
     store.claim_key(&scope("ada"), "k", "keyed", "a").await.unwrap();
     let (held, log) = (lease(&store, "keyed", Some("chat")).await, entry("keyed"));
     store.commit(&held, writing("w")).await.unwrap();
-    let end = Commit {
-        conversation: Some("words"),
-        log: Some(&log),
-        release: true,
-        ..finished("result")
-    };
+    let end =
+        with!(finished("result"), conversation = Some("words"), log = Some(&log), release = true);
     store.commit(&held, end).await.unwrap();
     store.commit(&lease(&store, "paused", None).await, pausing("c")).await.unwrap();
-    let later = Commit { expires: in_hours(3), ..finished("later") };
+    let later = with!(finished("later"), expires = in_hours(3));
     store.commit(&lease(&store, "later", None).await, later).await.unwrap();
     let busy = lease(&store, "busy", None).await;
     store.commit(&busy, running("state")).await.unwrap();
@@ -221,7 +216,7 @@ async fn erased_words_are_in_no_file() {
             store.claim_key(&scope("ada"), &run, &run, "a").await.unwrap();
             store.commit(&held, writing(&run)).await.unwrap();
         }
-        let commit = Commit { state: Some(&words), conversation: Some(&words), ..pausing(&run) };
+        let commit = with!(pausing(&run), state = Some(&words), conversation = Some(&words));
         store.commit(&held, commit).await.unwrap();
     }
     assert!(has_words());
@@ -240,17 +235,14 @@ async fn any_text_is_kept_as_it_is(place: &Place) {
         let (run, scope) = (run.to_string(), scope(text));
         assert_eq!(store.claim_key(&scope, text, &run, text).await.unwrap(), KeyClaim::New);
         let held = store.lease(&scope, &run, Some(text)).await.unwrap().unwrap();
-        let log = LogEntry { actor: Some(text.into()), ..entry(&run) };
-        store.commit(&held, Commit { log: Some(&log), ..running(text) }).await.unwrap();
+        let log = with!(entry(&run), actor = Some(text.into()));
+        store.commit(&held, with!(running(text), log = Some(&log))).await.unwrap();
         let saved = store.conversation(&scope, text).await.unwrap().open.unwrap();
         assert_eq!(
             (saved.scope, saved.conversation, saved.state),
             (scope, Some(text.into()), Some(text.into()))
         );
-        assert_eq!(
-            logged(&store, &LogFilter { actor: log.actor, ..LogFilter::default() }).await,
-            [run]
-        );
+        assert_eq!(logged(&store, &with!(LogFilter::default(), actor = log.actor)).await, [run]);
     }
 }
 

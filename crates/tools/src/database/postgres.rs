@@ -6,17 +6,18 @@ use std::sync::OnceLock;
 
 use deadpool_postgres::{Object, Pool, PoolError};
 use futures_util::{StreamExt, TryStreamExt, stream};
+use remitrun_connect::postgres::{self, Url};
 use serde_json::Value;
 use tokio::time::timeout_at;
 use tokio_postgres::error::{Severity, SqlState};
 use tokio_postgres::types::Type;
 use tokio_postgres::{Row, Statement};
 
-use super::postgres_url::Address;
+use super::postgres_url::pool;
 use super::postgres_values::{Binary, Parameter, decode};
 use super::rows::Allowance;
 use super::{Job, Kind, MAX_QUERY_VALUE_BYTES, NO_CHANGE, READ_ONLY, Rows, TIMED_OUT};
-use crate::call::{excerpt, root_cause};
+use crate::call::excerpt;
 use crate::{Error, Failure};
 
 /// The tables and views on the search path that the role may read, with their keys and comments.
@@ -52,14 +53,15 @@ const CONVERSIONS_AT_ONCE: usize = 256;
 const ROW_TOO_BIG: &str = "a row of the result is too big";
 
 pub(super) struct Postgres {
-    address: Address,
+    url: Url,
+    /// Made on first use, so that a project loads where its certificates are missing.
     pool: OnceLock<Result<Pool, Error>>,
 }
 
 /// A connection that goes back to the pool only once it is known to be outside a transaction.
-struct Lease(Option<Object>);
+struct Loan(Option<Object>);
 
-impl Drop for Lease {
+impl Drop for Loan {
     fn drop(&mut self) {
         drop(self.0.take().map(Object::take));
     }
@@ -67,36 +69,36 @@ impl Drop for Lease {
 
 impl Postgres {
     pub(super) fn new(url: &str, root: &Path) -> Result<Self, Error> {
-        Ok(Self { address: Address::parse(url, root)?, pool: OnceLock::new() })
+        Ok(Self { url: Url::parse(url, root)?, pool: OnceLock::new() })
     }
 
     pub(super) async fn run(&self, job: &Job) -> Result<Rows, Failure> {
-        let mut lease = Lease(None);
-        let begun = timeout_at(job.deadline, self.begin(job, &mut lease)).await;
+        let mut loan = Loan(None);
+        let begun = timeout_at(job.deadline, self.begin(job, &mut loan)).await;
         let late = || Failure::Failed("the database did not answer within the time limit".into());
         let statement = begun.map_err(|_| late())??;
-        let finished = timeout_at(job.deadline, finish(job, &statement, &mut lease)).await;
+        let finished = timeout_at(job.deadline, finish(job, &statement, &mut loan)).await;
         finished.unwrap_or_else(|_| Err(Failure::lost(job.is_write(), TIMED_OUT)))
     }
 
     /// Everything up to sending the statement, which is safe to do again on another connection.
-    async fn begin(&self, job: &Job, lease: &mut Lease) -> Result<Statement, Failure> {
-        let pool = self.pool.get_or_init(|| self.address.pool()).as_ref().map_err(Error::clone)?;
+    async fn begin(&self, job: &Job, loan: &mut Loan) -> Result<Statement, Failure> {
+        let pool = self.pool.get_or_init(|| pool(&self.url)).as_ref().map_err(Error::clone)?;
         // After a restart of the server, every idle connection may be dead.
         let mut spare = pool.status().available;
         loop {
-            let client = lease.0.insert(pool.get().await.map_err(unreachable)?);
+            let client = loan.0.insert(pool.get().await.map_err(no_connection)?);
             match begin(client, job).await {
                 Ok(statement) => return Ok(statement),
                 Err(error) if is_lost(&error) && spare > 0 => spare -= 1,
                 Err(error) => {
                     if client.batch_execute("rollback").await.is_ok() {
-                        lease.0 = None;
+                        loan.0 = None;
                     }
                     return Err(failure(&error, false));
                 }
             }
-            *lease = Lease(None);
+            *loan = Loan(None);
         }
     }
 }
@@ -158,8 +160,8 @@ fn untyped_parameter(error: &tokio_postgres::Error) -> Option<usize> {
     rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<usize>().ok()?.checked_sub(1)
 }
 
-async fn finish(job: &Job, statement: &Statement, lease: &mut Lease) -> Result<Rows, Failure> {
-    let Some(client) = &lease.0 else { return Err(Failure::Failed("no connection".into())) };
+async fn finish(job: &Job, statement: &Statement, loan: &mut Loan) -> Result<Rows, Failure> {
+    let Some(client) = &loan.0 else { return Err(Failure::Failed("no connection".into())) };
     // On a failure the connection is closed. That rolls back, stops the rest of a result that is
     // too large, and forgets prepared statements that a change of schema has made stale.
     let (rows, changed) = execute(client, statement, job).await?;
@@ -171,7 +173,7 @@ async fn finish(job: &Job, statement: &Statement, lease: &mut Lease) -> Result<R
         _ => "rollback",
     };
     client.batch_execute(end).await.map_err(|error| failure(&error, job.is_write()))?;
-    lease.0 = None;
+    loan.0 = None;
     if unchanged { Err(Failure::Failed(NO_CHANGE.to_owned())) } else { Ok(rows) }
 }
 
@@ -260,16 +262,11 @@ fn failure(error: &tokio_postgres::Error, write: bool) -> Failure {
     }
 }
 
-/// Leaves out the server's detail, which can quote other people's rows.
 fn cause(error: &tokio_postgres::Error) -> String {
-    excerpt(&match error.as_db_error().map(|error| (error.message(), error.hint())) {
-        Some((message, Some(hint))) => format!("{message}. {hint}"),
-        Some((message, None)) => message.to_owned(),
-        None => root_cause(error),
-    })
+    excerpt(&postgres::cause(error))
 }
 
-fn unreachable(error: PoolError) -> Failure {
+fn no_connection(error: PoolError) -> Failure {
     let cause = match &error {
         PoolError::Backend(error) => cause(error),
         other => other.to_string(),

@@ -24,8 +24,7 @@ pub struct Rows {
 }
 
 impl Rows {
-    /// Rows from their parts.
-    pub fn new(columns: Vec<String>, values: Vec<Vec<Value>>) -> Self {
+    pub(super) fn new(columns: Vec<String>, values: Vec<Vec<Value>>) -> Self {
         Self { columns, values }
     }
 
@@ -42,11 +41,6 @@ impl Rows {
         }
         let record = |row: Vec<Value>| Value::Object(keys.iter().cloned().zip(row).collect());
         self.values.into_iter().map(record).collect()
-    }
-
-    /// As [`Rows::into_records`], keeping the rows.
-    pub fn to_records(&self) -> Value {
-        self.clone().into_records()
     }
 }
 

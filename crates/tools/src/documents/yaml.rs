@@ -1,6 +1,6 @@
 //! Reads the small YAML mappings that describe documents.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
 use serde_json::{Map, Value};
@@ -72,7 +72,7 @@ impl<'a> Reader<'a> {
     }
 
     fn mapping(&mut self, depth: usize) -> Result<Vec<Member>, Fault> {
-        let mut members = Vec::<Member>::new();
+        let (mut members, mut keys) = (Vec::new(), HashSet::new());
         loop {
             let key = match self.next()? {
                 Event::MappingEnd => return Ok(members),
@@ -80,7 +80,7 @@ impl<'a> Reader<'a> {
                 _ => return Err((self.line, "a key must be text".into())),
             };
             let line = self.line;
-            if members.iter().any(|member| member.key == key) {
+            if !keys.insert(key.clone()) {
                 return Err((line, format!("the key `{key}` is given twice")));
             }
             let event = self.next()?;

@@ -26,7 +26,7 @@ impl Scratch {
         tokio::spawn(connection);
         let setup = format!("create schema {name}; set search_path = {name}; {script}");
         admin.batch_execute(&setup).await.unwrap();
-        let url = format!("{url}?application_name={name}&options=-csearch_path%3D{name}");
+        let url = format!("{url}?application_name={name}&schema={name}");
         Some(Self { database: Database::open(&url, Path::new(".")).unwrap(), admin, name })
     }
 
@@ -144,4 +144,25 @@ async fn a_refused_connection_is_a_failure_that_hides_the_password() {
     let result = run(&database, "delete from t", write(json!({}))).await;
     assert!(!format!("{result:?} {database:?}").contains("hunter2"));
     assert_failed(result, "cannot connect");
+}
+
+#[tokio::test]
+async fn tls_is_used_and_only_the_right_certificate_is_accepted() {
+    let Some(cases) = remitrun_testkit::postgres_over_tls() else { return };
+    for (url, refusal) in cases {
+        let database = Database::open(&url, Path::new(".")).unwrap();
+        let is_encrypted = "select ssl from pg_stat_ssl where pid = pg_backend_pid()";
+        match refusal {
+            None => assert_eq!(values(&database, is_encrypted).await, json!([[true]]), "{url}"),
+            Some(words) => {
+                assert_failed(run(&database, is_encrypted, write(json!({}))).await, words)
+            }
+        }
+    }
+}
+
+#[test]
+fn a_stray_at_sign_does_not_make_a_host_of_the_password() {
+    let error = Database::open("postgres://u:a@hunter2@localhost/d", Path::new(".")).unwrap_err();
+    assert!(error.help().unwrap().contains("percent-encode"), "{error}");
 }

@@ -134,7 +134,7 @@ async fn repeated_column_names_survive() {
         let pairs = "select a.id, b.id, 0 as \"id:2\" from orders a, orders b where a.id < b.id";
         let rows = shop.query(pairs, AMPLE).await.unwrap();
         assert_eq!(rows.columns, ["id", "id", "id:2"]);
-        assert_eq!(rows.to_records(), json!([{ "id": 1, "id:2": 2, "id:2:2": 0 }]));
+        assert_eq!(rows.into_records(), json!([{ "id": 1, "id:2": 2, "id:2:2": 0 }]));
         let none = shop.query("select id from orders where id = 9", AMPLE).await.unwrap();
         assert_eq!((none.columns, none.values.len()), (vec!["id".to_owned()], 0));
     })

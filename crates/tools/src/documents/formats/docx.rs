@@ -9,7 +9,8 @@ use quick_xml::events::{BytesStart, Event};
 use zip::ZipArchive;
 use zip::result::ZipError;
 
-use super::{Block, Flow, Outline, decode};
+use super::flow::Flow;
+use super::{Block, Outline, decode};
 
 const MAX_PART_MIB: u64 = 128;
 /// Deleted or moved text, earlier formatting, readings above characters, and second copies of text boxes.
@@ -123,7 +124,10 @@ fn heading_levels(styles: &str) -> Result<HashMap<String, u8>, String> {
     let (mut levels, mut id) = (HashMap::new(), String::new());
     walk(styles, |node| {
         let level = match node {
-            Node::Open("style", tag) => return id = attribute(tag, "styleId").unwrap_or_default(),
+            Node::Open("style", tag) => {
+                id = attribute(tag, "styleId").unwrap_or_default();
+                None
+            }
             Node::Open("name", tag) => attribute(tag, "val").and_then(|name| level_of_name(&name)),
             Node::Open("outlineLvl", tag) => outline_level(tag),
             _ => None,

@@ -8,7 +8,8 @@ use html5ever::tokenizer::{
     BufferQueue, Tag, TagKind, Token, TokenSink, TokenSinkResult, Tokenizer, TokenizerOpts,
 };
 
-use super::{Flow, Outline};
+use super::Outline;
+use super::flow::Flow;
 
 /// Not shown, struck out, or the same on every page.
 const UNSEEN: &[&str] = &[

@@ -2,6 +2,7 @@
 
 mod docx;
 mod encoding;
+mod flow;
 mod html;
 mod pdf;
 mod pdf_layout;
@@ -116,80 +117,5 @@ impl Outline {
             heading: level.map(|level| (level, words.to_owned())),
             page,
         });
-    }
-}
-
-/// Builds an outline from marked-up text. A table is one block, a row to a line, with ` | ` between cells.
-#[derive(Default)]
-struct Flow {
-    outline: Outline,
-    words: String,
-    level: Option<u8>,
-    /// How many tables are open.
-    tables: usize,
-    row_has_cell: bool,
-    is_raised: bool,
-}
-
-/// Stands before raised digits: a footnote's mark or a power is no part of the word or number before it.
-const RAISED: &str = "^";
-
-impl Flow {
-    fn push(&mut self, c: char) {
-        if std::mem::take(&mut self.is_raised)
-            && c.is_ascii_digit()
-            && self.words.ends_with(char::is_alphanumeric)
-        {
-            self.words.push_str(RAISED);
-        }
-        self.words.push(c);
-    }
-
-    fn space(&mut self) {
-        if !self.words.is_empty() && !self.words.ends_with([' ', '\n']) {
-            self.words.push(' ');
-        }
-    }
-
-    fn end_line(&mut self) {
-        self.words.truncate(self.words.trim_end_matches([' ', '\n']).len());
-        self.words.push('\n');
-    }
-
-    /// Within a table, paragraphs run on.
-    fn end_paragraph(&mut self) {
-        if self.tables > 0 {
-            self.level = None;
-            return self.space();
-        }
-        self.outline.push(&std::mem::take(&mut self.words), self.level.take(), None);
-    }
-
-    fn begin_table(&mut self) {
-        self.end_paragraph();
-        self.tables += 1;
-    }
-
-    fn end_table(&mut self) {
-        self.tables = self.tables.saturating_sub(1);
-        self.end_paragraph();
-    }
-
-    fn begin_row(&mut self) {
-        self.end_line();
-        self.row_has_cell = false;
-    }
-
-    fn begin_cell(&mut self) {
-        if std::mem::replace(&mut self.row_has_cell, true) {
-            self.space();
-            self.words.push_str("| ");
-        }
-    }
-
-    fn finish(mut self) -> Outline {
-        self.tables = 0;
-        self.end_paragraph();
-        self.outline
     }
 }

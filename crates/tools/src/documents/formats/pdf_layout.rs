@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 
 use pdf_extract::{MediaBox, OutputDev, OutputError, Transform};
 
-use super::{Outline, RAISED};
+use super::Outline;
+use super::flow::RAISED;
 use crate::documents::terms::is_unspaced;
 
 /// A wider gap between glyphs is a space.
