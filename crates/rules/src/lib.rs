@@ -24,7 +24,7 @@ mod tools;
 
 pub use bindings::check_bindings;
 pub use channel::Channel;
-pub use compile::{Compiled, Sources, compile};
+pub use compile::{Compiled, Sources, compile, ruleset_schema};
 pub use document::{Document, Location};
 pub use draft::{rule_draft_format, rule_of_draft};
 pub use engine::Engine;

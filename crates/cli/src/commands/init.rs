@@ -2,11 +2,16 @@
 
 use std::path::PathBuf;
 
+use clap::ValueEnum;
 use serde_json::json;
 
 use crate::error::{Error, Result, Status};
 use crate::options::Global;
 use crate::output::{self, bold, dim, line};
+use crate::schemas::Kind;
+
+/// The folder of a new project's JSON Schemas.
+const SCHEMAS: &str = "schemas";
 
 /// Write a small working project, with scripts and scenarios
 #[derive(clap::Args)]
@@ -55,18 +60,24 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
         );
     }
     for (file, _, content) in &files {
-        output::file::create(&folder.join(file), content)?;
+        output::file::create(&folder.join(file), &(schema_line(file) + content))?;
+    }
+    let mut written: Vec<_> = files.iter().map(|(file, ..)| (*file).to_owned()).collect();
+    for kind in Kind::value_variants() {
+        let file = format!("{SCHEMAS}/{}", kind.file_name());
+        output::file::create(&folder.join(&file), &output::indented(&kind.schema()?)?)?;
+        written.push(file);
     }
     output::file::create(&folder.join(".gitignore"), ".remit/\n")?;
 
     let name = folder.to_string_lossy();
     if global.json {
-        let files: Vec<_> = files.iter().map(|(file, ..)| file).collect();
-        output::json_line(&json!({ "project": name, "files": files }))?;
+        output::json_line(&json!({ "project": name, "files": written }))?;
         return Ok(Status::OK);
     }
     let mut table = output::Table::default().indent(2);
     files.iter().for_each(|(file, about, _)| table.row([(*file).to_owned(), dim(about)]));
+    table.row([format!("{SCHEMAS}/"), dim("JSON Schemas of these files, for your editor")]);
     out!(
         "Wrote a project in {}\n\n{table}\n\nIn that folder, with no key and no cost:\n",
         bold(line(&name))
@@ -76,4 +87,11 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
         None => out!("  remit run support \"Where is order 1001?\" --actor c-1\n  remit test")?,
     }
     Ok(Status::OK)
+}
+
+/// The comment by which an editor finds a file's schema. Empty for a file that has none.
+fn schema_line(file: &str) -> String {
+    let Some(kind) = Kind::of(file) else { return String::new() };
+    let up = if file.contains('/') { ".." } else { "." };
+    format!("# yaml-language-server: $schema={up}/{SCHEMAS}/{}\n", kind.file_name())
 }

@@ -18,6 +18,7 @@ mod probe;
 mod resolve;
 mod rules;
 mod run;
+mod schema;
 mod serve;
 mod smoke;
 mod stub;
@@ -65,5 +66,6 @@ commands! {
     Prices => prices,
     Rules => rules,
     Docs => docs,
+    Schema => schema,
     Completions => completions,
 }

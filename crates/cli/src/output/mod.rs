@@ -40,6 +40,15 @@ pub(crate) fn json_line(value: &impl Serialize) -> io::Result<()> {
     io::stdout().write_all(&line)
 }
 
+/// Writes a value as JSON that is indented, unless one line is asked for.
+pub(crate) fn json(value: &impl Serialize, one_line: bool) -> io::Result<()> {
+    if one_line { json_line(value) } else { io::stdout().write_all(indented(value)?.as_bytes()) }
+}
+
+pub(crate) fn indented(value: &impl Serialize) -> io::Result<String> {
+    Ok(serde_json::to_string_pretty(value)? + "\n")
+}
+
 /// Others' text, with its lines kept and every other control character spelt out.
 pub(crate) fn text(text: &str) -> Cow<'_, str> {
     if text.contains("\r\n") {

@@ -16,6 +16,7 @@ mod rule_drafts;
 mod rules;
 mod runs;
 mod scenarios;
+mod schemas;
 mod serve;
 mod served;
 mod stand_in;

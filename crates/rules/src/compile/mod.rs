@@ -1,6 +1,7 @@
 //! From a document to a ruleset: shape, inheritance, static checks and manifests.
 
 mod checks;
+mod editor;
 mod expressions;
 mod manifest;
 mod resolve;
@@ -10,6 +11,7 @@ mod traps;
 
 use serde_json::{Map, Value};
 
+pub use editor::ruleset_schema;
 pub(crate) use expressions::{Reach, expressions};
 
 use crate::channel::Channel;

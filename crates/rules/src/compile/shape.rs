@@ -16,10 +16,10 @@ use Shape::{
 const MAX_PROBLEMS: usize = 100;
 
 /// A name that ends in `!` is required.
-type Members = &'static [(&'static str, Shape)];
+pub(super) type Members = &'static [(&'static str, Shape)];
 
 #[derive(Clone, Copy)]
-enum Shape {
+pub(super) enum Shape {
     Any,
     Bool,
     Integer,
@@ -54,7 +54,7 @@ const POLICY: Shape = OneOf(&["open", "locked", "tighten-only"]);
 const TRIGGER: Shape = OneOf(&["load", "change", "blur", "submit"]);
 const KINDS: [&str; 4] = ["validation", "state", "compute", "action"];
 
-const DOCUMENT: Shape = Open(&[
+pub(super) const DOCUMENT: Shape = Open(&[
     ("ruleCascade!", Token(token::is_format_version, "a version of the format, such as \"1.0.0\"")),
     ("kind!", OneOf(&["RuleSet"])),
     ("metadata!", METADATA),

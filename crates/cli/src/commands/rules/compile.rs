@@ -7,7 +7,7 @@ use remitrun_runtime::internal::rulesets::is_ruleset_name;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Compiled, all_rulesets, channel, indented, load, print};
+use super::{Compiled, all_rulesets, channel, load, print};
 use crate::error::{Error, Result, Status};
 use crate::options::Global;
 use crate::output::{self, line};
@@ -85,7 +85,7 @@ fn emit(value: &impl Serialize, out: Option<&Path>, global: &Global) -> Result {
         return Err(Error::file("write", path, "that is the name of a ruleset")
             .help("use a name such as `NAME.bundle.json`"));
     }
-    output::file::replace(path, &indented(value)?)?;
+    output::file::replace(path, &output::indented(value)?)?;
     if global.json {
         output::json_line(&json!({ "wrote": name }))?
     } else {

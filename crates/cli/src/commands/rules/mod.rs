@@ -6,7 +6,7 @@ mod draft;
 mod engine;
 mod evaluate;
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use remitrun_runtime::Project;
@@ -154,16 +154,7 @@ fn read_json(path: &Path) -> Result<Value> {
     files::decode(&bytes).and_then(|text| rules::parse_json(&text)).map_err(unreadable)
 }
 
-fn indented(value: &impl Serialize) -> io::Result<String> {
-    Ok(serde_json::to_string_pretty(value)? + "\n")
-}
-
-/// Prints JSON: indented, or under `--json` as one line.
 fn print(value: &impl Serialize, global: &Global) -> Result {
-    if global.json {
-        output::json_line(value)?
-    } else {
-        io::stdout().write_all(indented(value)?.as_bytes())?
-    }
+    output::json(value, global.json)?;
     Ok(Status::OK)
 }
