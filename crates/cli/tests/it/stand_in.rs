@@ -1,5 +1,8 @@
 //! `remit stub`, recording, and the worst case that `remit check` ends with.
 
+use remitrun_harness::record::next_version;
+use remitrun_runtime::Project;
+use remitrun_runtime::internal::files;
 use serde_json::{Value, json};
 
 use crate::common::{Folder, REMIT, Ran};
@@ -110,6 +113,39 @@ fn a_recorded_conversation_replays_the_same_and_holds_no_key() {
         "{scenario}"
     );
     folder.remit(&["test", "--locked"]).exits(0).prints("campus-answers-2.yaml");
+}
+
+#[test]
+fn a_recording_takes_the_next_free_version_of_the_projects_own_stub() {
+    let folder = Folder::example("support");
+    folder.write("stubs/lab/try.yaml", "{ remit: 1, name: lab-try, version: 1, scripts: [] }");
+    let stub = Project::load(folder.path()).unwrap().stub(None).unwrap();
+    let [next, after] = [1, 2].map(|step| stub.version + step);
+    let name = &stub.name;
+    let pins = format!("{name}@{next}: x, {name}@{after}0: x, old-{name}@{after}: x");
+    folder.write("remit.lock", format!("{{ remit: 1, stubs: {{ {pins} }} }}"));
+
+    let project = Project::load(folder.path()).unwrap();
+    assert_eq!(next_version(&project, None).unwrap().id(), format!("{name}@{after}"));
+    let too_long = next_version(&project, Some(&"a".repeat(101))).unwrap_err();
+    assert!(too_long.to_string().contains("no name for a stub"));
+}
+
+#[test]
+fn the_worst_case_of_a_huge_limit_is_worked_out() {
+    let folder = Folder::example("campus");
+    let cost = || -> f64 {
+        let checked = folder.remit(&["check", "--json"]).exits(0).json();
+        checked["assistants"][0]["worst_case"]["cost_usd"].as_str().unwrap().parse().unwrap()
+    };
+    let mut contract =
+        files::parse_yaml("", &folder.read("assistants/campus.yaml")).unwrap().to_json();
+    let costs = [1000, 1001, u32::MAX].map(|attempts| {
+        contract["limits"]["attempts"] = attempts.into();
+        folder.write("assistants/campus.yaml", contract.to_string());
+        cost()
+    });
+    assert!(costs[0] < costs[1] && costs[1] * 1e6 < costs[2], "{costs:?}");
 }
 
 #[test]
