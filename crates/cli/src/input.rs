@@ -11,6 +11,8 @@ use tokio::sync::mpsc;
 use crate::error::{Error, Result};
 
 const MAX_LINE_MEBIBYTES: u64 = 16;
+/// A line that is too long is passed over, but one that goes on past this may never end.
+const MAX_SKIPPED_MEBIBYTES: u64 = 256;
 /// UTF-16 is decoded whole.
 const MAX_UTF16_MEBIBYTES: u64 = 256;
 
@@ -27,6 +29,8 @@ pub(crate) struct Lines {
     reader: Box<dyn BufRead + Send>,
     number: usize,
     with_blanks: bool,
+    /// Whether the rest of a line that was too long is still to come.
+    in_long_line: bool,
 }
 
 impl Lines {
@@ -39,11 +43,16 @@ impl Lines {
             return Err(Error::file("read", path, "it is a folder"));
         }
         let file = File::open(path).map_err(|cause| Error::file("read", path, cause))?;
-        Ok(Self { reader: Box::new(BufReader::new(file)), number: 0, with_blanks: false })
+        Ok(Self::new(file))
     }
 
     pub(crate) fn stdin() -> Self {
-        Self { reader: Box::new(BufReader::new(io::stdin())), number: 0, with_blanks: false }
+        Self::new(io::stdin())
+    }
+
+    fn new(source: impl Read + Send + 'static) -> Self {
+        let reader = Box::new(BufReader::new(source));
+        Self { reader, number: 0, with_blanks: false, in_long_line: false }
     }
 
     /// Gives blank lines too, for output that is matched to its input by position.
@@ -67,9 +76,11 @@ impl Lines {
     }
 
     fn decode_if_utf16(&mut self) -> io::Result<()> {
-        if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, _, ..] | [_, 0, ..] =
-            self.reader.fill_buf()?
-        {
+        let start = self.reader.fill_buf()?;
+        if start.starts_with(&[0, 0]) {
+            return Err(io::Error::other("the input is UTF-32 or not text"));
+        }
+        if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, _, ..] | [_, 0, ..] = start {
             let mut bytes = Vec::new();
             self.reader.by_ref().take((MAX_UTF16_MEBIBYTES << 20) + 1).read_to_end(&mut bytes)?;
             if bytes.len() as u64 > MAX_UTF16_MEBIBYTES << 20 {
@@ -87,15 +98,28 @@ impl Lines {
             self.unzip_if_gzip()?;
             self.decode_if_utf16()?;
         }
+        if std::mem::take(&mut self.in_long_line) {
+            skip_line(&mut self.reader)?;
+        }
         loop {
             let (mut bytes, limit) = (Vec::new(), (MAX_LINE_MEBIBYTES << 20) + 1);
             let size = self.reader.by_ref().take(limit).read_until(b'\n', &mut bytes)?;
             if size == 0 {
                 return Ok(None);
             }
+            self.in_long_line = size as u64 == limit && !bytes.ends_with(b"\n");
+            // With no line feed at all, carriage returns end the lines.
+            if self.number == 0
+                && !self.in_long_line
+                && !bytes.ends_with(b"\n")
+                && bytes.contains(&b'\r')
+            {
+                bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+                self.reader = Box::new(Cursor::new(bytes));
+                continue;
+            }
             self.number += 1;
-            let text = if size as u64 == limit && !bytes.ends_with(b"\n") {
-                self.reader.skip_until(b'\n')?;
+            let text = if self.in_long_line {
                 Err(format!("it is longer than {MAX_LINE_MEBIBYTES} MiB"))
             } else {
                 let text = str::from_utf8(&bytes).map_err(|_| "it is not valid UTF-8".to_owned());
@@ -106,6 +130,17 @@ impl Lines {
             }
         }
     }
+}
+
+/// Passes over the rest of a line that is too long to read.
+pub(crate) fn skip_line(reader: &mut impl BufRead) -> io::Result<()> {
+    let mut rest = reader.take(MAX_SKIPPED_MEBIBYTES << 20);
+    rest.skip_until(b'\n')?;
+    if rest.limit() == 0 {
+        let why = format!("a line goes on for more than {MAX_SKIPPED_MEBIBYTES} MiB");
+        return Err(io::Error::other(why));
+    }
+    Ok(())
 }
 
 impl Iterator for Lines {

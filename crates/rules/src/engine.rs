@@ -80,6 +80,9 @@ impl Engine {
                 out,
             );
         }
+        if let Err(why) = json::check_value_count(line) {
+            return write(None, Err(bad(why)), out);
+        }
         let Ok(line) = std::str::from_utf8(line.trim_ascii()) else {
             return write(None, Err(bad("the line is not UTF-8")), out);
         };

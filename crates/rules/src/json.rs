@@ -11,6 +11,8 @@ use crate::decimal::Decimal;
 pub(crate) const MAX_NESTING: usize = 300;
 /// The most bytes in a file, or in a line of the engine protocol.
 pub const MAX_INPUT_BYTES: usize = 32 << 20;
+/// The most values in one input. Each takes some hundred bytes of memory, however short its text.
+pub const MAX_VALUES: usize = 1_000_000;
 
 pub(crate) type Object = Map<String, Value>;
 
@@ -22,12 +24,23 @@ pub fn parse_json(text: &str) -> Result<Value, String> {
     }
 }
 
+/// Refuses JSON or YAML with too many values before any is built, by counting `,`, `[` and `{`.
+pub fn check_value_count(text: &[u8]) -> Result<(), String> {
+    let marks = || text.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
+    if text.len() > MAX_VALUES && marks() > MAX_VALUES { Err(too_many_values()) } else { Ok(()) }
+}
+
+pub(crate) fn too_many_values() -> String {
+    format!("it has more than {MAX_VALUES} values")
+}
+
 pub(crate) fn too_deep() -> String {
     format!("the input nests more than {MAX_NESTING} levels deep")
 }
 
 /// Reads JSON with null in place of whatever nests too deep, and says whether anything did.
 pub(crate) fn parse_pruned(text: &str) -> Result<(Value, bool), serde_json::Error> {
+    check_value_count(text.as_bytes()).map_err(serde::de::Error::custom)?;
     if let Ok(value) = serde_json::from_str(text) {
         return Ok((value, false));
     }

@@ -34,7 +34,7 @@ pub use evaluate::{
 };
 pub use expr::Operators;
 pub use golden::TestResult;
-pub use json::{MAX_INPUT_BYTES, parse_json};
+pub use json::{MAX_INPUT_BYTES, MAX_VALUES, check_value_count, parse_json};
 pub use problem::{BadRequest, Problem};
 pub use ruleset::Ruleset;
 pub use tools::tool_definitions;

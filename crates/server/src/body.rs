@@ -10,6 +10,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use remitrun_runtime::internal::files;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -105,7 +106,7 @@ pub(crate) async fn discard_unread(request: Request, next: Next) -> Response {
 
 /// Reads a JSON object. `what` names its place, for errors.
 pub(crate) fn parse<T: DeserializeOwned>(what: &str, bytes: &[u8]) -> Result<T, Problem> {
-    let value: Value = serde_json::from_slice(bytes)
+    let value: Value = files::parse_json(bytes)
         .map_err(|error| Problem::bad_request(format!("{what} is not JSON in UTF-8: {error}")))?;
     if !value.is_object() {
         return Err(Problem::bad_request(format!("{what} must be a JSON object")));

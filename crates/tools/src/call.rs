@@ -9,6 +9,9 @@ use crate::Failure;
 /// The most that a back end reads of one reply.
 pub(crate) const MAX_REPLY_BYTES: usize = 16 << 20;
 
+/// The most values in one reply. Each takes some hundred bytes of memory, however short its text.
+const MAX_REPLY_VALUES: usize = 1_000_000;
+
 /// Keeps deadlines clear of the clock's range, whatever the caller passes.
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -51,14 +54,35 @@ impl<'a> Call<'a> {
     /// The result of a call that reported success with this body.
     pub(crate) fn result(&self, body: &[u8]) -> Result<Value, Failure> {
         let body = body.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(body).trim_ascii();
-        match serde_json::from_slice(body) {
+        match parse(body) {
             Ok(result) => Ok(result),
             Err(_) if body.is_empty() => Ok(Value::Null),
             // The write is done, whatever it printed. To call it failed would invite a second one.
             Err(_) if self.write => Ok(excerpt(&String::from_utf8_lossy(body)).into()),
-            Err(error) => Err(Failure::Failed(format!("the tool's reply is not JSON: {error}"))),
+            Err(Unparsed::PastLimit(why) | Unparsed::NotJson(why)) => Err(Failure::Failed(why)),
         }
     }
+}
+
+/// Why a reply gives no value.
+pub(crate) enum Unparsed {
+    PastLimit(String),
+    NotJson(String),
+}
+
+/// Reads a reply. Its values are counted first, by `,`, `[` and `{`, so that too many are never built.
+pub(crate) fn parse(reply: &[u8]) -> Result<Value, Unparsed> {
+    let marks = || reply.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
+    if reply.len() > MAX_REPLY_VALUES && marks() > MAX_REPLY_VALUES {
+        let why = format!("the tool's reply has more than {MAX_REPLY_VALUES} values");
+        return Err(Unparsed::PastLimit(why));
+    }
+    serde_json::from_slice(reply).map_err(|error| match error.to_string() {
+        cause if cause.starts_with("recursion limit") => {
+            Unparsed::PastLimit("the tool's reply nests more than 127 deep".into())
+        }
+        cause => Unparsed::NotJson(format!("the tool's reply is not JSON: {cause}")),
+    })
 }
 
 pub(crate) const TIMED_OUT: &str = "the tool did not answer within the time limit";

@@ -79,6 +79,10 @@ pub(super) fn each_conversation(
     let (mut good_lines, mut bad_lines) = (0_usize, 0);
     for read in Lines::open(file)? {
         let read = read.map_err(|cause| Error::file("read", file, cause))?;
+        if good_lines + bad_lines == 0 && matches!(read.text.as_deref(), Ok("{" | "[")) {
+            return Err(Error::file("read", file, "its JSON is spread over several lines")
+                .help("write one conversation a line, as `jq -c` does"));
+        }
         let taken = match read.text.and_then(|text| Conversation::from_line(&text)) {
             Ok(conversation) => take(read.number, conversation)?,
             Err(why) => Err(why),

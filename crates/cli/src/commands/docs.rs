@@ -121,7 +121,7 @@ fn search_batch(shelf: &Shelf<'_>, search: &Search, file: &Path) -> Result {
     for line in Lines::open(file)?.with_blanks() {
         let line = line?;
         let query = line.text.unwrap_or_else(|cause| {
-            note!("{}:{}: {cause}", file.display(), line.number);
+            note!("{}:{}: {cause}", output::line(&file.to_string_lossy()), line.number);
             all_read = false;
             String::new()
         });

@@ -14,7 +14,7 @@ use crate::output::line;
 /// The project's files, from the definitions of tools or else from transcripts.
 pub(super) fn draft(source: &Path) -> Result<Vec<File>> {
     let mut draft = Draft::default();
-    if !definitions(source).is_some_and(|json| draft.define(&json)) {
+    if !definitions(source)?.is_some_and(|json| draft.define(&json)) {
         each_conversation(source, |_, conversation| Ok(draft.observe(conversation)))?;
     }
     for name in draft.left_out() {
@@ -31,8 +31,16 @@ pub(super) fn draft(source: &Path) -> Result<Vec<File>> {
 }
 
 /// The whole file as JSON, unless it is a conversation or several.
-fn definitions(source: &Path) -> Option<Value> {
+fn definitions(source: &Path) -> Result<Option<Value>> {
     // A pipe can be read only once.
-    let text = source.is_file().then(|| files::read_text(source, "").ok())??;
-    serde_json::from_str(&text).ok().filter(|json: &Value| json.get("messages").is_none())
+    let Some(Ok(text)) = source.is_file().then(|| files::read_text(source, "")) else {
+        return Ok(None);
+    };
+    let is_one_value = matches!(text.trim_start().lines().next().map(str::trim), Some("{" | "["));
+    match files::parse_json::<Value>(text.as_bytes()) {
+        Err(cause) if is_one_value => {
+            Err(Error::file("read", source, format!("it is not JSON: {cause}")))
+        }
+        json => Ok(json.ok().filter(|json| json.get("messages").is_none())),
+    }
 }

@@ -43,8 +43,11 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
     runtime.contract(&args.assistant).await?;
 
     let mut input = Lines::stdin().in_background();
-    let lines = stream::poll_fn(move |context| input.poll_recv(context).map(|line| line?.ok()));
+    let mut fault = None;
+    let lines = stream::poll_fn(|context| {
+        input.poll_recv(context).map(|line| line?.map_err(|error| fault = Some(error)).ok())
+    });
     let lines = lines.map(|line| line.text).take_until(signals::stop()?);
     Mcp::new(runtime, request, offer).serve(lines, output::json_line).await?;
-    Ok(Status::OK)
+    fault.map_or(Ok(Status::OK), |error| Err(error.into()))
 }

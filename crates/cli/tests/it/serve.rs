@@ -106,7 +106,7 @@ async fn a_bad_request_is_a_problem_that_names_its_cause() {
         (r#"{"assistant": "clerk", "mesage": "hi"}"#.to_owned(), 400, "`mesage`"),
         (r#"{"actor": {"roles": [1]}}"#.to_owned(), 400, "`actor.roles[0]`"),
         (r#"{"actor": ["ann"]}"#.to_owned(), 400, "`actor` must be an object"),
-        ("[".repeat(900), 400, "recursion limit"),
+        ("[".repeat(900), 400, "nests more than 127 deep"),
         (" ".repeat(5 << 20), 413, "more than 1000 bytes"),
     ] {
         let response = server.post("/v1/runs", &json!({})).body(body).send().await.unwrap();

@@ -7,7 +7,7 @@ mod totals;
 
 use jiff::Timestamp;
 use regex::Regex;
-use remitrun_runtime::internal::files::misspelt;
+use remitrun_runtime::internal::files::{misspelt, parse_json};
 use remitrun_runtime::internal::referee::transcript::{Auditor, Transcript};
 use remitrun_runtime::{Actor, Project, Request};
 use serde::Serialize;
@@ -37,11 +37,8 @@ pub struct Conversation {
 impl Conversation {
     /// Reads one line of a file of transcripts.
     pub fn from_line(line: &str) -> Result<Self, String> {
-        let value = serde_json::from_str(line).map_err(|error| {
-            let cause = error.to_string();
-            let cause = cause.split(" at line ").next().unwrap_or_default();
-            format!("it is not JSON: {cause} at column {}", error.column())
-        })?;
+        let value =
+            parse_json(line.as_bytes()).map_err(|cause| format!("it is not JSON: {cause}"))?;
         Self::from_json(value)
     }
 

@@ -193,7 +193,7 @@ impl Assembly for Message {
                 // What does not parse stays text, which marks the call as malformed.
                 block.insert(
                     "input".into(),
-                    serde_json::from_str(&input).unwrap_or(Value::String(input)),
+                    super::decode::parse(input.as_bytes()).unwrap_or(Value::String(input)),
                 );
             }
             Value::Object(block)

@@ -7,6 +7,8 @@ use super::{anthropic, chat, responses, take, text};
 use crate::{Api, Arguments, Call, ErrorKind, ModelError, Reply, Usage};
 
 const LARGEST_REPLY: usize = 32 << 20;
+/// In a plain reply, an event or a call. Each takes some hundred bytes of memory, however short its text.
+const MOST_VALUES: usize = 1_000_000;
 
 /// Puts one API's events together.
 pub(super) trait Assembly: Send {
@@ -67,8 +69,11 @@ impl Decoder {
     pub(crate) fn finish(self) -> Result<Reply, ModelError> {
         let mut body = match self.stream {
             Some(stream) => stream.finish(self.api)?,
-            None => serde_json::from_slice(&self.plain).map_err(|error| {
-                if error.is_eof() { ended_early() } else { bad_reply(&error.to_string()) }
+            None => parse(&self.plain).map_err(|error| {
+                let cause = error.to_string();
+                let cause =
+                    cause.replace("recursion limit exceeded", "it nests more than 127 deep");
+                if error.is_eof() { ended_early() } else { bad_reply(&cause) }
             })?,
         };
         if has_error(&body) {
@@ -108,7 +113,7 @@ impl Stream {
             {
                 return Ok(());
             }
-            match serde_json::from_slice::<Value>(data) {
+            match parse(data) {
                 Ok(event) if name == b"error" || has_error(&event) => {
                     Err(ModelError::inside_reply(&event))
                 }
@@ -141,6 +146,15 @@ impl Stream {
     }
 }
 
+/// Reads JSON. Its values are counted first, by `,`, `[` and `{`, so that too many are never built.
+pub(super) fn parse(json: &[u8]) -> serde_json::Result<Value> {
+    let marks = || json.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
+    if json.len() > MOST_VALUES && marks() > MOST_VALUES {
+        return Err(serde::de::Error::custom(format!("it has more than {MOST_VALUES} values")));
+    }
+    serde_json::from_slice(json)
+}
+
 pub(super) fn has_error(body: &Value) -> bool {
     !body["error"].is_null() || body["type"] == "error" || body["object"] == "error"
 }
@@ -165,7 +179,7 @@ pub(super) fn add_call(reply: &mut Reply, id: &Value, name: &Value, arguments: &
             none()
         }
         Value::String(text) => {
-            serde_json::from_str(text).map(Arguments::Json).unwrap_or_else(|error| {
+            parse(text.as_bytes()).map(Arguments::Json).unwrap_or_else(|error| {
                 reply.cut_off |= error.is_eof();
                 Arguments::Malformed(text.clone())
             })

@@ -8,6 +8,9 @@ use serde_json::{Map, Value, json};
 use super::{Path, SyntaxError, Template};
 use crate::json::clip;
 
+/// Compiling takes time that grows with the square of their number.
+const MAX_REFERENCES: usize = 1000;
+
 /// A compiled JSON Schema. It never follows a `$ref` out of itself.
 #[derive(Clone, Debug)]
 pub struct Schema {
@@ -18,6 +21,9 @@ pub struct Schema {
 impl Schema {
     /// Compiles a schema.
     pub fn new(json: Value) -> Result<Self, SyntaxError> {
+        if references(&json) > MAX_REFERENCES {
+            return Err(SyntaxError(format!("it has more than {MAX_REFERENCES} of `$ref`")));
+        }
         let options = jsonschema::options().should_validate_formats(true);
         let validator = options.build(&json).map_err(|error| SyntaxError(describe(&error)))?;
         Ok(Self { json: Arc::new(json), validator: Arc::new(validator) })
@@ -49,6 +55,16 @@ impl Schema {
 
     pub(crate) fn declares(&self, member: &str) -> bool {
         self.json.get("properties").is_some_and(|properties| properties.get(member).is_some())
+    }
+}
+
+fn references(schema: &Value) -> usize {
+    match schema {
+        Value::Array(items) => items.iter().map(references).sum(),
+        Value::Object(members) => {
+            members.iter().map(|(key, value)| usize::from(key == "$ref") + references(value)).sum()
+        }
+        _ => 0,
     }
 }
 

@@ -70,12 +70,21 @@ impl Reader {
     }
 
     fn read(mut self, text: &str) -> Result<Document, Problem> {
-        let mut started = false;
+        // The parser holds all that stands in brackets before it gives the first event.
+        json::check_value_count(text.as_bytes()).map_err(|why| unreadable((0, 0), why))?;
+        let (mut started, mut values) = (false, 0);
         for event in Parser::new_from_str(text) {
             let (event, span) = event.map_err(|error| {
-                unreadable(position(error.marker()), format!("invalid YAML: {}", error.info()))
+                let cause = error
+                    .info()
+                    .replace("recursion limit exceeded", "brackets nest more than 255 deep");
+                unreadable(position(error.marker()), format!("invalid YAML: {cause}"))
             })?;
             let at = position(&span.start);
+            values += usize::from(!matches!(event, Event::SequenceEnd | Event::MappingEnd));
+            if values > json::MAX_VALUES {
+                return Err(unreadable(at, json::too_many_values()));
+            }
             if matches!(event, Event::DocumentStart(_)) && std::mem::replace(&mut started, true) {
                 self.unportable(
                     at,

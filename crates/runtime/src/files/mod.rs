@@ -1,6 +1,7 @@
 //! Reading and writing Remit's own files, with errors that point at the line.
 
 mod de;
+mod json;
 mod node;
 mod problem;
 mod reader;
@@ -15,12 +16,13 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+pub use json::parse_json;
 pub use node::{Kind, Node};
 pub(crate) use problem::quoted;
 pub use problem::{LoadError, Problem, advice, misspelt, nearest};
 pub use reader::{Reader, parse_duration};
 pub(crate) use text::cause;
-pub use text::{decode, read_text};
+pub use text::{decode, drives_terminal, read_text, spell_out};
 pub use write::{to_yaml, write_atomically};
 pub use yaml::{parse_yaml, read_yaml};
 

@@ -31,8 +31,10 @@ impl Source {
         let after_breaks = || self.text.match_indices('\n').map(|(at, _)| at + 1);
         let starts =
             self.line_starts.get_or_init(|| std::iter::once(0).chain(after_breaks()).collect());
-        let rest = starts.get(number.saturating_sub(1)).and_then(|start| self.text.get(*start..));
-        rest.and_then(|rest| rest.lines().next()).unwrap_or_default()
+        let index = number.saturating_sub(1);
+        let end = starts.get(index + 1).map_or(self.text.len(), |next| next - 1);
+        let line = starts.get(index).and_then(|start| self.text.get(*start..end));
+        line.unwrap_or_default().trim_end_matches('\r')
     }
 
     pub(super) fn problem(&self, place: Place, message: impl Into<String>) -> Problem {
@@ -198,7 +200,13 @@ impl Node {
     /// This map less these keys.
     #[must_use]
     pub fn without(&self, keys: &[&str]) -> Node {
-        let kept = self.entries().iter().filter(|(key, _)| !keys.contains(&key.name()));
+        self.keeping(|key| !keys.contains(&key))
+    }
+
+    /// This map with only the members whose key passes.
+    #[must_use]
+    pub fn keeping(&self, passes: impl Fn(&str) -> bool) -> Node {
+        let kept = self.entries().iter().filter(|(key, _)| passes(key.name()));
         self.with(Content::Map(kept.cloned().collect()))
     }
 

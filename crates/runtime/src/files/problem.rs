@@ -7,12 +7,16 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde::Serialize;
 
+use super::text::{drives_terminal, spell_out};
+
 /// How many problems [`LoadError::render`] spells out.
 const MAX_RENDERED: usize = 50;
 /// How many known names a problem lists when none is near.
 const MAX_LISTED: usize = 20;
 /// How many characters of a line are kept on each side of the place at fault.
 const CONTEXT: usize = 200;
+/// Finding a column takes time, and a file on one line may have many problems.
+const LAST_SHOWN_COLUMN: usize = 100_000;
 
 /// One fault in one file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -76,7 +80,7 @@ impl Problem {
 
     /// Points at a line and column of the file's `text`, both counted from 1.
     #[must_use]
-    pub fn at_line(self, text: &str, line: usize, column: usize) -> Self {
+    pub(crate) fn at_line(self, text: &str, line: usize, column: usize) -> Self {
         let text = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
         let start = column.saturating_sub(1);
         let word = text.chars().skip(start).take_while(|c| !c.is_whitespace() && *c != ',').count();
@@ -85,14 +89,20 @@ impl Problem {
 
     /// Points at `columns` of a line, which count characters from 0.
     pub(super) fn at(mut self, line: usize, text: &str, columns: Range<usize>) -> Self {
+        self.line = Some(line);
+        self.column = Some(columns.start + 1);
+        if columns.start > LAST_SHOWN_COLUMN {
+            return self;
+        }
         let skipped = columns.start.saturating_sub(CONTEXT);
-        let kept: String = text.chars().skip(skipped).take(2 * CONTEXT).collect();
+        // One character for another, so that the columns hold.
+        let shown =
+            |c| if c != '\t' && drives_terminal(c) { char::REPLACEMENT_CHARACTER } else { c };
+        let kept: String = text.chars().skip(skipped).take(2 * CONTEXT).map(shown).collect();
         let offset = |column: usize| {
             kept.char_indices().nth(column - skipped).map_or(kept.len(), |(at, _)| at)
         };
         let marked = offset(columns.start)..offset(columns.end.max(columns.start + 1));
-        self.line = Some(line);
-        self.column = Some(columns.start + 1);
         self.excerpt = (!holds_credential(&kept)).then(|| Box::new(Excerpt { text: kept, marked }));
         self
     }
@@ -108,8 +118,8 @@ impl Problem {
     }
 
     fn render_as(&self, level: Level<'_>, colour: bool) -> String {
-        let group = Group::with_title(level.primary_title(printable(&self.message)));
-        let file = printable(&self.file);
+        let group = Group::with_title(level.primary_title(spell_out(&self.message, &[])));
+        let file = spell_out(&self.file, &[]);
         let group = match (self.line, &self.excerpt) {
             (Some(line), Some(excerpt)) => group.element(
                 Snippet::source(&excerpt.text)
@@ -122,8 +132,8 @@ impl Problem {
             }
             (None, _) => group.element(Origin::path(file)),
         };
-        let group =
-            group.elements(self.help.as_deref().map(|help| Level::HELP.message(printable(help))));
+        let group = group
+            .elements(self.help.as_deref().map(|help| Level::HELP.message(spell_out(help, &[]))));
         if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
     }
 }
@@ -250,10 +260,4 @@ fn holds_credential(line: &str) -> bool {
     });
     let marks = ["key=", "token=", "password=", "secret=", "bearer ", " sk-", "\"sk-"];
     has_password || marks.iter().any(|mark| line.split(mark).skip(1).any(is_literal))
-}
-
-fn printable(text: &str) -> String {
-    text.chars()
-        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
-        .collect()
 }

@@ -31,7 +31,7 @@ impl Reader {
     }
 
     /// Records something that is allowed but probably not meant.
-    pub fn warn(&mut self, warning: Problem) {
+    pub(crate) fn warn(&mut self, warning: Problem) {
         if self.warnings.len() < MAX_PROBLEMS && !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }
@@ -43,12 +43,12 @@ impl Reader {
     }
 
     /// How many problems it holds.
-    pub fn problem_count(&self) -> usize {
+    pub(crate) fn problem_count(&self) -> usize {
         self.problems.len()
     }
 
     /// Hands over the warnings so far.
-    pub fn take_warnings(&mut self) -> Vec<Problem> {
+    pub(crate) fn take_warnings(&mut self) -> Vec<Problem> {
         std::mem::take(&mut self.warnings)
     }
 
@@ -71,11 +71,10 @@ impl Reader {
             self.report(Problem::new(name, "the file is empty").help("it starts with `remit: 1`"));
             return None;
         }
-        self.keep(
-            node.is_map()
-                .then_some(())
-                .ok_or_else(|| node.expected("a map that starts with `remit: 1`")),
-        )?;
+        if !node.is_map() {
+            self.report(node.expected("a map that starts with `remit: 1`"));
+            return None;
+        }
         match node.get("remit") {
             None => self
                 .report(node.problem("`remit` is missing").help("start the file with `remit: 1`")),
@@ -87,10 +86,7 @@ impl Reader {
                 return None;
             }
         }
-        let names = node.entries().iter().map(|(key, _)| key.name());
-        let node = node.without(
-            &names.filter(|key| key.starts_with("x-") || *key == "remit").collect::<Vec<_>>(),
-        );
+        let node = node.keeping(|key| key != "remit" && !key.starts_with("x-"));
         self.keys(&node, keys);
         Some(node)
     }
@@ -148,7 +144,7 @@ impl Reader {
     }
 
     /// The elements of a list, or else a scalar alone.
-    pub fn one_or_more<'n>(&mut self, node: &'n Node) -> &'n [Node] {
+    pub(crate) fn one_or_more<'n>(&mut self, node: &'n Node) -> &'n [Node] {
         if node.as_text().is_some() { std::slice::from_ref(node) } else { self.list(node) }
     }
 
@@ -167,7 +163,7 @@ impl Reader {
     }
 
     /// A duration, as [`parse_duration`] reads it.
-    pub fn duration(&mut self, node: &Node) -> Option<Duration> {
+    pub(crate) fn duration(&mut self, node: &Node) -> Option<Duration> {
         let problem =
             || node.expected("a duration such as `60s`").help("the units are ms, s, m, h, d and w");
         self.keep(node.as_text().and_then(parse_duration).ok_or_else(problem))
@@ -190,7 +186,7 @@ impl Reader {
     }
 
     /// The value that goes with one of a few names.
-    pub fn choice<T: Clone>(
+    pub(crate) fn choice<T: Clone>(
         &mut self,
         node: &Node,
         what: &str,

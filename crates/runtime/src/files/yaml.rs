@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use remitrun_rules::{MAX_VALUES, check_value_count};
 use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, Span, StrInput, Tag};
 
 use super::node::{Content, Place, Source};
@@ -21,6 +22,8 @@ pub fn read_yaml(path: &Path, name: &str) -> Result<Node, Problem> {
 
 /// Parses one YAML or JSON document. Errors call it `name`.
 pub fn parse_yaml(name: &str, text: &str) -> Result<Node, Problem> {
+    // The parser holds all that stands in brackets before it gives the first event.
+    check_value_count(text.as_bytes()).map_err(|why| Problem::new(name, why))?;
     let source = Source::new(name, text);
     // The parser takes a zero for the end of the file, and would drop the rest.
     if let Some((before, _)) = text.split_once('\0') {
@@ -65,6 +68,7 @@ struct Builder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Built>,
     aliased: usize,
+    values: usize,
 }
 
 /// A node, with the size and depth that it has once its aliases are written out.
@@ -77,7 +81,13 @@ struct Built {
 
 impl<'a> Builder<'a> {
     fn new(source: &'a Arc<Source>, text: &'a str) -> Self {
-        Self { source, parser: Parser::new_from_str(text), anchors: HashMap::new(), aliased: 0 }
+        Self {
+            source,
+            parser: Parser::new_from_str(text),
+            anchors: HashMap::new(),
+            aliased: 0,
+            values: 0,
+        }
     }
 
     fn document(mut self) -> Result<Node, Problem> {
@@ -121,6 +131,12 @@ impl<'a> Builder<'a> {
         let place = Place { line: span.start.line(), start: span.start.col(), end };
         if depth > MAX_DEPTH {
             return Err(self.too_deep(place));
+        }
+        self.values += 1;
+        if self.values > MAX_VALUES {
+            return Err(self
+                .source
+                .problem(place, format!("it has more than {MAX_VALUES} values")));
         }
         let mut children = Vec::new();
         let (content, anchor, tag) = match event {

@@ -34,6 +34,8 @@ const KEYS: [&str; 14] = [
     "reply",
     "failure_patterns",
 ];
+const MAX_PATTERNS: usize = 64;
+const MAX_PATTERN_CHARS: usize = 1000;
 const LIMITS: [&str; 7] =
     ["tool_calls", "attempts", "reads", "cost_usd", "time", "output_tokens", "result_bytes"];
 
@@ -116,8 +118,15 @@ impl ContractReader<'_> {
         let patterns = node
             .get("failure_patterns")
             .map_or(&[][..], |patterns| self.reader.one_or_more(patterns));
-        let failure_patterns: Vec<_> =
-            patterns.iter().filter_map(|pattern| self.pattern(pattern)).collect();
+        if let Some(extra) = patterns.get(MAX_PATTERNS) {
+            self.reader
+                .report(extra.problem(format!("there are more than {MAX_PATTERNS} patterns")));
+        }
+        let failure_patterns: Vec<_> = patterns
+            .iter()
+            .take(MAX_PATTERNS)
+            .filter_map(|pattern| self.pattern(pattern))
+            .collect();
         let content = content::of(&contract, self.tools, &failure_patterns);
         contract.digest = files::digest(&content);
         Assistant { contract: Arc::new(contract), content, failure_patterns }
@@ -348,7 +357,13 @@ impl ContractReader<'_> {
     }
 
     fn pattern(&mut self, node: &Node) -> Option<Regex> {
-        let pattern = Regex::new(&self.reader.text(node)?).map_err(|error| {
+        let text = self.reader.text(node)?;
+        if text.chars().count() > MAX_PATTERN_CHARS {
+            let message = format!("the pattern is longer than {MAX_PATTERN_CHARS} characters");
+            self.reader.report(node.problem(message));
+            return None;
+        }
+        let pattern = Regex::new(&text).map_err(|error| {
             let error = error.to_string();
             let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
             node.problem(format!("not a regular expression: {cause}"))

@@ -170,13 +170,13 @@ impl Folder {
             Err(problems) => {
                 // A file that could not be read is the likely reason why a parent was not found.
                 let orphaned = problems.iter().any(|it| it.code == "EXTENDS_NOT_FOUND");
+                // A schema that could not be read was found, whatever the compiler says.
+                let all_read = unreadable_schemas.is_empty();
+                let own =
+                    problems.iter().filter(|it| all_read || it.code != "SCHEMA_REF_UNRESOLVED");
                 let causes =
                     self.unreadable.iter().filter(|_| orphaned).cloned().chain(unreadable_schemas);
-                Err(unportable
-                    .into_iter()
-                    .chain(causes)
-                    .chain(problems.iter().map(place))
-                    .collect())
+                Err(unportable.into_iter().chain(causes).chain(own.map(place)).collect())
             }
         }
     }

@@ -7,6 +7,7 @@ use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use jsonwebtoken::{DecodingKey, Header};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
 
 use crate::problem::Problem;
 
@@ -79,13 +80,20 @@ impl KeySet {
         let bytes = if self.place.starts_with("https://") || self.place.starts_with("http://") {
             download(&self.place).await.map_err(|error| error.without_url().to_string())?
         } else {
-            tokio::fs::read(&self.place).await.map_err(|error| error.to_string())?
+            read(&self.place).await.map_err(|error| error.to_string())?
         };
         if bytes.len() > MAX_BYTES {
             return Err(format!("it has more than {MAX_BYTES} bytes"));
         }
         Keys::parse(&remitrun_runtime::internal::files::decode(&bytes)?)
     }
+}
+
+async fn read(path: &str) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let file = tokio::fs::File::open(path).await?;
+    file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).await?;
+    Ok(bytes)
 }
 
 async fn download(url: &str) -> reqwest::Result<Vec<u8>> {

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use remitrun_runtime::internal::files;
 use serde_json::{Map, Value, json};
 
 /// It has no handshake: each request states its revision and what its client can do.
@@ -130,7 +131,7 @@ impl Message {
 
 /// The messages of a line or a body, and whether they came as a batch.
 pub(super) fn parse(bytes: &[u8]) -> Result<(Vec<Value>, bool), Fault> {
-    match serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)) {
+    match files::parse_json(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)) {
         Ok(Value::Array(batch)) if (1..=MAX_BATCH).contains(&batch.len()) => Ok((batch, true)),
         Ok(Value::Array(_)) => {
             Err(Fault::new(INVALID_REQUEST, format!("a batch has 1 to {MAX_BATCH} messages")))

@@ -71,6 +71,7 @@ impl Remote {
         }
         match Incoming::read(&body(response, write).await.map_err(Fault::Broken)?) {
             Incoming::Reply(to, reply) if to == Some(id) || reply.is_err() => reply,
+            Incoming::PastLimit(why) => Err(Fault::Broken(Failure::lost(write, why))),
             _ => Err(Fault::Status(Failure::lost(write, "the server's reply is not MCP"))),
         }
     }
@@ -132,6 +133,7 @@ impl Remote {
                     Incoming::Reply(to, reply) if to == Some(id) => return reply,
                     // If the answer does not arrive, the server's own reply will say so.
                     Incoming::Respond(answer) => drop(self.tell(&answer, revision).await),
+                    Incoming::PastLimit(why) => return Err(lost(&why)),
                     _ => {}
                 }
             }

@@ -4,7 +4,7 @@ use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 
 use crate::Failure;
-use crate::call::quoting;
+use crate::call::{Unparsed, parse, quoting};
 
 const METHOD_NOT_FOUND: i64 = -32601;
 const INTERNAL_ERROR: i64 = -32603;
@@ -61,13 +61,17 @@ pub(super) enum Incoming {
     Reply(Option<u64>, Result<Value, Fault>),
     /// The server's own request, and here is the answer to send.
     Respond(Value),
+    /// It cannot be read, for this reason, so there is no telling whose answer it is.
+    PastLimit(String),
     Nothing,
 }
 
 impl Incoming {
     pub(super) fn read(bytes: &[u8]) -> Self {
-        let Ok(Value::Object(mut message)) = serde_json::from_slice(bytes) else {
-            return Self::Nothing;
+        let mut message = match parse(bytes) {
+            Ok(Value::Object(message)) => message,
+            Err(Unparsed::PastLimit(why)) => return Self::PastLimit(why),
+            _ => return Self::Nothing,
         };
         let id = message.remove("id").unwrap_or_default();
         if let Some(method) = message.get("method") {

@@ -148,6 +148,7 @@ async fn read_lines(
                 }
             }
             Incoming::Respond(answer) => drop(outbox.try_send(format!("{answer}\n"))),
+            Incoming::PastLimit(why) => return why,
             // Servers print banners and logs here, though they should not.
             Incoming::Nothing => {}
         }

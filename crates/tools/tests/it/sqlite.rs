@@ -62,7 +62,8 @@ fn a_bad_seed_names_its_file_line_and_cause() {
         ),
         (b"begin; create table t (a);", "a `begin` has no `commit`"),
         (b"\n", "it has no tables"),
-        (b"-- caf\xE9", "it is neither a SQLite file nor text in UTF-8"),
+        (b"\n-- caf\xE9", "line 2 is not valid UTF-8; save it as UTF-8"),
+        (b"PK\x03\x04\0\xE9", "it is neither a SQLite file nor text in UTF-8"),
         (b"SQLite format 3\0 and no more", "file is not a database"),
     ] {
         let error = seed(script).unwrap_err().to_string();

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use remitrun_runtime::internal::rules::{Engine, MAX_INPUT_BYTES, Operators};
 
 use crate::error::{Result, Status};
+use crate::input::skip_line;
 
 const BUFFER: usize = 64 << 10;
 
@@ -32,7 +33,8 @@ pub(super) fn run(args: Args) -> Result {
     while input.by_ref().take(MAX_INPUT_BYTES as u64 + 1).read_until(b'\n', &mut line)? > 0 {
         engine.answer(&line, &mut replies);
         if line.len() > MAX_INPUT_BYTES && !line.ends_with(b"\n") {
-            input.skip_until(b'\n')?;
+            output.write_all(&std::mem::take(&mut replies))?;
+            skip_line(&mut input)?;
         }
         line.clear();
         // Replies are held back only while the next command is already here.

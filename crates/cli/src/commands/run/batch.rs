@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::{StreamExt, stream};
+use remitrun_runtime::internal::files;
 use remitrun_runtime::{Outcome, Request, RunResult, Runtime, code};
 use tokio::sync::oneshot::error::TryRecvError;
 use tokio::sync::{Semaphore, oneshot};
@@ -117,8 +118,7 @@ fn parse(Line { number, text }: Line) -> Parsed {
         if !text.starts_with('{') {
             return Err("it is not a JSON object".to_owned());
         }
-        serde_json::from_str(&text)
-            .map_err(|error| error.to_string().replace(" at line 1 column", " at column"))
+        files::parse_json(text.as_bytes())
     });
     request.map_err(|why| format!("line {number} is not a request: {}", output::clip(&why, 400)))
 }

@@ -17,6 +17,8 @@ use super::pdf_layout::Layout;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 const MAX_MEMORY_MIB: u64 = 2048;
+/// The reader's exit status when it has grown past that.
+const TOO_LARGE: i32 = 3;
 /// Set for the process that reads a PDF.
 const READER: &str = "REMIT_PDF_READER";
 const DAMAGED: &str = "the PDF is damaged, or uses something that cannot be read";
@@ -59,7 +61,7 @@ fn watch_memory() -> Option<()> {
         let status = std::fs::read_to_string("/proc/self/status").ok()?;
         let kib: u64 = status.split_once("VmRSS:")?.1.split_whitespace().next()?.parse().ok()?;
         if kib > MAX_MEMORY_MIB << 10 {
-            process::exit(1);
+            process::exit(TOO_LARGE);
         }
     }
 }
@@ -76,6 +78,9 @@ fn read_in_child(program: &Path, bytes: &[u8]) -> io::Result<Result<Outline, Str
     // It reads all before it writes. If it dies instead, its output shows that.
     let _ = child.stdin.take().map(|mut input| input.write_all(bytes));
     let output = child.wait_with_output()?;
+    if output.status.code() == Some(TOO_LARGE) {
+        return Ok(Err(format!("reading the PDF takes more than {MAX_MEMORY_MIB} MiB of memory")));
+    }
     Ok(serde_json::from_slice(&output.stdout).unwrap_or_else(|_| Err(DAMAGED.into())))
 }
 
