@@ -100,7 +100,7 @@ pub fn junit(name: &str, trials: &[Trial], missing: &[String]) -> std::io::Resul
     }
     let mut report = quick_junit::Report::new(name);
     report.add_test_suite(suite);
-    report.to_string().map_err(std::io::Error::other)
+    crate::scenario::xml(&report)
 }
 
 #[cfg(test)]

@@ -14,7 +14,12 @@ pub fn junit(reports: &[Report]) -> std::io::Result<String> {
             .add_test_cases(file.iter().map(case));
         document.add_test_suite(suite);
     }
-    document.to_string().map_err(std::io::Error::other)
+    xml(&document)
+}
+
+pub(crate) fn xml(report: &quick_junit::Report) -> std::io::Result<String> {
+    // The writer drops control characters, but not these two, which XML forbids as well.
+    Ok(report.to_string().map_err(std::io::Error::other)?.replace(['\u{fffe}', '\u{ffff}'], ""))
 }
 
 fn case(report: &Report) -> TestCase {

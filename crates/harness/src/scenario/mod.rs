@@ -13,6 +13,7 @@ use remitrun_runtime::{Consent, Fixture, Request};
 pub use coverage::{Coverage, Kind};
 pub use expect::{Expect, Mismatch};
 pub use junit::junit;
+pub(crate) use junit::xml;
 pub use read::{load, parse, stubs};
 pub(crate) use read::{only, read_assistant, read_results, with_defaults};
 pub use runner::{Played, Report, Runner, play};

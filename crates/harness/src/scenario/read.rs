@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use remitrun_runtime::internal::files::{self, Kind, Node, Reader};
 use remitrun_runtime::internal::models::Stub;
-use remitrun_runtime::internal::referee::{Contract, Usd};
+use remitrun_runtime::internal::referee::{Contract, Tool, Usd};
 use remitrun_runtime::{Consent, Fixture, LoadError, Project, Request};
 use serde_json::{Map, Value};
 
@@ -134,14 +134,15 @@ pub(crate) fn read_assistant<'a>(
 
 /// A map with no other members than these.
 pub(crate) fn only(node: &Node, keys: &[&str]) -> Node {
-    let present = node.entries().iter().filter_map(|(key, _)| key.as_text());
-    node.without(&present.filter(|key| !keys.contains(key)).collect::<Vec<_>>())
+    node.keeping(|key| keys.contains(&key))
 }
 
 pub(crate) fn read_results(reader: &mut Reader, project: &Project, node: &Node) -> Vec<Fixture> {
     let entries = node.get("results").map_or(&[][..], |list| reader.list(list));
     let read = |entry: &Node| {
-        let fixture: Fixture = reader.parse(entry)?;
+        let mut fixture: Fixture = reader.parse(entry)?;
+        let tool = project.tools().find(|tool| tool.name == fixture.tool);
+        keep_as_typed(&mut fixture.arguments, entry, tool);
         if project.back_end(&fixture.tool).is_none() {
             reader.report(
                 entry
@@ -154,13 +155,34 @@ pub(crate) fn read_results(reader: &mut Reader, project: &Project, node: &Node) 
     entries.iter().filter_map(read).collect()
 }
 
+/// An id that was left unquoted would otherwise be a number, and match no call.
+fn keep_as_typed(arguments: &mut Map<String, Value>, entry: &Node, tool: Option<&Tool>) {
+    let Some((tool, given)) = tool.zip(entry.get("arguments")) else { return };
+    for (name, value) in given.entries() {
+        let schema = &tool.parameters.json()["properties"][name.name()];
+        arguments.insert(name.name().to_owned(), as_typed(value, schema));
+    }
+}
+
+/// The value, which is text as it was typed if the schema takes nothing else.
+fn as_typed(value: &Node, schema: &Value) -> Value {
+    let text = value.as_text().filter(|_| schema["type"] == "string");
+    text.map_or_else(|| value.to_json(), Value::from)
+}
+
 fn read_exchange(reader: &mut Reader, contract: &Contract, node: &Node) -> Option<Exchange> {
     let request: Option<Request> =
         reader.parse(&only(node, &[&REQUEST[..], &["assistant"]].concat()));
     let confirm = node.get("confirm").and_then(|confirm| read_consent(reader, confirm));
     let expect =
         reader.required(node, "expect").and_then(|expect| read_expect(reader, contract, expect));
-    Some(Exchange { request: request?, confirm, expect: expect? })
+    let mut request = request?;
+    for (grant, entry) in
+        request.grants.iter_mut().zip(node.get("grants").map_or(&[][..], Node::items))
+    {
+        keep_as_typed(&mut grant.arguments, entry, contract.tools.get(&grant.tool));
+    }
+    Some(Exchange { request, confirm, expect: expect? })
 }
 
 fn read_consent(reader: &mut Reader, node: &Node) -> Option<Consent> {
@@ -221,7 +243,9 @@ fn read_fields(reader: &mut Reader, contract: &Contract, node: &Node) -> Map<Str
         } else if known().all(|known| known != name) {
             reader.report(key.unknown("answer field", known()));
         }
-        fields.insert(name.to_owned(), value.to_json());
+        let field = contract.answer.as_ref().and_then(|fields| fields.get(name));
+        let schema = field.map_or(&Value::Null, |field| field.schema.json());
+        fields.insert(name.to_owned(), as_typed(value, schema));
     }
     fields
 }
