@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use jiff::Timestamp;
-use remitrun_referee::{Contract, Next, Permit, Read, Run, RunResult, Step, Written};
+use remitrun_referee::{Contract, Next, Permit, Read, Run, RunResult, Step, Written, code};
 use remitrun_store::WriteStatus;
 use remitrun_tools::{Call, Failure, Rows};
 use serde_json::{Map, Value};
@@ -67,6 +67,8 @@ pub struct Drive {
     job: Job,
     /// How many steps the watcher has been told of.
     announced: usize,
+    /// Whether this worker has sent a write.
+    has_sent: bool,
     span: Span,
 }
 
@@ -80,7 +82,7 @@ impl Drive {
             _ => assistant,
         };
         let span = spans::run(&assistant.contract, &assistant.model, job.run());
-        Self { runtime: runtime.clone(), assistant, job, announced, span }
+        Self { runtime: runtime.clone(), assistant, job, announced, has_sent: false, span }
     }
 
     /// The referee's side of the run, and the contract that its methods take.
@@ -95,10 +97,25 @@ impl Drive {
 
     /// Goes on until the run ends or pauses, and saves it.
     pub async fn complete(mut self, watcher: &Watcher<'_>) -> Result<RunResult, Error> {
+        let driven = self.drive(watcher).await;
+        // An error reads as if nothing had happened, and with no key a second try would write again.
+        let run = self.job.run();
+        let so_far = (self.has_sent && run.request().key.is_none()).then(|| Box::new(run.result()));
+        let saved = match driven {
+            Ok(()) => self.save().await,
+            Err(error) => Err(error),
+        };
+        match (saved, so_far) {
+            (Err(error @ Error::Store(_)), Some(so_far)) => Ok(unsaved(*so_far, &error)),
+            (saved, _) => saved,
+        }
+    }
+
+    async fn drive(&mut self, watcher: &Watcher<'_>) -> Result<(), Error> {
         while self.advance(watcher).await? == Halt::Ask {
             self.ask(watcher).await?;
         }
-        self.save().await
+        Ok(())
     }
 
     /// Makes the calls that the referee allows, until it needs something else.
@@ -165,7 +182,12 @@ impl Drive {
     }
 
     async fn write(&mut self, permit: Permit, watcher: &Watcher<'_>) -> Result<(), Error> {
-        self.job.journal(&permit).await?;
+        if let Err(error) = self.job.journal(&permit).await {
+            let (run, contract) = self.run();
+            run.handle_write(contract, permit, Written::Failed("it was not sent".into()));
+            return Err(error);
+        }
+        self.has_sent = true;
 
         let (run, contract) = (&mut self.job.state.run, &*self.assistant.contract);
         let nothing = Map::new();
@@ -192,6 +214,16 @@ impl Drive {
         }
         self.job.settle(&key, status).await
     }
+}
+
+/// The result of a run whose store failed after a write: `failed`, with all that was done.
+fn unsaved(so_far: RunResult, error: &Error) -> RunResult {
+    let text = format!("a write was sent, and then {error}");
+    let mut result = RunResult::failed(&so_far.assistant, code::STORE_ERROR, &text);
+    (result.run, result.version, result.steps) = (so_far.run, so_far.version, so_far.steps);
+    (result.actions, result.provenance, result.spent) =
+        (so_far.actions, so_far.provenance, so_far.spent);
+    result
 }
 
 /// A call that nothing could answer has failed, and the run cannot go on after it.
