@@ -39,13 +39,18 @@ impl Situation<'_> {
         }
         let findings =
             witnessed.findings.iter().flat_map(|finding| [&finding.message, &finding.code]);
-        findings.chain(&self.memory.words).for_each(|text| known.add_text(text));
+        findings.for_each(|text| known.add_text(text));
         known.add_now(&self.now);
         let distinct: std::collections::BTreeSet<_> = cited.iter().map(|cited| cited.id).collect();
         let totals = [distinct.len(), witnessed.counts.iter().sum()];
         witnessed.counts.iter().chain(&totals).for_each(|count| known.add_count(*count));
 
-        let unsupported = known.unsupported(&answer.text);
+        let mut unsupported = known.unsupported(&answer.text);
+        // The user's words grow with the conversation, so they are read only if they are needed.
+        if !unsupported.is_empty() {
+            self.memory.words.iter().for_each(|text| known.add_text(text));
+            unsupported = known.unsupported(&answer.text);
+        }
         let why = || {
             format!(
                 "No cited source has {}. Use only the sources' figures in `text`.",

@@ -11,7 +11,6 @@ use crate::{Check, code};
 impl Situation<'_> {
     pub(super) fn check_relevant(&self, cited: &Cited<'_>) -> Judged {
         let id = cited.id;
-        let mut words = None;
         let mut unchecked = cited.source.about.is_empty();
         for (key, ours) in &cited.source.about {
             let check = match self.request.input.get(key).filter(|asked| !asked.is_null()) {
@@ -23,12 +22,7 @@ impl Situation<'_> {
                     Check::Pass
                 }
                 Some(_) => Check::Fail,
-                None => {
-                    let words = words.get_or_insert_with(|| {
-                        self.memory.words.iter().map(|words| Text::new(words)).collect::<Vec<_>>()
-                    });
-                    self.match_words(words, key, ours)
-                }
+                None => self.match_words(key, ours),
             };
             if check == Check::Fail {
                 let why = format!(
@@ -48,12 +42,17 @@ impl Situation<'_> {
         Judged::PASS
     }
 
-    fn match_words(&self, words: &[Text], key: &str, ours: &Value) -> Check {
-        let is_named = |value: &Text| words.iter().any(|words| words.has(value));
+    fn match_words(&self, key: &str, ours: &Value) -> Check {
         let ours: Vec<_> = alternatives(ours).iter().map(Text::of_value).collect();
-        if ours.iter().any(is_named) {
-            return Check::Pass;
+        let mut words = Vec::new();
+        // The latest message mostly settles it, so a long conversation is not read again.
+        for message in self.memory.words.iter().rev().map(|message| Text::new(message)) {
+            if ours.iter().any(|ours| message.has(ours)) {
+                return Check::Pass;
+            }
+            words.push(message);
         }
+        let is_named = |value: &Text| words.iter().any(|words| words.has(value));
         let read = self
             .memory
             .sources
