@@ -133,6 +133,11 @@ impl Drop for Hold {
     }
 }
 
+/// The name of the lease of a run that has no conversation.
+pub(crate) fn name_of_run(run: &str) -> String {
+    format!("run {run}")
+}
+
 impl Store {
     /// Takes a run and its conversation, or gives nothing if another worker has them.
     ///
@@ -146,7 +151,7 @@ impl Store {
     ) -> Result<Option<Lease>> {
         let holder = &self.0.holder;
         self.database().announce(holder.id).await?;
-        let name = conversation.map_or_else(|| format!("run {run}"), |name| scope.id_of(name));
+        let name = conversation.map_or_else(|| name_of_run(run), |name| scope.id_of(name));
         let mut session = self.database().transaction().await?;
         let last = Ticket::lock(&mut session, &name).await?;
         if self.is_held(&mut session, last).await? {

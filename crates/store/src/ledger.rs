@@ -1,6 +1,8 @@
 //! The ledger: a charge for each model request, and each day's total for the cap.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::sync::Arc;
 
 use bigdecimal::{BigDecimal, Zero};
 use jiff::Timestamp;
@@ -9,7 +11,7 @@ use serde::Serialize;
 
 use crate::costs::add_to_sums;
 use crate::db::{Param, Row, Session, params};
-use crate::error::{Error, Fault, Result};
+use crate::error::{Error, Result};
 use crate::{Store, usd};
 
 /// What one model request cost, or may cost.
@@ -82,13 +84,22 @@ pub enum Period {
 }
 
 /// An amount set aside for a request. Unless it is settled, it stays spent.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Reservation {
     id: i64,
     /// With the id, it tells this charge from a later one that SQLite gives a deleted id to.
     nonce: String,
-    worst: Charge,
+    worst: Arc<Charge>,
 }
+
+/// A reservation that is yet to be made.
+pub(crate) struct Wanted {
+    nonce: String,
+    worst: Arc<Charge>,
+    cap: Option<Cap>,
+}
+
+pub(crate) type Settled = (Reservation, Settlement);
 
 /// What became of a request that was reserved for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -110,6 +121,9 @@ pub enum Settlement {
 /// A row of the table `spend`: whether it is scripted, and its day.
 type Book = (bool, Date);
 
+/// What a transaction has yet to add to the table `spend`.
+type Changes = BTreeMap<Book, BigDecimal>;
+
 /// Whoever changes the table `spend` or `charge_sums` holds this lock, and takes no other after it.
 const LOCK: &str = "spend";
 
@@ -125,6 +139,14 @@ macro_rules! insert_charge {
 }
 
 impl Charge {
+    fn book(&self) -> Book {
+        (self.scripted, self.day)
+    }
+
+    fn amount(&self) -> BigDecimal {
+        self.usd.clone().unwrap_or_default()
+    }
+
     fn params<'a>(&'a self, status: &'a str, tokens: Tokens) -> [Param<'a>; 13] {
         [
             (&self.run).into(),
@@ -153,59 +175,23 @@ impl Store {
         if cap.is_some() && worst.usd.is_none() {
             return Err(Error::Unpriced(worst.model.clone()));
         }
-        let (book, amount) = ((worst.scripted, worst.day), worst.usd.clone().unwrap_or_default());
-        let mut session = self.database().transaction().await?;
-        session.lock(LOCK).await?;
-        if let Some(cap) = cap
-            && spent(&mut session, book, cap.per).await? + &amount > cap.usd
-        {
-            return Ok(None);
-        }
         let nonce = format!("reserved {}", uuid::Uuid::new_v4().simple());
-        let values = worst.params(&nonce, Tokens::default());
-        let id =
-            session.first(insert_charge!("returning id"), &values, |row| row.integer()).await?;
-        let id = id.ok_or_else(|| Fault::unreadable("a charge").at(self.location()))?;
-        drop(values);
-        adjust(&mut session, book, &amount).await?;
-        session.commit().await?;
-        Ok(Some(Reservation { id, nonce, worst: worst.clone() }))
+        let worst = Arc::new(worst.clone());
+        let wanted = Wanted { nonce: nonce.clone(), worst: worst.clone(), cap: cap.cloned() };
+        Ok(self.append_wanted(wanted).await?.map(|id| Reservation { id, nonce, worst }))
     }
 
     /// Settles a reservation. Only the first settlement counts, so a failed one may be tried again.
     pub async fn settle(&self, reservation: &Reservation, settlement: Settlement) -> Result<()> {
-        let Reservation { id, nonce, worst } = reservation;
-        let reserved = &worst.usd.clone().unwrap_or_default();
-        let mut settled = None;
-        let mut session = self.database().transaction().await?;
-        let (changed, actual) = match settlement {
-            Settlement::Used { tokens, usd } => {
-                usd::check(usd.as_ref())?;
-                let sql = "update charges set status = 'summed', usd = ?3, input_tokens = ?4, output_tokens = ?5,
-                    cache_read_tokens = ?6, cache_write_tokens = ?7 where id = ?1 and status = ?2";
+        let mut settlement = settlement;
+        if let Settlement::Used { usd, .. } = &mut settlement {
+            usd::check(usd.as_ref())?;
+            if usd.is_none() {
                 // A price that has gone missing gives nothing back.
-                let usd = usd.or_else(|| (!reserved.is_zero()).then(|| reserved.clone()));
-                settled = Some(Charge { tokens, usd: usd.clone(), ..worst.clone() });
-                let Tokens { input, output, cache_read, cache_write } = tokens;
-                let values =
-                    params![*id, nonce, usd.as_ref(), input, output, cache_read, cache_write];
-                (session.execute(sql, values).await?, usd.unwrap_or_default())
+                *usd = reservation.worst.usd.clone().filter(|reserved| !reserved.is_zero());
             }
-            Settlement::Released => {
-                let sql = "delete from charges where id = ?1 and status = ?2";
-                (session.execute(sql, params![*id, nonce]).await?, BigDecimal::zero())
-            }
-            Settlement::Unknown => {
-                let sql = "update charges set status = 'unknown' where id = ?1 and status = ?2";
-                (session.execute(sql, params![*id, nonce]).await?, reserved.clone())
-            }
-        };
-        if changed == 1 {
-            session.lock(LOCK).await?;
-            adjust(&mut session, (worst.scripted, worst.day), &(actual - reserved)).await?;
-            add_to_sums(&mut session, settled.as_ref().as_slice()).await?;
         }
-        session.commit().await
+        self.append_settled((reservation.clone(), settlement)).await
     }
 
     /// Live spend in the period that holds `day`, reservations included.
@@ -218,42 +204,134 @@ pub(crate) fn check(charges: &[Charge]) -> Result<()> {
     charges.iter().try_for_each(|charge| usd::check(charge.usd.as_ref()))
 }
 
-/// Adds charges that were not reserved. The live ones count against a cap that is set later.
+/// Adds charges that were not reserved.
 pub(crate) async fn add(session: &mut Session<'_>, charges: &[Charge]) -> Result<()> {
-    if charges.is_empty() {
-        return Ok(());
-    }
-    let mut rows = Vec::with_capacity(charges.len());
-    let mut days = BTreeMap::<Date, BigDecimal>::new();
-    for charge in charges {
-        rows.push(
-            charge.params(if charge.estimated { "unknown" } else { "summed" }, charge.tokens),
-        );
-        if let Some(amount) =
-            charge.usd.as_ref().filter(|amount| !charge.scripted && !amount.is_zero())
-        {
-            *days.entry(charge.day).or_default() += amount;
-        }
-    }
-    session.execute_each(insert_charge!(""), &rows).await?;
-    session.lock(LOCK).await?;
-    for (day, amount) in days {
-        adjust(session, (false, day), &amount).await?;
-    }
-    let settled: Vec<_> = charges.iter().filter(|charge| !charge.estimated).collect();
-    add_to_sums(session, &settled).await
+    enter(session, charges, &[], &[]).await.map(drop)
 }
 
-async fn spent(
+/// Adds charges, settles reservations and makes new ones. Gives the id of each that is made.
+pub(crate) async fn enter(
     session: &mut Session<'_>,
-    (scripted, day): Book,
-    period: Period,
-) -> Result<BigDecimal> {
-    let (first, last) = match period {
-        Period::Day => (day, day),
-        Period::Month => (day.first_of_month(), day.last_of_month()),
-        Period::Total => (Date::ZERO, Date::MAX),
+    charges: &[Charge],
+    settled: &[Settled],
+    wanted: &[Wanted],
+) -> Result<Vec<Option<i64>>> {
+    if charges.is_empty() && settled.is_empty() && wanted.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut changes = Changes::new();
+    insert_unreserved(session, charges, &mut changes).await?;
+    let used = settle_each(session, settled, &mut changes).await?;
+    session.lock(LOCK).await?;
+    let ids = reserve_each(session, wanted, &mut changes).await?;
+    for (book, change) in &changes {
+        adjust(session, *book, change).await?;
+    }
+    let exact: Vec<_> = charges.iter().filter(|charge| !charge.estimated).chain(&used).collect();
+    add_to_sums(session, &exact).await.map(|()| ids)
+}
+
+/// The live ones count against a cap that is set later.
+async fn insert_unreserved(
+    session: &mut Session<'_>,
+    charges: &[Charge],
+    changes: &mut Changes,
+) -> Result<()> {
+    let mut rows = Vec::with_capacity(charges.len());
+    for charge in charges {
+        let status = if charge.estimated { "unknown" } else { "summed" };
+        rows.push(charge.params(status, charge.tokens));
+        if !charge.scripted {
+            *changes.entry(charge.book()).or_default() += charge.amount();
+        }
+    }
+    session.execute_each(insert_charge!(""), &rows).await.map(drop)
+}
+
+/// Gives the charges whose usage is now known. What was settled before changes no row.
+async fn settle_each(
+    session: &mut Session<'_>,
+    settled: &[Settled],
+    changes: &mut Changes,
+) -> Result<Vec<Charge>> {
+    let (mut rows, mut proposed) = (Vec::new(), Vec::new());
+    for (Reservation { id, nonce, worst }, settlement) in settled {
+        match settlement {
+            Settlement::Used { tokens, usd } => {
+                let Tokens { input, output, cache_read, cache_write } = *tokens;
+                let mut row: Vec<Param<'_>> = vec![(*id).into(), nonce.into(), usd.as_ref().into()];
+                row.extend([input, output, cache_read, cache_write].map(Param::from));
+                rows.push(row);
+                let actual = Charge { tokens: *tokens, usd: usd.clone(), ..Charge::clone(worst) };
+                proposed.push((worst, actual));
+            }
+            Settlement::Released => {
+                let sql = "delete from charges where id = ?1 and status = ?2";
+                if session.execute(sql, params![*id, nonce]).await? == 1 {
+                    *changes.entry(worst.book()).or_default() -= worst.amount();
+                }
+            }
+            Settlement::Unknown => {
+                let sql = "update charges set status = 'unknown' where id = ?1 and status = ?2";
+                session.execute(sql, params![*id, nonce]).await?;
+            }
+        }
+    }
+    let sql =
+        "update charges set status = 'summed', usd = ?3, input_tokens = ?4, output_tokens = ?5,
+        cache_read_tokens = ?6, cache_write_tokens = ?7 where id = ?1 and status = ?2";
+    let mut used = Vec::new();
+    for (changed, (worst, actual)) in
+        session.execute_each(sql, &rows).await?.into_iter().zip(proposed)
+    {
+        if changed == 1 {
+            *changes.entry(worst.book()).or_default() += actual.amount() - worst.amount();
+            used.push(actual);
+        }
+    }
+    Ok(used)
+}
+
+/// Makes, in order, those that fit under their cap. The caller holds [`LOCK`].
+async fn reserve_each(
+    session: &mut Session<'_>,
+    wanted: &[Wanted],
+    changes: &mut Changes,
+) -> Result<Vec<Option<i64>>> {
+    let (mut committed, mut rows, mut fits) = (BTreeMap::new(), Vec::new(), Vec::new());
+    for Wanted { nonce, worst, cap } in wanted {
+        let mut is_made = true;
+        if let Some(cap) = cap {
+            let [first, last] = books(worst.book(), cap.per);
+            let before: &BigDecimal = match committed.entry((first, last)) {
+                Entry::Occupied(read) => read.into_mut(),
+                Entry::Vacant(place) => place.insert(spent(session, worst.book(), cap.per).await?),
+            };
+            let since: BigDecimal = changes.range(first..=last).map(|(_, change)| change).sum();
+            is_made = before + since + worst.amount() <= cap.usd;
+        }
+        if is_made {
+            *changes.entry(worst.book()).or_default() += worst.amount();
+            rows.push(worst.params(nonce, Tokens::default()));
+        }
+        fits.push(is_made);
+    }
+    let mut ids = session.integer_of_each(insert_charge!("returning id"), &rows).await?.into_iter();
+    Ok(fits.into_iter().map(|is_made| if is_made { ids.next() } else { None }).collect())
+}
+
+/// The first and the last row of `spend` in the period that holds a book.
+fn books((scripted, day): Book, period: Period) -> [Book; 2] {
+    let days = match period {
+        Period::Day => [day, day],
+        Period::Month => [day.first_of_month(), day.last_of_month()],
+        Period::Total => [Date::ZERO, Date::MAX],
     };
+    days.map(|day| (scripted, day))
+}
+
+async fn spent(session: &mut Session<'_>, book: Book, period: Period) -> Result<BigDecimal> {
+    let [(scripted, first), (_, last)] = books(book, period);
     let sql = "select usd from spend where scripted = ?1 and day between ?2 and ?3";
     let read = |row: &mut Row<'_>| usd::parse(&row.text()?);
     Ok(session.all(sql, params![scripted, first, last], read).await?.into_iter().sum())

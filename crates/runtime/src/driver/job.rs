@@ -124,8 +124,14 @@ impl Job {
     ) -> Result<RunResult, Error> {
         let result = self.state.run.result();
         let entry = self.log_entry(&result);
-        if self.lease.is_none() && !keep_result && result.confirmation.is_none() {
-            self.records.store().append_log(&entry, self.charges).await?;
+        if self.lease.is_none() && result.confirmation.is_none() {
+            let store = self.records.store();
+            if keep_result {
+                let (json, expires) = (self.to_json(&result)?, self.expires());
+                store.append_result(&entry, self.charges, json, expires).await?;
+            } else {
+                store.append_log(&entry, self.charges).await?;
+            }
             return Ok(result);
         }
         let json = self.to_json(&result)?;
@@ -182,9 +188,8 @@ impl Job {
         if self.lease.is_none() {
             self.lease = store.lease(&scope_of(run.request()), run.id(), None).await?;
         }
-        let retained = Timestamp::now().checked_add(self.retention()).unwrap_or(Timestamp::MAX);
         let mut commit = commit;
-        commit.expires = run.confirmation().map_or(retained, |confirmation| confirmation.expires);
+        commit.expires = run.confirmation().map_or_else(|| self.expires(), |pause| pause.expires);
         if run.is_relayed() {
             commit.conversation = Some(run.id());
         }
@@ -199,6 +204,10 @@ impl Job {
         self.answered = None;
         self.charges.clear();
         Ok(())
+    }
+
+    fn expires(&self) -> Timestamp {
+        Timestamp::now().checked_add(self.retention()).unwrap_or(Timestamp::MAX)
     }
 
     /// To forget a relayed run before its time is up would renew its budget.

@@ -160,16 +160,16 @@ impl Session<'_> {
 
     /// Runs a statement, and counts the rows that it changed.
     pub(crate) async fn execute(&mut self, sql: &str, params: &[Param<'_>]) -> Result<u64> {
-        self.execute_each(sql, &[params]).await
+        Ok(self.execute_each(sql, &[params]).await?.iter().sum())
     }
 
-    /// Runs a statement once for each list of parameters, in one round trip.
-    pub(crate) async fn execute_each<'p, P>(&mut self, sql: &str, lists: &[P]) -> Result<u64>
+    /// Runs a statement once for each list of parameters, in one round trip, and gives each count.
+    pub(crate) async fn execute_each<'p, P>(&mut self, sql: &str, lists: &[P]) -> Result<Vec<u64>>
     where
         P: AsRef<[Param<'p>]> + Sync,
     {
         let changed = match &mut self.link {
-            _ if lists.is_empty() => Ok(0),
+            _ if lists.is_empty() => Ok(Vec::new()),
             Link::Sqlite(link) => link.execute_each(sql, lists),
             Link::Postgres(link) => {
                 let lists: Vec<_> = lists.iter().map(AsRef::as_ref).collect();
@@ -177,6 +177,26 @@ impl Session<'_> {
             }
         };
         changed.map_err(|fault| fault.at(self.location()))
+    }
+
+    /// The same for a statement that gives one integer, such as the id of a new row.
+    pub(crate) async fn integer_of_each<'p, P>(
+        &mut self,
+        sql: &str,
+        lists: &[P],
+    ) -> Result<Vec<i64>>
+    where
+        P: AsRef<[Param<'p>]> + Sync,
+    {
+        let found = match &mut self.link {
+            _ if lists.is_empty() => Ok(Vec::new()),
+            Link::Sqlite(link) => link.integer_of_each(sql, lists),
+            Link::Postgres(link) => {
+                let lists: Vec<_> = lists.iter().map(AsRef::as_ref).collect();
+                Box::pin(link.integer_of_each(sql, &lists)).await
+            }
+        };
+        found.map_err(|fault| fault.at(self.location()))
     }
 
     async fn each(

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use deadpool_postgres::{Manager, Object, Pool, PoolError, Runtime};
-use futures_util::{StreamExt, TryStreamExt, stream::FuturesOrdered};
+use futures_util::{TryStreamExt, stream::FuturesOrdered};
 use remitrun_connect::postgres::cause;
 use tokio::sync::OnceCell;
 use tokio_postgres::Statement;
@@ -104,16 +104,31 @@ impl Link {
         &self,
         sql: &str,
         lists: &[&[Param<'_>]],
-    ) -> Result<u64, Fault> {
+    ) -> Result<Vec<u64>, Fault> {
         let statement = self.prepare(sql, lists.first().copied().unwrap_or_default()).await?;
-        let (client, mut pipeline, mut changed) = (self.client()?, FuturesOrdered::new(), 0);
+        let (client, mut pipeline) = (self.client()?, FuturesOrdered::new());
         for list in lists {
             pipeline.push_back(client.execute_raw(&statement, bind(list)));
         }
-        while let Some(count) = pipeline.next().await {
-            changed += count?;
+        Ok(pipeline.try_collect().await?)
+    }
+
+    pub(super) async fn integer_of_each(
+        &self,
+        sql: &str,
+        lists: &[&[Param<'_>]],
+    ) -> Result<Vec<i64>, Fault> {
+        let statement = self.prepare(sql, lists.first().copied().unwrap_or_default()).await?;
+        let (client, mut pipeline) = (self.client()?, FuturesOrdered::new());
+        for list in lists {
+            let rows = client.query_raw(&statement, bind(list));
+            pipeline.push_back(async {
+                let rows: Vec<_> = rows.await?.try_collect().await?;
+                let row = rows.first().ok_or_else(|| Fault::unreadable("a new row"))?;
+                Row::new(Columns::Postgres(row)).integer()
+            });
         }
-        Ok(changed)
+        pipeline.try_collect().await
     }
 
     pub(super) async fn each(

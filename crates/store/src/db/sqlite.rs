@@ -180,12 +180,20 @@ impl Link {
         &self,
         sql: &str,
         lists: &[impl AsRef<[Param<'p>]>],
-    ) -> Result<u64, Fault> {
+    ) -> Result<Vec<u64>, Fault> {
         let mut statement = self.connection.prepare_cached(sql)?;
-        lists
-            .iter()
-            .map(|list| Ok(statement.execute(params_from_iter(list.as_ref()))? as u64))
-            .sum()
+        let lists = lists.iter().map(|list| params_from_iter(list.as_ref()));
+        lists.map(|list| Ok(statement.execute(list)? as u64)).collect()
+    }
+
+    pub(super) fn integer_of_each<'p>(
+        &self,
+        sql: &str,
+        lists: &[impl AsRef<[Param<'p>]>],
+    ) -> Result<Vec<i64>, Fault> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let lists = lists.iter().map(|list| params_from_iter(list.as_ref()));
+        lists.map(|list| Ok(statement.query_one(list, |row| row.get(0))?)).collect()
     }
 
     pub(super) fn each(

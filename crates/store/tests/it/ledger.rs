@@ -11,6 +11,7 @@ use crate::samples::*;
 on_both!(
     the_cap_does_not_fail_open,
     a_reservation_is_settled_once,
+    reservations_that_share_a_transaction_stay_apart,
     a_cap_covers_its_own_period,
     scripted_charges_are_never_live_spend,
     costs_are_grouped_and_exact,
@@ -49,6 +50,30 @@ async fn the_cap_does_not_fail_open(place: &Place) {
     }
     assert_eq!(requests.join_all().await.into_iter().flatten().count(), 30);
     assert_eq!(spent(&stores[0]).await, "3");
+}
+
+async fn reservations_that_share_a_transaction_stay_apart(place: &Place) {
+    let (store, cap) = (place.open().await, cap("10", Period::Month));
+    let reserve = async |amount, day| {
+        let worst = with!(charge(amount), day = date(2026, 3, day));
+        store.reserve(&worst, Some(&cap)).await.unwrap()
+    };
+    // What the batch itself reserves on another day of the month counts too.
+    let (six, five, three) =
+        tokio::join!(biased; reserve("6", 1), reserve("5", 2), reserve("3", 2));
+    let (six, three) = (six.unwrap(), three.unwrap());
+    assert!(five.is_none());
+
+    let settle = async |reservation, how| store.settle(reservation, how).await.unwrap();
+    let (.., nine) = tokio::join!(
+        biased;
+        settle(&six, used("1")),
+        settle(&six, used("1")),
+        settle(&three, Settlement::Released),
+        reserve("9", 3),
+    );
+    assert!(nine.is_some());
+    assert_eq!(spent(&store).await, "10");
 }
 
 async fn a_reservation_is_settled_once(place: &Place) {
