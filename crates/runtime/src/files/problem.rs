@@ -42,6 +42,8 @@ struct Excerpt {
     marked: Range<usize>,
 }
 
+/// For Remit's other crates.
+#[doc(hidden)]
 impl Problem {
     /// A problem with a file as a whole.
     pub fn new(file: impl Into<String>, message: impl Into<String>) -> Self {
@@ -106,7 +108,9 @@ impl Problem {
         self.excerpt = (!holds_credential(&kept)).then(|| Box::new(Excerpt { text: kept, marked }));
         self
     }
+}
 
+impl Problem {
     /// The problem as a compiler would print an error.
     pub fn render(&self, colour: bool) -> String {
         self.render_as(Level::ERROR, colour)
