@@ -100,7 +100,7 @@ test("the reports show failed scenarios and an audit", async (t) => {
   assert.deepEqual(await words(page, "details[open] .notice"), ['rejected: expected [], got ["contradicted"]']);
   await inspect(page, "report-test");
 
-  const call = { id: "1", type: "function", function: { name: "rooms.reserve", arguments: JSON.stringify({ ...SLOT, room: MARKUP }) } };
+  const call = { id: "1", type: "function", function: { name: "rooms.reserve", arguments: JSON.stringify({ ...SLOT, room: `${MARKUP}\u202e` }) } };
   const messages = [{ role: "user", content: "Book it" }, { role: "assistant", tool_calls: [call] }, { role: "tool", tool_call_id: "1", content: "{}" }];
   const { input, actor } = reserve();
   await follow(page, "Audit");
@@ -109,8 +109,18 @@ test("the reports show failed scenarios and an audit", async (t) => {
   await press(page, "Audit");
   assert.deepEqual(await words(page, ".tile strong"), ["1", "1", "1", "1"]);
   assert.match((await words(page, ".notice"))[0], /1 bad line left out line 3/);
-  assert.ok((await words(page, ".results"))[0].includes(`rooms.reserve rejected not_read room ${MARKUP}`));
+  assert.ok((await words(page, ".results"))[0].includes(`rooms.reserve rejected not_read room ${MARKUP}\\u{202e}`));
   await inspect(page, "report-audit");
+
+  const audit = async (bytes) => {
+    await page.getByLabel("Transcripts").setInputFiles({ name: "log.jsonl.gz", mimeType: "application/gzip", buffer: bytes });
+    await press(page, "Audit");
+    return (await words(page, ".failure")).join();
+  };
+  assert.match(await audit(gzipSync(Buffer.alloc(17 << 20, "\n"))), /more than 16 MiB/);
+  assert.match(await audit(buffer.subarray(0, 40)), /cut short or damaged/);
+  assert.equal(await audit(gzipSync(Buffer.from(`\ufeff${lines(Array(2).fill({ messages, input, actor }))}`, "utf16le"))), "");
+  assert.equal((await words(page, ".tile strong"))[0], "2");
 });
 
 test("the probe's report shows a hole and the key that closes it", async (t) => {

@@ -37,8 +37,14 @@ export function fill(parent, ...children) {
 function nodes(child) {
   if (Array.isArray(child)) return child.flatMap(nodes);
   if (child instanceof Node) return [child];
-  return child || child === 0 ? [String(child)] : [];
+  return child || child === 0 ? [inOrder(String(child))] : [];
 }
+
+/**
+ * Spells out the characters that turn text round, or a person could confirm other than what they read.
+ * @param {string} text
+ */
+const inOrder = (text) => text.replace(/[\u202a-\u202e\u2066-\u2069]/g, (mark) => `\\u{${mark.charCodeAt(0).toString(16)}}`);
 
 /**
  * Moves the keyboard, and a screen reader, to something that has just appeared.

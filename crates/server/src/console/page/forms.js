@@ -79,13 +79,34 @@ export function file(label, options) {
   const value = async () => {
     const chosen = control.files?.[0];
     if (!chosen) throw new Error("choose a file first");
-    if (chosen.size > MAX_FILE_BYTES) throw new Error("the file has more than 16 MiB; use the command line for it");
-    const mark = new Uint8Array(await chosen.slice(0, 2).arrayBuffer()).join();
-    const stream = mark === "31,139" ? chosen.stream().pipeThrough(new DecompressionStream("gzip")) : chosen.stream();
-    const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[mark] ?? "utf-8";
-    return new TextDecoder(encoding).decode(await new Response(stream).arrayBuffer());
+    const isPacked = (await markOf(chosen)) === "31,139";
+    const whole = await bounded(isPacked ? chosen.stream().pipeThrough(new DecompressionStream("gzip")) : chosen.stream());
+    const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[await markOf(whole)] ?? "utf-8";
+    return new TextDecoder(encoding).decode(await whole.arrayBuffer());
   };
   return { element: labelled(label, control, options), value };
+}
+
+/**
+ * A file's first two bytes, which tell its packing or its encoding.
+ * @param {Blob} blob
+ */
+const markOf = async (blob) => new Uint8Array(await blob.slice(0, 2).arrayBuffer()).join();
+
+/**
+ * All that a stream holds, within the limit. A small file may unpack to any size.
+ * @param {ReadableStream<Uint8Array<ArrayBuffer>>} stream
+ */
+async function bounded(stream) {
+  const reader = stream.getReader();
+  const chunks = [];
+  const next = () => reader.read().catch(() => Promise.reject(new Error("the file is cut short or damaged")));
+  for (let size = 0, read = await next(); !read.done; read = await next()) {
+    size += read.value.length;
+    if (size > MAX_FILE_BYTES) throw new Error("the file has more than 16 MiB; use the command line for it");
+    chunks.push(read.value);
+  }
+  return new Blob(chunks);
 }
 
 /**
