@@ -1,10 +1,13 @@
-//! Remit's servers.
+//! Remit's servers: the HTTP API, MCP, the stand-in model server, and the lab with its console.
+//!
+//! They decide who calls, and leave every check on a model's proposal to the referee.
 
 mod api;
 mod app;
 mod auth;
 mod body;
 mod console;
+mod events;
 mod limits;
 mod listen;
 mod mcp;

@@ -12,6 +12,7 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::watch;
 
+use crate::ServeError;
 use crate::body::discard_unread;
 
 /// Thousands of clients may connect at once.
@@ -21,9 +22,17 @@ const BACKLOG: u32 = 4096;
 const IDLE: Duration = Duration::from_secs(75);
 const MAX_HEAD_BYTES: usize = 64 << 10;
 
-/// Listens at an address, with room for as many connections as the system allows.
-pub(crate) fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+/// Listens at an address, with room for as many connections as the system allows, and gives
+/// the address with its real port.
+pub(crate) fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr), ServeError> {
     raise_file_limit();
+    let refused = |error| ServeError::Listen(address, error);
+    let listener = open(address).map_err(refused)?;
+    let bound = listener.local_addr().map_err(refused)?;
+    Ok((listener, bound))
+}
+
+fn open(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     #[cfg(unix)]
     socket.set_reuseaddr(true)?;

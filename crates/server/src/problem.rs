@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use remitrun_runtime::Error;
 use remitrun_runtime::internal::{files, store};
+use remitrun_runtime::{Error, Project};
 use serde_json::{Value, json};
 
 /// Why a request has no result. A run that went wrong is no problem: its outcome says so.
@@ -43,6 +43,18 @@ impl Problem {
     ) -> Self {
         let help = files::nearest(name, known).map(|name| format!("did you mean `{name}`?"));
         Self { help, ..Self::not_found(format!("there is no {what} `{name}`")) }
+    }
+
+    pub(crate) fn no_assistant(project: &Project, name: &str) -> Self {
+        Self::unknown(
+            "assistant",
+            name,
+            project.assistants().map(|contract| contract.name.as_str()),
+        )
+    }
+
+    pub(crate) fn no_ruleset(project: &Project, id: &str) -> Self {
+        Self::unknown("ruleset", id, project.rulesets().keys().map(String::as_str))
     }
 
     /// Something that the server needs is not there for now.

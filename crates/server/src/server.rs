@@ -72,9 +72,7 @@ impl Server {
         if app.is_open() && !settings.address.ip().is_loopback() {
             return Err(ServeError::Exposed(settings.address));
         }
-        let refused = |error| ServeError::Listen(settings.address, error);
-        let listener = listen::bind(settings.address).map_err(refused)?;
-        let address = listener.local_addr().map_err(refused)?;
+        let (listener, address) = listen::bind(settings.address)?;
         Ok(Self { router: api::router(&app, settings), app, address, listener })
     }
 

@@ -1,8 +1,7 @@
 //! A project's scripts, served on loopback as a model provider would serve them.
 
-use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use axum::Router;
 use axum::body::Bytes;
@@ -17,7 +16,8 @@ use serde::Serialize;
 use serde_json::json;
 use tokio::net::TcpListener;
 
-use crate::listen;
+use crate::auth::is_from_another_site;
+use crate::{ServeError, listen};
 
 /// As much as the providers themselves take.
 const MAX_BODY_BYTES: usize = 32 << 20;
@@ -25,6 +25,7 @@ const MAX_BODY_BYTES: usize = 32 << 20;
 /// The stand-in model server.
 pub struct StandIn {
     listener: TcpListener,
+    address: SocketAddr,
     shared: Arc<Shared>,
 }
 
@@ -58,10 +59,11 @@ impl StandIn {
         stub: Arc<Stub>,
         port: u16,
         on_problem: impl Fn(&str) + Send + Sync + 'static,
-    ) -> io::Result<Self> {
-        let listener = listen::bind((Ipv4Addr::LOCALHOST, port).into())?;
+    ) -> Result<Self, ServeError> {
+        let (listener, address) = listen::bind((Ipv4Addr::LOCALHOST, port).into())?;
         Ok(Self {
             listener,
+            address,
             shared: Arc::new(Shared {
                 project,
                 stub,
@@ -72,8 +74,8 @@ impl StandIn {
     }
 
     /// Where it listens.
-    pub fn address(&self) -> io::Result<SocketAddr> {
-        self.listener.local_addr()
+    pub fn address(&self) -> SocketAddr {
+        self.address
     }
 
     /// Serves until `stop`. It does not wait for a scripted delay to pass.
@@ -86,7 +88,7 @@ impl StandIn {
         ));
         let stopped = stop.await;
         serving.abort();
-        (stopped, self.shared.bill.lock().unwrap_or_else(PoisonError::into_inner).clone())
+        (stopped, self.shared.bill().clone())
     }
 }
 
@@ -96,20 +98,23 @@ async fn answer(
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
+    // A recorded script holds real data. Any `Host` will do, since a container has its own name for this machine.
+    if is_from_another_site(&headers) {
+        let why = "the stand-in serves no web page whose `Origin` is not on loopback";
+        return refusal(StatusCode::FORBIDDEN, "permission_error", why);
+    }
     let Some(api) = stand_in::api_of(uri.path()) else {
-        let message = format!(
+        let why = format!(
             "the stand-in serves `/v1/messages`, `/v1/responses` and `/v1/chat/completions`, not `{}`",
             uri.path()
         );
-        let error =
-            json!({ "type": "error", "error": { "type": "not_found_error", "message": message } });
-        return (StatusCode::NOT_FOUND, axum::Json(error)).into_response();
+        return refusal(StatusCode::NOT_FOUND, "not_found_error", &why);
     };
     let played =
         stand_in::respond(&shared.stub, api, &body, |name| headers.get(name)?.to_str().ok());
     match played.served {
         Some(served) => shared.charge(served, api, &played.model),
-        None => shared.bill.lock().unwrap_or_else(PoisonError::into_inner).unanswered += 1,
+        None => shared.bill().unanswered += 1,
     }
     if let Some(problem) = &played.problem {
         (shared.on_problem)(problem);
@@ -128,7 +133,17 @@ async fn answer(
     response
 }
 
+/// In a shape from which the SDKs of both providers read the message.
+fn refusal(status: StatusCode, kind: &str, message: &str) -> Response {
+    let error = json!({ "type": "error", "error": { "type": kind, "message": message } });
+    (status, axum::Json(error)).into_response()
+}
+
 impl Shared {
+    fn bill(&self) -> MutexGuard<'_, Bill> {
+        self.bill.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// At the declared model's prices, or else at those of the model that the client asked for.
     fn charge(&self, served: Served, api: Api, asked: &str) {
         let script = self.stub.scripts.get(served.script);
@@ -139,7 +154,7 @@ impl Shared {
         let prices = declared
             .and_then(|model| self.project.prices(model))
             .or_else(|| self.project.prices(&format!("{provider}/{asked}")));
-        let mut bill = self.bill.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut bill = self.bill();
         bill.turns += 1;
         bill.usage = bill.usage + served.usage;
         match prices {
@@ -148,5 +163,37 @@ impl Shared {
             }
             None => bill.unpriced += 1,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use remitrun_runtime::internal::models::Script;
+
+    use super::*;
+    use crate::Example;
+
+    #[tokio::test]
+    async fn a_page_of_another_site_gets_no_script_and_any_host_name_does() {
+        let turns = serde_json::from_value(json!([{ "text": "Recorded." }])).unwrap();
+        let stub = Stub::new("s", 1, vec![Script::new("campus", "Hello", turns)]);
+        let example = Example::unpack().unwrap();
+        let server = StandIn::bind(example.project(), stub.into(), 0, |_| {}).unwrap();
+        let url = format!("http://{}/v1/chat/completions", server.address());
+        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        let body = json!({ "model": "m", "messages": [{ "role": "user", "content": "Hello" }] });
+        let asking = async {
+            for (name, value, status) in [
+                ("host", "host.docker.internal:4000", 200),
+                ("origin", "http://localhost:3000", 200),
+                ("origin", "http://localhost.example:3000", 403),
+                ("origin", "null", 403),
+            ] {
+                let reply = client.post(&url).header(name, value).json(&body).send().await.unwrap();
+                assert_eq!(reply.status(), status, "{value}");
+                assert_eq!(reply.text().await.unwrap().contains("Recorded."), status == 200);
+            }
+        };
+        assert_eq!(server.serve(asking).await.1.turns, 2);
     }
 }

@@ -58,10 +58,8 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
     let id = stub.id();
     let server = StandIn::bind(project.clone(), stub, args.port, |problem| {
         note!("{} {}", warn("stub:"), line(problem))
-    });
-    let server = server
-        .map_err(|error| Error::failed(format!("cannot listen on port {}: {error}", args.port)))?;
-    let origin = format!("http://{}", server.address()?);
+    })?;
+    let origin = format!("http://{}", server.address());
     let stop = signals::stop()?;
 
     let Some((program, arguments)) = args.command.split_first() else {

@@ -24,9 +24,8 @@ pub(super) async fn judge(
 
     let records = app.runtime().records().clone();
     let project = records.project();
-    let contract = project.assistant(&assistant).ok_or_else(|| {
-        Problem::unknown("assistant", &assistant, project.assistants().map(|it| it.name.as_str()))
-    })?;
+    let contract =
+        project.assistant(&assistant).ok_or_else(|| Problem::no_assistant(project, &assistant))?;
     caller.vet(&mut conversation.request, Some(contract))?;
     conversation.request.assistant = assistant;
 

@@ -78,7 +78,5 @@ pub(super) async fn manifest(
 }
 
 fn ruleset<'a>(project: &'a Project, id: &str) -> Result<&'a Ruleset, Problem> {
-    let rulesets = project.rulesets();
-    let unknown = || Problem::unknown("ruleset", id, rulesets.keys().map(String::as_str));
-    Ok(rulesets.get(id).ok_or_else(unknown)?)
+    Ok(project.rulesets().get(id).ok_or_else(|| Problem::no_ruleset(project, id))?)
 }

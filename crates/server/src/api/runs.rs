@@ -1,12 +1,9 @@
 //! Starts runs, answers their pauses, and gives their results: whole, or step by step.
 
-use std::convert::Infallible;
-
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::sse::{self, KeepAlive, Sse};
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Response, sse};
 use remitrun_runtime::internal::Drive;
 use remitrun_runtime::internal::referee::Path;
 use remitrun_runtime::internal::store::RunStatus;
@@ -142,11 +139,7 @@ async fn stream(
         });
     })?;
     begun.await.map_err(Problem::internal)??;
-    let events = futures_util::stream::poll_fn(move |context| {
-        queued.poll_recv(context).map(|event| event.map(Ok::<_, Infallible>))
-    });
-    let unbuffered = [("x-accel-buffering", "no")];
-    Ok((unbuffered, Sse::new(events).keep_alive(KeepAlive::new())).into_response())
+    Ok(crate::events::respond(futures_util::stream::poll_fn(move |it| queued.poll_recv(it))))
 }
 
 fn event(name: &str, data: &impl Serialize) -> sse::Event {

@@ -21,6 +21,16 @@ pub(crate) fn only_local(headers: &HeaderMap) -> Result<(), Problem> {
     Ok(())
 }
 
+/// Whether a page that is not itself served from loopback made this request.
+///
+/// A browser states the `Origin` of every POST, even from a page whose name was pointed at loopback.
+pub(crate) fn is_from_another_site(headers: &HeaderMap) -> bool {
+    headers.get(header::ORIGIN).is_some_and(|origin| {
+        let origin = origin.to_str().ok().and_then(|origin| origin.split_once("://"));
+        !origin.is_some_and(|(_, host)| is_loopback(host))
+    })
+}
+
 fn is_loopback(host: &str) -> bool {
     host.parse::<Authority>().is_ok_and(|authority| {
         let name = authority.host();

@@ -14,7 +14,7 @@ use remitrun_runtime::internal::store::Scope;
 use remitrun_runtime::{Actor, Request};
 use sha2::{Digest, Sha256};
 
-pub(crate) use local::only_local;
+pub(crate) use local::{is_from_another_site, only_local};
 pub(crate) use tokens::Tokens;
 
 use crate::app::App;
@@ -43,9 +43,8 @@ impl FromRequestParts<App> for Caller {
 impl Caller {
     /// Finds out who calls, without counting the request against a rate.
     pub(crate) async fn authenticate(headers: &HeaderMap, app: &App) -> Result<Self, Problem> {
-        let tokens = app.tokens();
-        if tokens.is_none() && app.keys().is_empty() {
-            only_local(headers)?;
+        // The router has then let only a local request through, and no reload opens a server.
+        if app.is_open() {
             return Ok(Self::Host(stated_actor(headers)?));
         }
         let credential = bearer(headers).ok_or_else(|| {
@@ -55,7 +54,8 @@ impl Caller {
         if app.keys().contains(credential) {
             return Ok(Self::Host(stated_actor(headers)?));
         }
-        let tokens = tokens.ok_or_else(|| Problem::unauthorized("the service key is wrong"))?;
+        let tokens =
+            app.tokens().ok_or_else(|| Problem::unauthorized("the service key is wrong"))?;
         let actor = tokens.actor(credential).await?;
         if headers.contains_key("remit-actor") {
             return Err(only_the_host("`Remit-Actor`"));

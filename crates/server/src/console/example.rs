@@ -53,3 +53,21 @@ fn write() -> std::io::Result<TempDir> {
     }
     Ok(folder)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A package can hold only its own folder, so the example is copied into it.
+    #[test]
+    fn it_is_the_campus_example_without_its_tests() {
+        let original = remitrun_testkit::root().join("examples/campus");
+        for (name, content) in FILES {
+            assert_eq!(fs::read_to_string(original.join(name)).unwrap(), *content, "{name}");
+        }
+        for folder in ["assistants", "notices"] {
+            let copied = FILES.iter().filter(|(name, _)| name.starts_with(folder)).count();
+            assert_eq!(fs::read_dir(original.join(folder)).unwrap().count(), copied, "{folder}");
+        }
+    }
+}

@@ -32,7 +32,9 @@ pub(super) async fn list(
 
     let mut confirmations = Vec::new();
     for pending in waiting.iter().take(LISTED) {
-        let Some(paused) = console.app.runtime().result(&pending.run).await? else { continue };
+        // It may have been answered since it was listed.
+        let result = console.app.runtime().result(&pending.run).await?;
+        let Some(paused) = result.filter(|result| result.confirmation.is_some()) else { continue };
         confirmations.push(json!({
             "run": pending.run,
             "time": pending.time,

@@ -12,7 +12,7 @@ mod reports;
 mod rules;
 mod runs;
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use axum::extract::{FromRequest, Request, State};
@@ -59,10 +59,7 @@ impl Lab {
 
     /// Starts to listen on this port of `127.0.0.1`. Port 0 is any free one.
     pub fn bind(&self, port: u16) -> Result<Listening, ServeError> {
-        let wanted = SocketAddr::from(([127, 0, 0, 1], port));
-        let refused = |error| ServeError::Listen(wanted, error);
-        let listener = listen::bind(wanted).map_err(refused)?;
-        let address = listener.local_addr().map_err(refused)?;
+        let (listener, address) = listen::bind((Ipv4Addr::LOCALHOST, port).into())?;
         Ok(Listening { lab: Self(self.0.clone()), listener, address })
     }
 }

@@ -74,9 +74,8 @@ pub(super) struct Transcripts {
 pub(super) async fn audit(State(console): Shared, Body(given): Body<Transcripts>) -> Answer {
     let _turn = console.turn.lock().await;
     let project = console.reload().await?;
-    let known = project.assistants().map(|contract| contract.name.as_str());
     let audit = Audit::new(&project, &given.assistant)
-        .ok_or_else(|| Problem::unknown("assistant", &given.assistant, known))?;
+        .ok_or_else(|| Problem::no_assistant(&project, &given.assistant))?;
     Ok(Json(tokio::task::spawn_blocking(move || audited(&audit, &given)).await?))
 }
 

@@ -1,6 +1,5 @@
 //! Trying a ruleset on data of one's own.
 
-use crate::problem::Problem;
 use axum::Json;
 use axum::extract::State;
 use remitrun_runtime::Project;
@@ -10,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::{Answer, Fault, Shared};
 use crate::body::Body;
+use crate::problem::Problem;
 
 pub(super) async fn list(State(console): Shared) -> Answer {
     let project = console.reload().await?;
@@ -55,9 +55,7 @@ pub(super) struct Trial {
 pub(super) async fn evaluate(State(console): Shared, Body(trial): Body<Trial>) -> Answer {
     let Trial { ruleset: id, request } = trial;
     let project = console.project();
-    let unknown =
-        || Problem::unknown("ruleset", &id, project.rulesets().keys().map(String::as_str));
-    let ruleset = project.rulesets().get(&id).ok_or_else(unknown)?;
+    let ruleset = project.rulesets().get(&id).ok_or_else(|| Problem::no_ruleset(&project, &id))?;
     let [entity, operation] =
         ["entity", "operation"].map(|name| request[name].as_str().unwrap_or_default());
     ruleset.knows(entity, operation).map_err(Fault::bad_request)?;

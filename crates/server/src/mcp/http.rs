@@ -1,11 +1,9 @@
 //! MCP over HTTP: a POST for each message. No replica keeps a session.
 
-use std::convert::Infallible;
-
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::response::sse::Event;
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Json, Router};
@@ -23,6 +21,7 @@ use super::{Mcp, Offer};
 use crate::app::App;
 use crate::auth::Caller;
 use crate::body::{self, Name};
+use crate::events;
 use crate::problem::Problem;
 
 const SESSION: &str = "mcp-session-id";
@@ -48,8 +47,7 @@ impl Mcp {
     fn over_http(app: &App, caller: Caller, name: &str, offer: Offer) -> Result<Self, Problem> {
         let runtime = app.runtime();
         if runtime.project().assistant(name).is_none() {
-            let known = runtime.project().assistants().map(|contract| contract.name.as_str());
-            return Err(Problem::unknown("assistant", name, known));
+            return Err(Problem::no_assistant(runtime.project(), name));
         }
         Ok(Self { caller: Some(caller), ..Self::new(runtime, Request::new(name, ""), offer) })
     }
@@ -103,9 +101,7 @@ async fn receive(
     }
     // A question for the person comes first, and the reply after its answer.
     let messages = stream::iter([first]).chain(stream::poll_fn(move |it| outgoing.poll_recv(it)));
-    let events = messages.map(|it| Ok::<_, Infallible>(Event::default().data(it.to_string())));
-    let unbuffered = [("x-accel-buffering", "no")];
-    Ok((unbuffered, Sse::new(events).keep_alive(KeepAlive::new())).into_response())
+    Ok(events::respond(messages.map(|message| Event::default().data(message.to_string()))))
 }
 
 fn status_of(reply: &Value) -> StatusCode {

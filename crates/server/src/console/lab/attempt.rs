@@ -161,14 +161,11 @@ impl Changes {
         limits.tool_calls = self.tool_calls.unwrap_or(limits.tool_calls);
         limits.reads = self.reads.or(limits.reads);
         for (name, enabled) in &self.enabled {
-            let Some(tool) = contract.tools.get_mut(name) else {
-                return Err(Problem::unknown(
-                    "tool",
-                    name,
-                    written.tools.keys().map(String::as_str),
-                )
-                .into());
-            };
+            let known = written.tools.keys().map(String::as_str);
+            let tool = contract
+                .tools
+                .get_mut(name)
+                .ok_or_else(|| Problem::unknown("tool", name, known))?;
             tool.enabled = *enabled;
         }
         Ok(contract)
