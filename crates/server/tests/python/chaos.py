@@ -3,16 +3,13 @@
     REMIT=target/release/remit python3 crates/server/tests/python/chaos.py --runs 2000 --kills 50
 
 What happened is judged from outside: by the tool's server, the model's server and the clients.
-`REMIT_TEST_POSTGRES_BIN` names the folder of PostgreSQL's programs.
+`REMIT_TEST_POSTGRES_BIN` may name the folder of PostgreSQL's programs.
 """
 
 import argparse
 import http.client
 import json
-import os
 import random
-import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -24,40 +21,13 @@ from email.message import Message
 from pathlib import Path
 from typing import Any
 
+from postgres import Postgres
 from served import HOST, REMIT, Reply, Served, call, environment, project, stand_in
 
 CLIENTS = 24
 OUTPUT_TOKENS = 40
 REPLY_USD = Decimal("0.004")  # at the project's price
 PATIENCE = 300  # seconds in which some run must end
-
-
-class Postgres:
-    """A throw-away server on loopback."""
-
-    def __init__(self, stack: ExitStack) -> None:
-        self.programs = Path(os.environ["REMIT_TEST_POSTGRES_BIN"])
-        self.data = stack.enter_context(tempfile.TemporaryDirectory())
-        # It refuses to run as root.
-        self.user = "postgres" if os.getuid() == 0 else None
-        if self.user:
-            shutil.chown(self.data, self.user)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-        self.url = f"postgres://remit@127.0.0.1:{port}/postgres"
-        self.options = ["-l", f"{self.data}/log", "-o", f"-h 127.0.0.1 -p {port} -k {self.data} -c fsync=off"]
-        self.run("initdb", "-D", self.data, "-U", "remit", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-        self.run("pg_ctl", "start", "-D", self.data, *self.options)
-        stack.callback(self.run, "pg_ctl", "stop", "-D", self.data, "-m", "immediate")
-
-    def run(self, program: str, *arguments: str) -> str:
-        return subprocess.check_output([self.programs / program, *arguments], user=self.user, cwd="/", text=True)
-
-    def crash(self) -> None:
-        self.run("pg_ctl", "restart", "-D", self.data, "-m", "immediate", *self.options)
-
-    def column(self, query: str) -> list[str]:
-        return self.run("psql", "-XAtc", query, self.url).splitlines()
 
 
 class World:
