@@ -21,7 +21,10 @@ use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use remitrun_runtime::internal::files::{drives_terminal, spell_out};
 use serde::Serialize;
+
+use crate::error::Status;
 
 pub(crate) use table::Table;
 
@@ -33,16 +36,36 @@ pub(crate) fn write_note(line: fmt::Arguments<'_>) {
     let _ = anstream::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
+/// Writes the help, or what is wrong with the arguments, which that quotes as they came.
+pub(crate) fn usage(error: &clap::Error) -> Status {
+    if std::env::args_os().any(|argument| argument.to_string_lossy().contains(drives_terminal))
+        && error.use_stderr()
+    {
+        note!("{}", text(error.render().to_string().trim_end()));
+    } else {
+        let _ = error.print();
+    }
+    if error.use_stderr() { Status::USAGE } else { Status::OK }
+}
+
 /// Writes a value as one line of JSON.
 pub(crate) fn json_line(value: &impl Serialize) -> io::Result<()> {
-    let mut line = serde_json::to_vec(value)?;
-    line.push(b'\n');
-    io::stdout().write_all(&line)
+    write_json(&(serde_json::to_string(value)? + "\n"))
+}
+
+/// JSON needs no escape for the control characters past ASCII, but a terminal obeys them.
+fn write_json(json: &str) -> io::Result<()> {
+    let is_bare = |c: char| !c.is_ascii() && drives_terminal(c);
+    if json.is_ascii() || !json.contains(is_bare) {
+        return io::stdout().write_all(json.as_bytes());
+    }
+    let escape = |c| if is_bare(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    io::stdout().write_all(json.chars().map(escape).collect::<String>().as_bytes())
 }
 
 /// Writes a value as JSON that is indented, unless one line is asked for.
 pub(crate) fn json(value: &impl Serialize, one_line: bool) -> io::Result<()> {
-    if one_line { json_line(value) } else { io::stdout().write_all(indented(value)?.as_bytes()) }
+    if one_line { json_line(value) } else { write_json(&indented(value)?) }
 }
 
 pub(crate) fn indented(value: &impl Serialize) -> io::Result<String> {
@@ -69,19 +92,6 @@ pub(crate) fn clip(text: &str, width: usize) -> String {
         return text.into_owned();
     }
     text.chars().take(width.saturating_sub(1)).chain(['…']).collect()
-}
-
-fn spell_out<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
-    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let harmful = |c: char| (c.is_control() || reorders(c)) && !kept.contains(&c);
-    if !text.contains(harmful) {
-        return text.into();
-    }
-    let mut spelt = String::with_capacity(text.len());
-    for c in text.chars() {
-        if harmful(c) { spelt.extend(c.escape_default()) } else { spelt.push(c) }
-    }
-    spelt.into()
 }
 
 /// Such as `1 run` and `2 runs`.
