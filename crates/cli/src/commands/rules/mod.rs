@@ -119,11 +119,17 @@ fn rulesets_of(folder: &Path) -> Result<Vec<PathBuf>> {
 fn load(ruleset: &Path, global: &Global) -> Result<Loaded> {
     let others =
         if ruleset.exists() { Vec::new() } else { all_rulesets(global).unwrap_or_default() };
-    let mut loaded = others.iter().filter_map(|path| rulesets::load(path).ok());
-    if let Some(named) = loaded.find(|it| ruleset == Path::new(it.ruleset.id())) {
-        return Ok(named);
+    let mut faults = Vec::new();
+    for path in others {
+        match rulesets::load(&path) {
+            Ok(loaded) if ruleset == Path::new(loaded.ruleset.id()) => return Ok(loaded),
+            Ok(_) => {}
+            Err(problems) => faults.extend(problems),
+        }
     }
     rulesets::load(ruleset).map_err(|problems| {
+        // The id may be that of a ruleset which does not load.
+        let problems = if faults.is_empty() { problems } else { faults };
         let problems: Vec<_> = problems.iter().map(|problem| describe(problem, "")).collect();
         Error::failed(format!("cannot load `{}`\n{}", ruleset.display(), problems.join("\n")))
     })
