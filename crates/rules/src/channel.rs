@@ -4,6 +4,7 @@ use serde_json::Value;
 
 /// Where a manifest is evaluated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Channel {
     /// In a form, for early feedback. Its manifest leaves out the server's rules and secrets.
     Client,

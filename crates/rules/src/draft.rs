@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::expr::{Operator, Operators};
 use crate::json::{self, MAX_NESTING, View};
-use crate::tools::{nullable, one_of, places, strict, string};
+use crate::strict::{nullable, one_of, places, strict, string};
 
 /// The `rule_draft` response format, for any API that takes a strict JSON Schema.
 pub fn rule_draft_format() -> Value {

@@ -129,6 +129,15 @@ pub(crate) fn child(pointer: &str, step: impl ToString) -> String {
     format!("{pointer}/{}", step.to_string().replace('~', "~0").replace('/', "~1"))
 }
 
+pub(crate) fn is_integer(value: &Value) -> bool {
+    value.as_f64().is_some_and(|number| number.fract() == 0.0)
+}
+
+/// The steps of a pointer that has no escapes, as the format's pointers to fields have none.
+pub(crate) fn segments(pointer: &str) -> impl Iterator<Item = &str> {
+    pointer.split('/').skip(1)
+}
+
 /// Deep equality, numbers by value.
 pub(crate) fn equal(a: &Value, b: &Value) -> bool {
     match (a, b) {

@@ -19,6 +19,7 @@ mod json;
 mod pattern;
 mod problem;
 mod ruleset;
+mod strict;
 mod token;
 mod tools;
 

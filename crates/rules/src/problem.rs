@@ -4,6 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
+/// The most problems of shape, or of portability, that are reported for one document.
+pub(crate) const MAX_PROBLEMS: usize = 100;
+
 /// A load error or a warning. As JSON it is the format's `{code, message, rule}`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -63,6 +66,11 @@ impl Problem {
     /// The id of the ruleset whose document holds the problem, where that may be an ancestor.
     pub fn document(&self) -> Option<&str> {
         self.place.document.as_deref()
+    }
+
+    /// The line and column of a problem that kept a text from being read.
+    pub fn position(&self) -> Option<(usize, usize)> {
+        self.place.position
     }
 }
 

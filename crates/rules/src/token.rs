@@ -16,12 +16,12 @@ pub(crate) fn is_digits(text: &str) -> bool {
     run_of(text, |b| b.is_ascii_digit())
 }
 
-pub(crate) fn is_word(text: &str) -> bool {
-    run_of(text, |b| b.is_ascii_alphanumeric() || b == b'_')
+pub(crate) fn in_word(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
 }
 
 pub(crate) fn is_name(text: &str) -> bool {
-    starts_with_letter(text) && is_word(text)
+    starts_with_letter(text) && text.chars().all(in_word)
 }
 
 pub(crate) fn is_slug(text: &str) -> bool {
@@ -120,7 +120,7 @@ pub(crate) fn holes(mut message: &str) -> impl Iterator<Item = (&str, Option<&st
         let text = Some(message).filter(|text| !text.is_empty())?;
         let hole = text.match_indices('{').find_map(|(open, _)| {
             let inside = &text[open + 1..];
-            let end = inside.bytes().position(|b| !b.is_ascii_alphanumeric() && b != b'_')?;
+            let end = inside.find(|c| !in_word(c))?;
             let after = inside[end..].strip_prefix('}').filter(|_| end > 0)?;
             Some((&text[..open], Some(&inside[..end]), after))
         });

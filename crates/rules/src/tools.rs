@@ -3,38 +3,20 @@
 use serde_json::{Value, json};
 
 use crate::compile::{Reach, expressions};
-use crate::evaluate::PLACES;
-use crate::json::{Object, View};
+use crate::json::View;
 use crate::problem::BadRequest;
 use crate::ruleset::{Ruleset, known};
+use crate::strict::{nullable, one_of, places, strict, string};
 
-/// An object schema in strict mode: closed, with every property required.
-pub(crate) fn strict(properties: Value) -> Value {
-    let required: Vec<_> = properties.members().map(|(name, _)| name.clone()).collect();
-    json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
-}
-
-/// Strict mode's way to make a property optional.
-pub(crate) fn nullable(mut schema: Value) -> Value {
-    schema["type"] = json!([schema["type"], "null"]);
-    schema
-}
-
-pub(crate) fn string(description: &str) -> Value {
-    json!({ "type": "string", "description": description })
-}
-
-pub(crate) fn one_of(names: &[&str]) -> Value {
-    json!({ "type": "string", "enum": names })
-}
-
-pub(crate) fn places() -> Object {
-    PLACES.iter().map(|&place| (place.into(), json!({ "type": ["string", "null"] }))).collect()
+fn tool(name: &str, description: &str, arguments: Value) -> Value {
+    json!({
+        "type": "function", "name": name, "description": description,
+        "parameters": strict(arguments), "strict": true,
+    })
 }
 
 /// `list_rules`, `evaluate_rules` and `explain_rule`, as strict function tools. None takes an actor.
 pub fn tool_definitions() -> Vec<Value> {
-    let tool = |name: &str, description: &str, arguments: Value| json!({ "type": "function", "name": name, "description": description, "parameters": strict(arguments), "strict": true });
     let ruleset = string("The ruleset's id.");
     let entity = string("The kind of record, as the ruleset names it.");
     let resolution = strict(json!({

@@ -8,7 +8,7 @@ use super::resolve::Resolved;
 use super::schema::{Miss, Schema};
 use super::{Reach, Sources, expressions};
 use crate::expr::{Form, Operator, Operators};
-use crate::json::{View, child};
+use crate::json::{View, child, segments};
 use crate::pattern::Pattern;
 use crate::problem::{Problem, suggestion};
 use crate::token;
@@ -58,10 +58,6 @@ struct Context<'a> {
     creates: bool,
     /// In a function's body, its parameters.
     params: Option<&'a Value>,
-}
-
-fn segments(pointer: &str) -> impl Iterator<Item = &str> {
-    pointer.split('/').skip(1)
 }
 
 /// The way to an element of the list, if there is a list.

@@ -68,7 +68,7 @@ pub(super) fn too_deep(document: &Value) -> Vec<Problem> {
     fn deeper(expression: &Value, room: usize) -> bool {
         room == 0 || expression["args"].items().iter().any(|arg| deeper(arg, room - 1))
     }
-    let message = format!("the expression nests more than {MAX_DEPTH} deep");
+    let message = String::from(expr::too_deep().0);
     let deep = slots(document).into_iter().filter(|slot| deeper(slot.expression, MAX_DEPTH));
     deep.map(|slot| slot.blame(Problem::new("EXPRESSION_TOO_DEEP", &slot.pointer, &message)))
         .collect()

@@ -1,7 +1,6 @@
 //! From a document to a ruleset: shape, inheritance, static checks and manifests.
 
 mod checks;
-mod editor;
 mod expressions;
 mod manifest;
 mod resolve;
@@ -11,8 +10,8 @@ mod traps;
 
 use serde_json::{Map, Value};
 
-pub use editor::ruleset_schema;
 pub(crate) use expressions::{Reach, expressions};
+pub use shape::ruleset_schema;
 
 use crate::channel::Channel;
 use crate::document::Document;

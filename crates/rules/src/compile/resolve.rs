@@ -321,7 +321,7 @@ fn check_type(name: &str, param: &Value, value: &Value, at: &str) -> Step {
     let fits = match wanted {
         "string" => value.is_string(),
         "number" => value.is_number(),
-        "integer" => shape::is_integer(value),
+        "integer" => json::is_integer(value),
         "boolean" => value.is_boolean(),
         "stringList" => list_of(Value::is_string),
         _ => list_of(Value::is_number),

@@ -102,7 +102,7 @@ fn miscounted(at: &str, expression: &Value) -> Option<Problem> {
     expr::parts(expression).find_map(|part| {
         let Form::Op(name, args) = part else { return None };
         Operator::named(name).filter(|(_, count)| !count.contains(&args.len()))?;
-        let message = format!("`{name}` cannot take {} arguments", args.len());
+        let message = expr::miscount(name, args);
         let help = "the format raises this only when it is reached, and then denies";
         warning("ARGUMENT_COUNT", at, message, help).map(|warning| warning.about(name))
     })

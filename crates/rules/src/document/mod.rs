@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use crate::json::{self, MAX_INPUT_BYTES, View};
 use crate::problem::Problem;
+use crate::token::in_word;
 
 /// Line and column, from 1.
-pub(crate) type Position = (usize, usize);
+type Position = (usize, usize);
 
 /// The text of a file, read.
 #[derive(Clone, Debug, Default)]
@@ -43,21 +44,22 @@ fn positioned(code: &'static str, position: Position, message: impl Into<String>
     problem
 }
 
+fn bounded(text: &str) -> Result<&str, Problem> {
+    if text.len() > MAX_INPUT_BYTES {
+        return Err(unreadable((0, 0), format!("the text is longer than {MAX_INPUT_BYTES} bytes")));
+    }
+    Ok(text)
+}
+
 impl Document {
     /// Reads YAML by the 1.2 core schema, and notes what another reader might take otherwise.
     pub fn from_yaml(text: &str) -> Result<Self, Problem> {
-        if text.len() > MAX_INPUT_BYTES {
-            return Err(unreadable(
-                (0, 0),
-                format!("the text is longer than {MAX_INPUT_BYTES} bytes"),
-            ));
-        }
-        yaml::read(text)
+        yaml::read(bounded(text)?)
     }
 
     /// Reads JSON.
     pub fn from_json(text: &str) -> Result<Self, Problem> {
-        let text = text.trim_start_matches('\u{feff}');
+        let text = bounded(text)?.trim_start_matches('\u{feff}');
         let (value, pruned) = json::parse_pruned(text).map_err(|error| {
             unreadable((error.line(), error.column()), format!("invalid JSON: {error}"))
         })?;
@@ -73,7 +75,7 @@ impl Document {
         &self.value
     }
 
-    /// Its `YAML_NOT_PORTABLE` and `NUMBER_NOT_PORTABLE` problems.
+    /// Its `YAML_NOT_PORTABLE` and `NUMBER_NOT_PORTABLE` problems: the first 100.
     pub fn unportable(&self) -> &[Problem] {
         &self.unportable
     }
@@ -101,16 +103,8 @@ impl Document {
     }
 }
 
-impl Problem {
-    /// The line and column of a problem that kept a text from being read.
-    pub fn position(&self) -> Option<(usize, usize)> {
-        self.place.position
-    }
-}
-
 /// The first place where `name` stands whole.
 fn find_name(text: &str, name: &str) -> Option<usize> {
-    let in_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let mut starts = text.match_indices(name).map(|(at, _)| at);
     starts
         .find(|&at| !text[..at].ends_with(in_word) && !text[at + name.len()..].starts_with(in_word))

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{Document, Position, positioned, unreadable};
 use crate::decimal::{is_too_precise, number_of};
 use crate::json::{self, MAX_NESTING, Object, child};
-use crate::problem::Problem;
+use crate::problem::{MAX_PROBLEMS, Problem};
 
 /// The most bytes that anchors and aliases may copy, a value counting as [`VALUE_BYTES`].
 const MAX_COPIED: usize = 16 << 20;
@@ -64,9 +64,13 @@ fn position(marker: &Marker) -> Position {
 
 impl Reader {
     fn unportable(&mut self, at: Position, message: &str, help: &str) {
-        self.document
-            .unportable
-            .push(positioned("YAML_NOT_PORTABLE", at, message).help(help.to_owned()));
+        self.note(positioned("YAML_NOT_PORTABLE", at, message).help(help.to_owned()));
+    }
+
+    fn note(&mut self, problem: Problem) {
+        if self.document.unportable.len() < MAX_PROBLEMS {
+            self.document.unportable.push(problem);
+        }
     }
 
     fn read(mut self, text: &str) -> Result<Document, Problem> {
@@ -246,9 +250,7 @@ impl Reader {
         if is_too_precise(text) {
             let message = format!("`{text:.40}` has over 15 significant digits");
             let help = "round it, or quote it if it is an id".to_owned();
-            self.document
-                .unportable
-                .push(positioned("NUMBER_NOT_PORTABLE", at, message).help(help));
+            self.note(positioned("NUMBER_NOT_PORTABLE", at, message).help(help));
         }
         number_of(number)
             .map(Value::Number)
@@ -271,7 +273,9 @@ fn merged(mut value: Value) -> Value {
 }
 
 /// Whether YAML 1.1 and 1.2 disagree on a plain scalar.
-pub(super) fn is_ambiguous(text: &str) -> bool {
+fn is_ambiguous(text: &str) -> bool {
+    const WORDS: [&str; 13] =
+        ["yes", "Yes", "YES", "no", "No", "NO", "on", "On", "ON", "off", "Off", "OFF", "="];
     static NUMERIC: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let forms = [
             r"[-+]?0[0-9_]+|0o[0-7]+|[-+]?0b[01_]+",
@@ -284,24 +288,8 @@ pub(super) fn is_ambiguous(text: &str) -> bool {
         ];
         Regex::new(&format!("^({})$", forms.join("|"))).ok()
     });
-    let word = matches!(
-        text,
-        "yes"
-            | "Yes"
-            | "YES"
-            | "no"
-            | "No"
-            | "NO"
-            | "on"
-            | "On"
-            | "ON"
-            | "off"
-            | "Off"
-            | "OFF"
-            | "="
-    );
     let plainly_a_number = text.parse::<f64>().is_ok_and(|number| number.to_string() == text);
     let numeric =
         text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) && !plainly_a_number;
-    word || (numeric && NUMERIC.as_ref().is_none_or(|forms| forms.is_match(text)))
+    WORDS.contains(&text) || (numeric && NUMERIC.as_ref().is_none_or(|forms| forms.is_match(text)))
 }

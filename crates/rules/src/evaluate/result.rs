@@ -5,6 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::json;
+
 /// The result of evaluating one request.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -38,7 +40,7 @@ impl Evaluation {
     pub fn apply_computed(&self, arguments: &mut Map<String, Value>, data: &Value) {
         for effect in &self.effects {
             let Effect::Value { field, value, .. } = effect else { continue };
-            let mut segments = field.split('/').skip(1);
+            let mut segments = json::segments(field);
             let Some(top) = segments.next() else { continue };
             let mut here = arguments.entry(top).or_insert_with(|| data[top].clone());
             for segment in segments {
@@ -55,6 +57,7 @@ impl Evaluation {
 /// Whether the operation may go ahead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Decision {
     /// No finding blocks.
     Allow,
@@ -124,7 +127,7 @@ pub struct Finding {
 
 impl Finding {
     /// The blocking finding of a rule that cannot be evaluated.
-    pub fn unevaluable(rule: &str, detail: impl Into<String>) -> Self {
+    pub(super) fn unevaluable(rule: &str, detail: impl Into<String>) -> Self {
         Self {
             rule: rule.into(),
             code: "RULE-EVALUATION-ERROR".into(),

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::Number;
@@ -47,7 +48,7 @@ impl<'a> Members<'a> {
 
 impl<'a> Val<'a> {
     pub(crate) fn empty_object() -> Self {
-        static EMPTY: std::sync::LazyLock<Object> = std::sync::LazyLock::new(Object::new);
+        static EMPTY: LazyLock<Object> = LazyLock::new(Object::new);
         Self::Object(Members::Given(&EMPTY))
     }
 

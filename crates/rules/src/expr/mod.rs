@@ -24,7 +24,12 @@ pub(crate) const MAX_DEPTH: usize = 128;
 /// The roots that every expression sees, in the order of [`Globals::roots`].
 pub(crate) const GLOBAL_ROOTS: [&str; 5] = ["data", "original", "actor", "ctx", "params"];
 /// The roots that only some expressions see.
-pub(crate) const LOCAL_ROOTS: [&str; 4] = ["item", "value", "field", "arg"];
+const LOCAL_ROOTS: [&str; 4] = ["item", "value", "field", "arg"];
+
+/// Every name that a path may start with.
+pub(crate) fn roots() -> impl Iterator<Item = &'static str> {
+    GLOBAL_ROOTS.into_iter().chain(LOCAL_ROOTS)
+}
 
 /// The four forms of an expression in JSON.
 pub(crate) enum Form<'a> {
@@ -62,7 +67,7 @@ impl Path {
     }
 
     pub(crate) fn of_pointer(pointer: &str) -> Self {
-        Self::new(pointer.split('/').skip(1))
+        Self::new(json::segments(pointer))
     }
 
     /// What the path leads to, or null.
@@ -174,14 +179,14 @@ impl<'a> Signatures<'a> {
                 Some((operator, count)) if count.contains(&args.len()) => {
                     Expr::Op(operator, all(args))
                 }
-                Some(_) => invalid(format!("`{name}` cannot take {} arguments", args.len())),
+                Some(_) => invalid(miscount(name, args)),
                 None => invalid(format!("unknown operator `{name}`")),
             },
             Some(Form::Fn(name, args)) => match self.0.get_full(name) {
                 Some((index, _, (params, _))) if params.len() == args.len() => {
                     Expr::Call(index, all(args))
                 }
-                Some(_) => invalid(format!("`{name}` cannot take {} arguments", args.len())),
+                Some(_) => invalid(miscount(name, args)),
                 None => invalid(format!("unknown function `{name}`")),
             },
         }
@@ -213,7 +218,11 @@ fn variable(path: &str, params: Option<&[Value]>) -> Expr {
     Expr::Var(root, Path::new(segments))
 }
 
-fn too_deep() -> Fault {
+pub(crate) fn miscount(name: &str, args: &[Value]) -> String {
+    format!("`{name}` cannot take {} arguments", args.len())
+}
+
+pub(crate) fn too_deep() -> Fault {
     fault(format!("the expression nests more than {MAX_DEPTH} deep"))
 }
 

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use super::{GLOBAL_ROOTS, LOCAL_ROOTS, MAX_DEPTH, Operator};
-use crate::decimal::number_of;
+use super::{MAX_DEPTH, Operator, roots};
+use crate::decimal::{is_too_precise, number_of};
 use crate::json::object;
 use crate::problem::suggestion;
+use crate::token::{in_word, is_segment};
 
 /// The most bytes in one expression.
 const MAX_BYTES: usize = 64 << 10;
@@ -40,8 +41,17 @@ pub(crate) struct SyntaxError {
 
 type Parsed<T = Node> = Result<T, Box<SyntaxError>>;
 
-/// An expression in the long form, and how deep it is.
-struct Node(Value, usize);
+/// An expression in the long form.
+struct Node {
+    long: Value,
+    depth: usize,
+}
+
+impl Node {
+    fn leaf(long: Value) -> Self {
+        Self { long, depth: 1 }
+    }
+}
 
 pub(crate) fn parse(text: &str) -> Parsed<Value> {
     let mut parser = Parser { text, at: 0, nesting: 0 };
@@ -49,17 +59,13 @@ pub(crate) fn parse(text: &str) -> Parsed<Value> {
         return Err(parser.error(format!("the expression is longer than {MAX_BYTES} bytes")));
     }
     let node = parser.expression()?;
-    if parser.rest().is_empty() { Ok(node.0) } else { Err(parser.unexpected("an operator")) }
+    if parser.rest().is_empty() { Ok(node.long) } else { Err(parser.unexpected("an operator")) }
 }
 
 struct Parser<'a> {
     text: &'a str,
     at: usize,
     nesting: usize,
-}
-
-fn in_word(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_'
 }
 
 impl<'a> Parser<'a> {
@@ -121,12 +127,12 @@ impl<'a> Parser<'a> {
     }
 
     fn node(&self, form: &str, name: &str, args: Vec<Node>) -> Parsed {
-        let depth = args.iter().map(|arg| arg.1).max().unwrap_or(0) + 1;
+        let depth = args.iter().map(|arg| arg.depth).max().unwrap_or(0) + 1;
         if depth > MAX_DEPTH {
             return Err(self.too_deep());
         }
-        let args = args.into_iter().map(|arg| arg.0).collect();
-        Ok(Node(object([(form, name.into()), ("args", args)]), depth))
+        let args = args.into_iter().map(|arg| arg.long).collect();
+        Ok(Node { long: object([(form, name.into()), ("args", args)]), depth })
     }
 
     fn nested(&mut self, read: fn(&mut Self) -> Parsed) -> Parsed {
@@ -197,7 +203,7 @@ impl<'a> Parser<'a> {
             return self.number(-1.0);
         }
         let operand = self.nested(Self::prefix)?;
-        self.node("op", "sub", vec![Node(0.into(), 1), operand])
+        self.node("op", "sub", vec![Node::leaf(0.into()), operand])
     }
 
     /// `.name` and `[key]` lengthen a path where they can, and are otherwise `x-get`.
@@ -206,13 +212,11 @@ impl<'a> Parser<'a> {
             let key = if self.eat(".") {
                 match self.take_while(in_word) {
                     "" => return Err(self.unexpected("a name after `.`")),
-                    name => Node(
-                        name.parse::<u32>()
-                            .ok()
-                            .filter(|_| node.1 > 1)
-                            .map_or(name.into(), Value::from),
-                        1,
-                    ),
+                    name => {
+                        // A path keeps digits as they are written, but `x-get` needs a number.
+                        let index = name.parse::<u32>().ok().filter(|_| node.depth > 1);
+                        Node::leaf(index.map_or(name.into(), Value::from))
+                    }
                 }
             } else if self.eat("[") {
                 let key = self.nested(Self::expression)?;
@@ -221,7 +225,7 @@ impl<'a> Parser<'a> {
             } else {
                 return Ok(node);
             };
-            match (node.0.get_mut("var"), segment(&key.0)) {
+            match (node.long.get_mut("var"), segment(&key.long)) {
                 (Some(Value::String(path)), Some(segment)) => path.extend([".", &segment]),
                 _ => node = self.node("op", "x-get", vec![node, key])?,
             }
@@ -266,11 +270,10 @@ impl<'a> Parser<'a> {
         self.at = start;
         let value = self.named(word)?;
         self.at += word.len();
-        Ok(Node(value, 1))
+        Ok(Node::leaf(value))
     }
 
     fn named(&self, word: &str) -> Parsed<Value> {
-        let roots = || GLOBAL_ROOTS.into_iter().chain(LOCAL_ROOTS);
         match word {
             "true" | "false" => Ok((word == "true").into()),
             "null" => Ok(Value::Null),
@@ -297,11 +300,11 @@ impl<'a> Parser<'a> {
         let end = std::mem::replace(&mut self.at, start);
         let number = text.parse::<f64>().ok().and_then(|number| number_of(number * sign));
         let number = number.ok_or_else(|| self.error(format!("`{text:.40}` is not a number")))?;
-        if crate::decimal::is_too_precise(text) {
+        if is_too_precise(text) {
             return Err(self.error(format!("`{text:.40}` has over 15 significant digits")));
         }
         self.at = end;
-        Ok(Node(number.into(), 1))
+        Ok(Node::leaf(number.into()))
     }
 
     /// A backslash before any other character stays, so that patterns need no doubling.
@@ -312,7 +315,7 @@ impl<'a> Parser<'a> {
             match c {
                 _ if c == quote => {
                     self.at = self.text.len() - chars.as_str().len();
-                    return Ok(Node(text.into(), 1));
+                    return Ok(Node::leaf(text.into()));
                 }
                 '\\' => match chars.next() {
                     Some('n') => text.push('\n'),
@@ -331,7 +334,7 @@ impl<'a> Parser<'a> {
 /// A literal key that a path can hold.
 fn segment(key: &Value) -> Option<String> {
     match key {
-        Value::String(name) => crate::token::is_segment(name).then(|| name.clone()),
+        Value::String(name) => is_segment(name).then(|| name.clone()),
         other => other.as_u64().map(|index| index.to_string()),
     }
 }

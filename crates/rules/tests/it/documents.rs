@@ -1,6 +1,6 @@
 //! Reading YAML, and running golden tests.
 
-use remitrun_rules::{Document, Ruleset};
+use remitrun_rules::{Document, MAX_INPUT_BYTES, Ruleset};
 use serde_json::json;
 
 use crate::common::{codes, document, rule};
@@ -78,4 +78,18 @@ expected the commands ["sent"], got []"#;
         reasons,
         ["", "expected `allow`, got `deny`\nexpected 0 findings of `a`, got 1", third]
     );
+}
+
+#[test]
+fn a_long_document_has_a_bounded_count_of_problems() {
+    let read = Document::from_yaml(&"- no\n- 0.1234567890123456\n".repeat(500)).unwrap();
+    assert_eq!(read.unportable().len(), 100);
+}
+
+#[test]
+fn json_has_the_size_limit_of_yaml() {
+    let text = " ".repeat(MAX_INPUT_BYTES) + "1";
+    for read in [Document::from_json(&text), Document::from_yaml(&text)] {
+        assert_eq!(read.unwrap_err().message, "the text is longer than 33554432 bytes");
+    }
 }

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::shape::{DOCUMENT, Members, Shape};
+use super::table::DOCUMENT;
+use super::{Members, Shape};
 use crate::expr::{Operator, Operators};
 
 /// What each member means, by the end of its path. The longest end that fits is taken.
