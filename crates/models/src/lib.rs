@@ -31,3 +31,5 @@ pub use provider::{Api, Endpoint, Provider};
 pub use stub::{Move, Script, ScriptedCall, ScriptedError, Stub, Turn};
 pub use usage::Usage;
 pub use usd::Usd;
+#[cfg(feature = "fuzzing")]
+pub use wire::read_reply;

@@ -28,10 +28,12 @@ pub(crate) struct Decoder {
 }
 
 struct Stream {
+    api: Api,
     events: Events,
     assembly: Box<dyn Assembly>,
     saw_event: bool,
-    saw_done: bool,
+    /// Whether the last event has come. What follows it in the same chunk is not read either.
+    is_over: bool,
 }
 
 impl Decoder {
@@ -39,13 +41,14 @@ impl Decoder {
         Self { api, size: 0, plain: Vec::new(), stream: None }
     }
 
-    pub(crate) fn push(&mut self, chunk: &[u8]) -> Result<(), ModelError> {
+    pub(crate) fn push(&mut self, mut chunk: &[u8]) -> Result<(), ModelError> {
         self.size += chunk.len();
         if self.size > LARGEST_REPLY {
             return Err(bad_reply("it is larger than 32 MiB"));
         }
         if self.plain.is_empty() && self.stream.is_none() {
-            match chunk.trim_ascii_start().first() {
+            chunk = chunk.trim_ascii_start();
+            match chunk.first() {
                 None => return Ok(()),
                 Some(b'{' | b'[') => {}
                 Some(_) => self.stream = Some(Stream::new(self.api)),
@@ -60,15 +63,12 @@ impl Decoder {
 
     /// Whether a stream has given all that it will, though the connection may stay open.
     pub(crate) fn is_complete(&self) -> bool {
-        self.stream.as_ref().is_some_and(|stream| {
-            // On Chat the usage follows the last choice.
-            stream.saw_done || (self.api != Api::OpenaiChat && stream.assembly.is_complete())
-        })
+        self.stream.as_ref().is_some_and(|stream| stream.is_over)
     }
 
     pub(crate) fn finish(self) -> Result<Reply, ModelError> {
         let mut body = match self.stream {
-            Some(stream) => stream.finish(self.api)?,
+            Some(stream) => stream.finish()?,
             None => parse(&self.plain).map_err(|error| {
                 let cause = error.to_string();
                 let cause =
@@ -99,15 +99,15 @@ impl Stream {
             Api::OpenaiResponses => Box::<responses::Response>::default(),
             Api::OpenaiChat => Box::<chat::Completion>::default(),
         };
-        Self { events: Events::default(), assembly, saw_event: false, saw_done: false }
+        Self { api, events: Events::default(), assembly, saw_event: false, is_over: false }
     }
 
     fn push(&mut self, chunk: &[u8]) -> Result<(), ModelError> {
         self.events.push(chunk, |name, data| {
             self.saw_event = true;
-            self.saw_done |= data == b"[DONE]";
+            self.is_over |= data == b"[DONE]";
             // The last event of Responses repeats all that its deltas said.
-            if self.saw_done
+            if self.is_over
                 || name == b"ping"
                 || (name.starts_with(b"response.") && name.ends_with(b".delta"))
             {
@@ -117,7 +117,10 @@ impl Stream {
                 Ok(event) if name == b"error" || has_error(&event) => {
                     Err(ModelError::inside_reply(&event))
                 }
-                Ok(event) => self.assembly.add(event),
+                Ok(event) => self.assembly.add(event).map(|()| {
+                    // On Chat the usage follows the last choice.
+                    self.is_over = self.api != Api::OpenaiChat && self.assembly.is_complete();
+                }),
                 // Passing over it could drop a piece of a call's arguments.
                 Err(_) if name.is_empty() || data.starts_with(b"{") => {
                     Err(bad_reply("an event is not JSON"))
@@ -130,10 +133,7 @@ impl Stream {
         })
     }
 
-    fn finish(mut self, api: Api) -> Result<Value, ModelError> {
-        if api != Api::OpenaiChat && self.assembly.is_complete() {
-            return Ok(self.assembly.into_body());
-        }
+    fn finish(mut self) -> Result<Value, ModelError> {
         // Some servers leave out the last empty line. Half an event is a stream that ended early.
         self.push(b"\n\n").map_err(|error| {
             if error.kind == ErrorKind::BadReply { ended_early() } else { error }
@@ -141,7 +141,7 @@ impl Stream {
         if !self.saw_event {
             return Err(bad_reply("it is neither JSON nor a stream of events"));
         }
-        let is_whole = self.assembly.is_complete() || (api == Api::OpenaiChat && self.saw_done);
+        let is_whole = self.assembly.is_complete() || (self.api == Api::OpenaiChat && self.is_over);
         if is_whole { Ok(self.assembly.into_body()) } else { Err(ended_early()) }
     }
 }
@@ -187,4 +187,20 @@ pub(super) fn add_call(reply: &mut Reply, id: &Value, name: &Value, arguments: &
         other => Arguments::Json(other.clone()),
     };
     reply.calls.push(Call::new(text(id), text(name), arguments));
+}
+
+/// Reads a body as a live model's is read, for the fuzz target.
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub fn read_reply<'a>(
+    api: Api,
+    mut chunks: impl Iterator<Item = &'a [u8]>,
+) -> Result<Reply, ModelError> {
+    let mut decoder = Decoder::new(api);
+    while !decoder.is_complete()
+        && let Some(chunk) = chunks.next()
+    {
+        decoder.push(chunk)?;
+    }
+    decoder.finish()
 }

@@ -15,6 +15,8 @@ mod toolbox;
 use serde_json::{Map, Value};
 
 pub(crate) use self::decode::Decoder;
+#[cfg(feature = "fuzzing")]
+pub use self::decode::read_reply;
 use self::out::Out;
 pub(crate) use self::strict::drop_nulls;
 pub(crate) use self::toolbox::Toolbox;

@@ -93,6 +93,11 @@ fn a_stream_cut_anywhere_gives_no_call_to_run() {
                 whole
             );
         }
+        // Neither what stands before the first event, nor after the last, depends on the chunks.
+        let padded = format!(" {body}data: {{\"error\":\"late\"}}\n\n");
+        for size in [1, 4096] {
+            assert_eq!(decode(api, &padded, size).unwrap(), whole, "{api} by {size}");
+        }
         for end in (0..body.len()).filter(|end| body.is_char_boundary(*end)).step_by(3) {
             match decode(api, &body[..end], 4096) {
                 Ok(reply) => assert_eq!(reply.calls, whole.calls, "{api} at {end}"),
