@@ -1,0 +1,1 @@
+Refund: { type: object, properties: { amount: { type: number } } }
