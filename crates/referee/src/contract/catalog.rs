@@ -170,7 +170,7 @@ impl Catalog {
     }
 
     /// The other current documents with the same non-empty `about`.
-    pub fn peers<'a>(
+    pub(crate) fn peers<'a>(
         &'a self,
         document: &'a Document,
         now: &'a ZonedDateTime,

@@ -29,11 +29,6 @@ impl Schema {
         Ok(Self { json: Arc::new(json), validator: Arc::new(validator) })
     }
 
-    /// The schema of an object that has these fields and no others.
-    pub fn of_fields(fields: &IndexMap<String, Field>) -> Result<Self, SyntaxError> {
-        Self::new(object_of(fields, |field| !field.optional))
-    }
-
     /// The schema as it was given.
     pub fn json(&self) -> &Value {
         &self.json
@@ -76,16 +71,11 @@ fn describe(error: &jsonschema::ValidationError<'_>) -> String {
     }
 }
 
-/// The JSON Schema of an object that has these fields and no others.
-pub(crate) fn object_of(
-    fields: &IndexMap<String, Field>,
-    is_required: impl Fn(&Field) -> bool,
-) -> Value {
+/// The JSON Schema of an object that has any of these fields, and no others.
+pub(crate) fn object_of(fields: &IndexMap<String, Field>) -> Value {
     let properties: Map<_, _> =
         fields.iter().map(|(name, field)| (name.clone(), field.schema.json().clone())).collect();
-    let required: Vec<_> =
-        fields.iter().filter(|(_, field)| is_required(field)).map(|(name, _)| name).collect();
-    json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
+    json!({ "type": "object", "properties": properties, "required": [], "additionalProperties": false })
 }
 
 /// One entry of a field map. Only an answer's fields use more than `schema` and `optional`.

@@ -1,11 +1,13 @@
 //! Whether the figures in an answer's text come from somewhere.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::{Answer, Cited, Witnessed};
 use crate::code;
 use crate::json::{descendants, listed};
-use crate::text::{Figures, has_figures};
+use crate::text::{Figures, Text};
 use crate::vet::{Rejection, Situation};
 
 impl Situation<'_> {
@@ -15,48 +17,57 @@ impl Situation<'_> {
         cited: &[&Cited<'_>],
         witnessed: &Witnessed<'_>,
     ) -> Option<Rejection> {
-        if !self.contract.evidence.figures || !has_figures(&answer.text) {
+        if !self.contract.evidence.figures {
             return None;
         }
-        let mut known = Figures::default();
-        let fields = answer.checked_fields().map(|(_, value)| value);
-        let records = cited.iter().map(|cited| &cited.source.record);
-        let results = self.memory.writes.iter().map(|write| &write.result);
-        for value in fields.chain(records).chain(results).chain([&self.input]) {
-            known.add_value(value);
-            descendants(value)
-                .filter_map(Value::as_array)
-                .for_each(|list| known.add_count(list.len()));
-        }
-        for cited in cited {
-            // The number in a default id is Remit's own, and says nothing.
-            if !cited.id.contains('#') {
-                known.add_text(cited.id);
+        // The likeliest first, so that long sources and conversations are seldom read again.
+        let origins: [&dyn Fn(&mut Figures); 3] = [
+            &|known| answer.checked_fields().for_each(|(_, value)| add_value(known, value)),
+            &|known| self.add_sources(known, cited, witnessed),
+            &|known| self.memory.words.iter().for_each(|text| known.add_text(text)),
+        ];
+        let (text, mut known) = (Text::new(&answer.text), Figures::default());
+        let mut unsupported = Vec::new();
+        for add in origins {
+            add(&mut known);
+            unsupported = known.unsupported(&text);
+            if unsupported.is_empty() {
+                return None;
             }
-            let passages = cited.source.document.iter().flat_map(|document| &document.passages);
+        }
+        let why = format!(
+            "No cited source has {}. Use only the sources' figures in `text`.",
+            listed(unsupported.iter().take(8))
+        );
+        Some(Rejection::new(code::UNSUPPORTED_FIGURE, why))
+    }
+
+    /// Adds the cited sources, the actions' results, the findings, the input, `now` and the counts.
+    fn add_sources(&self, known: &mut Figures, cited: &[&Cited<'_>], witnessed: &Witnessed<'_>) {
+        let results = self.memory.writes.iter().map(|write| &write.result);
+        results.chain([&self.input]).for_each(|value| add_value(known, value));
+        let distinct: BTreeMap<_, _> = cited.iter().map(|cited| (cited.id, cited.source)).collect();
+        for (id, source) in &distinct {
+            add_value(known, &source.record);
+            // The number in a default id is Remit's own, and says nothing.
+            if !id.contains('#') {
+                known.add_text(id);
+            }
+            let passages = source.document.iter().flat_map(|document| &document.passages);
             let texts = passages.flat_map(|passage| passage.heading.iter().chain([&passage.text]));
-            texts.chain(&cited.source.updated).for_each(|text| known.add_text(text));
+            texts.chain(&source.updated).for_each(|text| known.add_text(text));
         }
         let findings =
             witnessed.findings.iter().flat_map(|finding| [&finding.message, &finding.code]);
         findings.for_each(|text| known.add_text(text));
         known.add_now(&self.now);
-        let distinct: std::collections::BTreeSet<_> = cited.iter().map(|cited| cited.id).collect();
         let totals = [distinct.len(), witnessed.counts.iter().sum()];
         witnessed.counts.iter().chain(&totals).for_each(|count| known.add_count(*count));
-
-        let mut unsupported = known.unsupported(&answer.text);
-        // The user's words grow with the conversation, so they are read only if they are needed.
-        if !unsupported.is_empty() {
-            self.memory.words.iter().for_each(|text| known.add_text(text));
-            unsupported = known.unsupported(&answer.text);
-        }
-        let why = || {
-            format!(
-                "No cited source has {}. Use only the sources' figures in `text`.",
-                listed(unsupported.iter().take(8))
-            )
-        };
-        (!unsupported.is_empty()).then(|| Rejection::new(code::UNSUPPORTED_FIGURE, why()))
     }
+}
+
+/// Adds a value, and the length of each list in it.
+fn add_value(known: &mut Figures, value: &Value) {
+    known.add_value(value);
+    descendants(value).filter_map(Value::as_array).for_each(|list| known.add_count(list.len()));
 }

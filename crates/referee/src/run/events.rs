@@ -1,4 +1,6 @@
 //! What passes between a run and its driver.
+//!
+//! What a driver matches or fills in is exhaustive, so that none can pass over something new.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

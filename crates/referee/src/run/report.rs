@@ -156,6 +156,7 @@ impl Proposal {
 
 impl RunResult {
     /// The result of a request that never became a run.
+    #[doc(hidden)]
     pub fn failed(assistant: &str, reason: &str, message: &str) -> Self {
         Self {
             remit: 1,

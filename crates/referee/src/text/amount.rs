@@ -104,7 +104,7 @@ fn currency_after(text: &str, before: Option<Currency>) -> Option<(Currency, &st
 }
 
 fn scale(text: &str, money: bool) -> Option<(u32, &str)> {
-    let (signs, rest) = split_while(text, |c| "百千万萬亿億천만억".contains(c));
+    let (signs, rest) = split_while(text, |c| !c.is_ascii() && "百千万萬亿億천만억".contains(c));
     if (1..=6).contains(&signs.len()) {
         let power = |c| match c {
             '百' => 2,

@@ -81,16 +81,15 @@ impl Figures {
     }
 
     /// The figures of `text` that are not in the pool, once each and as spelt.
-    pub(crate) fn unsupported(&self, text: &str) -> Vec<String> {
-        let text = Text::new(text);
+    pub(crate) fn unsupported(&self, text: &Text) -> Vec<String> {
         let (mut seen, mut items) = (HashSet::new(), 0);
         let mut unsupported = Vec::new();
-        for lexeme in text.lexemes.iter().filter(|lexeme| is_figure(&text, lexeme)) {
+        for lexeme in text.lexemes.iter().filter(|lexeme| is_figure(text, lexeme)) {
             if let Some(item) =
-                numbering(&text, lexeme).filter(|item| (1..=items + 1).contains(item))
+                numbering(text, lexeme).filter(|item| (1..=items + 1).contains(item))
             {
                 items = items.max(item);
-            } else if !self.holds(&text, lexeme) && seen.insert(text.spelling(lexeme)) {
+            } else if !self.holds(text, lexeme) && seen.insert(text.spelling(lexeme)) {
                 unsupported.push(text.folded.spelt(&lexeme.range).to_owned());
             }
         }
@@ -167,14 +166,6 @@ impl Figures {
 /// How many bytes may part two items of a list within a line.
 const NEAR: usize = 400;
 const SECOND: u64 = 1_000_000_000;
-
-/// Whether `text` may hold a figure. If not, no pool is needed.
-pub(crate) fn has_figures(text: &str) -> bool {
-    has_digit(text) || {
-        let text = Text::new(text);
-        text.lexemes.iter().any(|lexeme| is_figure(&text, lexeme))
-    }
-}
 
 /// Small numbers in words are mostly not figures: "one moment", "first of all".
 fn is_figure(text: &Text, lexeme: &Lexeme) -> bool {

@@ -136,10 +136,12 @@ fn is_unspaced(c: char) -> bool {
 }
 
 /// Whether `c` goes on with a word in a script that has spaces.
+#[inline]
 pub(super) fn in_word(c: char) -> bool {
-    if c.is_ascii() {
-        return c.is_ascii_alphanumeric() || c == '_';
-    }
+    if c.is_ascii() { c.is_ascii_alphanumeric() || c == '_' } else { in_foreign_word(c) }
+}
+
+fn in_foreign_word(c: char) -> bool {
     !is_unspaced(c) && (c.is_alphanumeric() || is_combining_mark(c))
 }
 

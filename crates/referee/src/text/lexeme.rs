@@ -75,8 +75,9 @@ impl<'a> Lexer<'a> {
             return rest;
         }
         // A run of Chinese numerals is one word, so that 三十 is not found in 三百三十.
-        let (numerals, after) =
-            split_while(text, |c| "〇零一二三四五六七八九十百千万萬亿億".contains(c));
+        let is_numeral =
+            |c: char| !c.is_ascii() && "〇零一二三四五六七八九十百千万萬亿億".contains(c);
+        let (numerals, after) = split_while(text, is_numeral);
         match first {
             _ if !numerals.is_empty() => self.push(Kind::Word, text, after),
             _ if first.is_alphanumeric() => {
@@ -89,6 +90,12 @@ impl<'a> Lexer<'a> {
 
     fn word_or_figure(&mut self, text: &'a str) -> &'a str {
         if let Some(rest) = self.address(text) {
+            return self.push(Kind::Word, text, rest);
+        }
+        // Most words are plain, and trying each kind of figure on them would be most of the work.
+        if is_plain(word(text).0) {
+            debug_assert!(!begins_figure(text), "`{text}` begins with a figure");
+            let rest = self.code(text).unwrap_or_else(|| after_word(text));
             return self.push(Kind::Word, text, rest);
         }
         if let Some((day, rest)) =
@@ -179,6 +186,25 @@ impl<'a> Lexer<'a> {
         self.no_code_before = self.offset(rest);
         None
     }
+}
+
+/// Whether no number, date or time begins with this word.
+fn is_plain(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_lowercase())
+        && !matches!(
+            word,
+            "noon" | "midday" | "midnight" | "minus" | "negative" | "per" | "percent"
+        )
+        && !spelled::may_begin_number(word)
+        && calendar::month_named(word).is_none()
+        && Currency::named(word).is_none()
+}
+
+fn begins_figure(text: &str) -> bool {
+    calendar::day(text).is_some()
+        || calendar::clock(text, false).is_some()
+        || ordinal(text).is_some()
+        || amount::read(text, false).is_some()
 }
 
 fn ordinal(text: &str) -> Option<(u64, &str)> {

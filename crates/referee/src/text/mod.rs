@@ -22,7 +22,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 pub(crate) use self::calendar::{first_instant, last_instant};
-pub(crate) use self::figures::{Figures, has_figures};
+pub(crate) use self::figures::Figures;
 use self::lexeme::{Kind, Lexeme};
 pub(crate) use self::search::Text;
 use self::search::scalar_text;

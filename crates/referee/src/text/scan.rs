@@ -7,11 +7,15 @@ pub(super) fn split_while(text: &str, keep: impl Fn(char) -> bool) -> (&str, &st
 }
 
 pub(super) fn word(text: &str) -> (&str, &str) {
-    split_while(text, in_word)
+    let ascii = text.bytes().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+    match text.as_bytes().get(ascii) {
+        Some(b'_' | 0x80..) => split_while(text, in_word),
+        _ => text.split_at(ascii),
+    }
 }
 
 pub(super) fn digits(text: &str) -> (&str, &str) {
-    split_while(text, |c| c.is_ascii_digit())
+    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
 }
 
 pub(super) fn starts_with_digit(text: &str) -> bool {

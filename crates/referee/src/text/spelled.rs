@@ -64,6 +64,14 @@ fn small_ordinal(word: &str) -> Option<u64> {
     }
 }
 
+/// Whether a cardinal or an ordinal could begin with this word.
+pub(super) fn may_begin_number(word: &str) -> bool {
+    matches!(word, "a" | "half")
+        || word.ends_with("ieth")
+        || small(word).or_else(|| small_ordinal(word)).is_some()
+        || tens(word).is_some()
+}
+
 /// Reads an ordinal below a hundred.
 pub(super) fn ordinal(text: &str) -> Option<(u64, &str)> {
     let (first, rest) = word(text);

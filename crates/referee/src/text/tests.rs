@@ -149,7 +149,7 @@ fn a_code_may_be_grouped_in_any_way() {
 
 #[test]
 fn a_list_may_be_numbered_within_a_line() {
-    let unsupported = |text| Figures::default().unsupported(text);
+    let unsupported = |text| Figures::default().unsupported(&Text::new(text));
     for text in ["Steps: (1) wait, (2) ask, (3) call.", "1. Wait. 2. Ask.", "1) wait 2) ask"] {
         assert_eq!(unsupported(text), [""; 0], "{text}");
     }
@@ -348,13 +348,19 @@ fn figures_come_from_the_pool() {
         "You have 4x socks, and laces x4.",
         "One moment: 4 rows, 30 days, 45 euros, due 03/06/2026, the 6th. It is 9:57 on 20 February.",
     ] {
-        assert_eq!(pool.unsupported(text), [""; 0]);
+        assert_eq!(pool.unsupported(&Text::new(text)), [""; 0]);
     }
-    assert_eq!(Figures::default().unsupported("Do:\n1. this\n**2.** that\n60. more"), ["60"]);
     assert_eq!(
-        pool.unsupported("Sixty, 57, 57, $45, -30, March 20, 7 pm, 6 March 2027, X99, 1,295."),
+        Figures::default().unsupported(&Text::new("Do:\n1. this\n**2.** that\n60. more")),
+        ["60"]
+    );
+    assert_eq!(
+        pool.unsupported(&Text::new(
+            "Sixty, 57, 57, $45, -30, March 20, 7 pm, 6 March 2027, X99, 1,295."
+        )),
         ["Sixty", "57", "$45", "-30", "March 20", "7 pm", "6 March 2027", "X99", "1,295"]
     );
+    let has_figures = |text| !Figures::default().unsupported(&Text::new(text)).is_empty();
     assert!(["at noon", "eleven", "٣", "W1"].into_iter().all(has_figures));
     assert!(!has_figures("First, one or two things may have shipped."));
 }
@@ -376,8 +382,7 @@ fn no_text_panics_and_spans_are_true() {
         assert!(text.quote(&b).into_iter().all(|span| a.get(span).is_some()), "{a:?} {b:?}");
         let mut pool = Figures::default();
         pool.add_text(&a);
-        assert_eq!(pool.unsupported(&a), [""; 0], "{a:?}");
-        assert!(has_figures(&a) || Figures::default().unsupported(&a).is_empty(), "{a:?}");
+        assert_eq!(pool.unsupported(&Text::new(&a)), [""; 0], "{a:?}");
         text.has(&value);
         text.rival_shape(&value, "id");
         text.has_within(&(b.len()..a.len() / 2), "", &json!(b), "");
