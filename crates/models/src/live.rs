@@ -202,7 +202,7 @@ impl LiveModel {
             value.set_sensitive(true);
             request = request.header(name, value);
         }
-        // A stand-in server picks its turn by these. Real providers are not told.
+        // A stand-in server picks its turn by these. It has no TLS, so a hosted provider is not told.
         let retries = prepared.attempts.fetch_add(1, Ordering::Relaxed);
         if !self.endpoint.is_https() {
             if let Some(assistant) = &prepared.assistant {
@@ -246,21 +246,19 @@ impl LiveModel {
     fn broken(&self, error: reqwest::Error) -> ModelError {
         let was_never_sent = error.is_connect() || error.is_builder();
         let (address, cause) = (&self.endpoint, root_cause(&error.without_url()));
-        if was_never_sent {
-            let error = ModelError::unsent(
-                ErrorKind::Connection,
-                format!("cannot connect to {address}: {cause}"),
-            );
-            ModelError {
-                is_transient: true,
-                ..error.with_help("check the provider's `url`, and that its server is running")
-            }
-        } else {
-            ModelError::sent(
-                ErrorKind::Connection,
-                format!("the connection to {address} broke: {cause}"),
-            )
+        if !was_never_sent {
+            let message = format!("the connection to {address} broke: {cause}");
+            return ModelError::sent(ErrorKind::Connection, message);
         }
+        let is_transient = !cause.contains("certificate");
+        let help = if is_transient {
+            "check the provider's `url`, and that its server is running"
+        } else {
+            "check the provider's `url`, and that this system trusts its certificate's authority"
+        };
+        let message = format!("cannot connect to {address}: {cause}");
+        ModelError { is_transient, ..ModelError::unsent(ErrorKind::Connection, message) }
+            .with_help(help)
     }
 }
 

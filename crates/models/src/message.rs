@@ -1,6 +1,7 @@
 //! What is said to a model and what it says back, the same for every API.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -20,14 +21,14 @@ pub struct ToolDefinition {
     pub name: String,
     /// What it does.
     pub description: String,
-    /// The JSON Schema of its arguments.
-    pub parameters: Value,
+    /// The JSON Schema of its arguments. Clones share it, so they are seen to be equal at once.
+    pub parameters: Arc<Value>,
 }
 
 impl ToolDefinition {
     /// Describes a tool.
     pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
-        Self { name: name.into(), description: description.into(), parameters }
+        Self { name: name.into(), description: description.into(), parameters: parameters.into() }
     }
 }
 

@@ -58,7 +58,9 @@ impl FromStr for Usd {
 
 impl fmt::Display for Usd {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = format!("{}.{:0PLACES$}", self.0 / DOLLAR, self.0 % DOLLAR);
+        // A leading 1 keeps the fraction's zeros, in less time than padding takes.
+        let fraction = (DOLLAR + self.0 % DOLLAR).to_string();
+        let text = [&(self.0 / DOLLAR).to_string(), ".", &fraction[1..]].concat();
         f.pad(text.trim_end_matches('0').trim_end_matches('.'))
     }
 }

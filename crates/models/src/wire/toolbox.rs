@@ -20,7 +20,7 @@ impl Toolbox {
             let mut entry =
                 json!({ "name": wire_name(&tool.name), "description": tool.description });
             if dialect.api == Api::AnthropicMessages {
-                entry["input_schema"] = tool.parameters.clone();
+                entry["input_schema"] = Value::clone(&tool.parameters);
                 if dialect.strict && budget.admit(&tool.parameters) {
                     entry["strict"] = true.into();
                 }
@@ -28,7 +28,7 @@ impl Toolbox {
             }
             let strict = dialect.strict.then(|| for_openai(&tool.parameters)).flatten();
             let is_strict = strict.is_some();
-            entry["parameters"] = strict.unwrap_or_else(|| tool.parameters.clone());
+            entry["parameters"] = strict.unwrap_or_else(|| Value::clone(&tool.parameters));
             // Responses may take an absent `strict` as true, and some Chat servers refuse any.
             if dialect.strict || dialect.api == Api::OpenaiResponses {
                 entry["strict"] = is_strict.into();

@@ -23,7 +23,7 @@ async fn each_api_gets_its_own_request() {
     let (tools, messages) = (tools(), [user("say \"hi\"")]);
     let mut prompt = Prompt::new("Be brief.", &tools, &messages, 100);
     (prompt.one_call, prompt.must_call) = (true, true);
-    let (schema, cache) = (&tools[0].parameters, json!({ "type": "ephemeral" }));
+    let (schema, cache) = (&*tools[0].parameters, json!({ "type": "ephemeral" }));
     let nullable = json!({ "id": { "type": "string" }, "note": { "anyOf": [{ "type": "string" }, { "type": "null" }] } });
     let question = json!({ "role": "user", "content": "say \"hi\"" });
     assert_eq!(

@@ -76,6 +76,8 @@ impl Index {
     pub(super) fn open(path: &Path) -> Option<(Self, Vec<Entry>)> {
         let connection =
             Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).ok()?;
+        // The file never changes, so SQLite need not look for a change before each statement.
+        connection.execute_batch("pragma locking_mode = exclusive").ok()?;
         let version =
             connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).ok()?;
         let index = (version == VERSION).then_some(Self(connection))?;
