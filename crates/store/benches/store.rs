@@ -95,5 +95,5 @@ async fn log_run(store: Store, number: u32) -> Result<()> {
     charge.assistant = entry.assistant.clone();
     charge.model = entry.model.clone();
     charge.usd = cost.parse().ok();
-    store.append_log(&entry, vec![charge]).await
+    store.append_log(&entry, vec![charge].into()).await
 }

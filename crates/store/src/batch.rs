@@ -6,13 +6,15 @@
 use std::sync::Mutex;
 
 use jiff::Timestamp;
+use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::oneshot;
 
 use crate::db::{Param, Session};
 use crate::error::{Fault, Result};
 use crate::ledger::{Settled, Wanted};
 use crate::log::LogRow;
-use crate::{Charge, LogEntry, Store, lease, ledger, locked, log};
+use crate::open_charges::Note;
+use crate::{LogEntry, OpenCharges, Store, lease, ledger, locked, log, open_charges};
 
 pub(crate) type Waiting = Mutex<Queue>;
 
@@ -27,7 +29,8 @@ pub(crate) struct Queue {
 struct Batch {
     rows: Vec<LogRow>,
     results: Vec<[Param<'static>; 7]>,
-    charges: Vec<Charge>,
+    notes: Vec<Note>,
+    closed: Vec<OpenCharges>,
     settled: Vec<Settled>,
     wanted: Vec<Wanted>,
     /// Each with its place in `wanted`, if it has one.
@@ -41,7 +44,7 @@ impl Store {
     /// Logs a run, with its charges that were not reserved.
     ///
     /// Once this returns, the entry survives the death of the process.
-    pub async fn append_log(&self, entry: &LogEntry, charges: Vec<Charge>) -> Result<()> {
+    pub async fn append_log(&self, entry: &LogEntry, charges: OpenCharges) -> Result<()> {
         self.append(entry, charges, None).await
     }
 
@@ -49,7 +52,7 @@ impl Store {
     pub async fn append_result(
         &self,
         entry: &LogEntry,
-        charges: Vec<Charge>,
+        charges: OpenCharges,
         result: String,
         expires: Timestamp,
     ) -> Result<()> {
@@ -68,15 +71,23 @@ impl Store {
     async fn append(
         &self,
         entry: &LogEntry,
-        charges: Vec<Charge>,
+        charges: OpenCharges,
         result: Option<[Param<'static>; 7]>,
     ) -> Result<()> {
-        ledger::check(&charges)?;
+        charges.check()?;
         let row = LogRow::new(entry, self.location())?;
         let written = self.join(|batch| {
             batch.rows.push(row);
             batch.results.extend(result);
-            batch.charges.extend(charges);
+            batch.closed.push(charges);
+            None
+        });
+        written.await.map(drop)
+    }
+
+    pub(crate) async fn append_notes(&self, notes: Vec<Note>) -> Result<()> {
+        let written = self.join(|batch| {
+            batch.notes.extend(notes);
             None
         });
         written.await.map(drop)
@@ -125,7 +136,8 @@ impl Batch {
         let sql = "insert into runs (id, lease, tenant, actor, assistant, status, expires, result)
             values (?1, ?2, ?3, ?4, ?5, 'finished', ?6, ?7)";
         session.execute_each(sql, &self.results).await?;
-        let ids = ledger::enter(&mut session, &self.charges, &self.settled, &self.wanted).await?;
+        open_charges::write(&mut session, &self.notes).await?;
+        let ids = ledger::enter(&mut session, &self.closed, &self.settled, &self.wanted).await?;
         session.commit().await.map(|()| ids)
     }
 
@@ -147,7 +159,10 @@ impl Writer {
     async fn write(mut self) {
         loop {
             // Runs that are ready join in first. No timer, so a lone run does not wait.
-            tokio::task::yield_now().await;
+            // On one thread they are ahead in the queue anyway.
+            if Handle::current().runtime_flavor() != RuntimeFlavor::CurrentThread {
+                tokio::task::yield_now().await;
+            }
             let session = self.store.database().transaction().await;
             let batch = std::mem::take(&mut locked(&self.store.0.waiting).next);
             let written = async { batch.write(session?).await }.await;

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use crate::db::{Session, params};
 use crate::error::{Error, Result};
 use crate::log::LogRow;
-use crate::{Charge, Lease, LogEntry, RunStatus, Store, WriteStatus, journal, ledger, log};
+use crate::{Lease, LogEntry, OpenCharges, RunStatus, Store, WriteStatus, journal, ledger, log};
 
 /// What to save of a run. All of it is saved, or none.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,7 +30,7 @@ pub struct Commit<'a> {
     /// The run's log entry, in place of any earlier one.
     pub log: Option<&'a LogEntry>,
     /// Charges that were not reserved.
-    pub charges: &'a [Charge],
+    pub charges: Option<&'a OpenCharges>,
     /// When the working state is to be erased.
     pub expires: Timestamp,
     /// Whether to give up the lease as well.
@@ -76,7 +76,7 @@ impl<'a> NewConfirmation<'a> {
 impl Store {
     /// Checks the lease and saves the run. After any error, a write must not be sent.
     pub async fn commit(&self, lease: &Lease, commit: Commit<'_>) -> Result<()> {
-        ledger::check(commit.charges)?;
+        commit.charges.map_or(Ok(()), OpenCharges::check)?;
         let entry = commit.log.map(|entry| LogRow::new(entry, self.location())).transpose()?;
         let mut session = match commit.journal {
             Some(_) => self.database().durable_transaction().await?,
@@ -93,7 +93,9 @@ impl Store {
             journal::add(&mut session, lease, write, commit.expires).await?;
         }
         log::add(&mut session, entry.as_slice()).await?;
-        ledger::add(&mut session, commit.charges).await?;
+        if let Some(charges) = commit.charges {
+            ledger::enter(&mut session, std::slice::from_ref(charges), &[], &[]).await?;
+        }
         if commit.release {
             lease.hold.delete(&mut session).await?;
         }

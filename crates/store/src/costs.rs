@@ -76,10 +76,10 @@ macro_rules! select_costs {
             $condition
         )
     };
-    (charges where $condition:literal) => {
+    ($table:literal where $condition:literal) => {
         select_costs!(
             "status, usd, cast(1 as bigint), cast(case when usd is null then 1 else 0 end as bigint)",
-            "charges",
+            $table,
             $condition
         )
     };
@@ -89,11 +89,17 @@ impl Store {
     /// Sums the charges of each group, in the groups' order, live before scripted.
     pub async fn costs(&self, by: &[Group], filter: &CostFilter) -> Result<Vec<Cost>> {
         let sql = match filter.run {
-            Some(_) => select_costs!(charges where "run = ?5"),
+            Some(_) => concat!(
+                select_costs!("charges" where "run = ?5"),
+                " union all ",
+                select_costs!("open_charges" where "run = ?5")
+            ),
             None => concat!(
                 select_costs!("'summed', usd, calls, unpriced", "charge_sums", "?5 is null"),
                 " union all ",
-                select_costs!(charges where "status <> 'summed'")
+                select_costs!("charges" where "status <> 'summed'"),
+                " union all ",
+                select_costs!("open_charges" where "?5 is null")
             ),
         };
         let values =

@@ -11,8 +11,8 @@ use serde::Serialize;
 
 use crate::costs::add_to_sums;
 use crate::db::{Param, Row, Session, params};
-use crate::error::{Error, Result};
-use crate::{Store, usd};
+use crate::error::{Error, Fault, Result};
+use crate::{OpenCharges, Store, open_charges, usd};
 
 /// What one model request cost, or may cost.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -147,7 +147,8 @@ impl Charge {
         self.usd.clone().unwrap_or_default()
     }
 
-    fn params<'a>(&'a self, status: &'a str, tokens: Tokens) -> [Param<'a>; 13] {
+    pub(crate) fn params<'a>(&'a self, status: &'a str) -> [Param<'a>; 13] {
+        let tokens = if self.estimated { Tokens::default() } else { self.tokens };
         [
             (&self.run).into(),
             self.time.into(),
@@ -176,7 +177,7 @@ impl Store {
             return Err(Error::Unpriced(worst.model.clone()));
         }
         let nonce = format!("reserved {}", uuid::Uuid::new_v4().simple());
-        let worst = Arc::new(worst.clone());
+        let worst = Arc::new(Charge { estimated: true, ..worst.clone() });
         let wanted = Wanted { nonce: nonce.clone(), worst: worst.clone(), cap: cap.cloned() };
         Ok(self.append_wanted(wanted).await?.map(|id| Reservation { id, nonce, worst }))
     }
@@ -200,47 +201,41 @@ impl Store {
     }
 }
 
-pub(crate) fn check(charges: &[Charge]) -> Result<()> {
-    charges.iter().try_for_each(|charge| usd::check(charge.usd.as_ref()))
-}
-
-/// Adds charges that were not reserved.
-pub(crate) async fn add(session: &mut Session<'_>, charges: &[Charge]) -> Result<()> {
-    enter(session, charges, &[], &[]).await.map(drop)
-}
-
 /// Adds charges, settles reservations and makes new ones. Gives the id of each that is made.
 pub(crate) async fn enter(
     session: &mut Session<'_>,
-    charges: &[Charge],
+    closed: &[OpenCharges],
     settled: &[Settled],
     wanted: &[Wanted],
 ) -> Result<Vec<Option<i64>>> {
+    open_charges::close(session, closed).await?;
+    let charges: Vec<_> = closed.iter().flat_map(OpenCharges::charges).collect();
     if charges.is_empty() && settled.is_empty() && wanted.is_empty() {
         return Ok(Vec::new());
     }
     let mut changes = Changes::new();
-    insert_unreserved(session, charges, &mut changes).await?;
+    insert_unreserved(session, &charges, &mut changes).await?;
     let used = settle_each(session, settled, &mut changes).await?;
     session.lock(LOCK).await?;
     let ids = reserve_each(session, wanted, &mut changes).await?;
     for (book, change) in &changes {
         adjust(session, *book, change).await?;
     }
-    let exact: Vec<_> = charges.iter().filter(|charge| !charge.estimated).chain(&used).collect();
+    let exact: Vec<_> =
+        charges.into_iter().filter(|charge| !charge.estimated).chain(&used).collect();
     add_to_sums(session, &exact).await.map(|()| ids)
 }
 
 /// The live ones count against a cap that is set later.
 async fn insert_unreserved(
     session: &mut Session<'_>,
-    charges: &[Charge],
+    charges: &[&Charge],
     changes: &mut Changes,
 ) -> Result<()> {
     let mut rows = Vec::with_capacity(charges.len());
     for charge in charges {
         let status = if charge.estimated { "unknown" } else { "summed" };
-        rows.push(charge.params(status, charge.tokens));
+        rows.push(charge.params(status));
         if !charge.scripted {
             *changes.entry(charge.book()).or_default() += charge.amount();
         }
@@ -312,7 +307,7 @@ async fn reserve_each(
         }
         if is_made {
             *changes.entry(worst.book()).or_default() += worst.amount();
-            rows.push(worst.params(nonce, Tokens::default()));
+            rows.push(worst.params(nonce));
         }
         fits.push(is_made);
     }
@@ -332,9 +327,13 @@ fn books((scripted, day): Book, period: Period) -> [Book; 2] {
 
 async fn spent(session: &mut Session<'_>, book: Book, period: Period) -> Result<BigDecimal> {
     let [(scripted, first), (_, last)] = books(book, period);
-    let sql = "select usd from spend where scripted = ?1 and day between ?2 and ?3";
-    let read = |row: &mut Row<'_>| usd::parse(&row.text()?);
-    Ok(session.all(sql, params![scripted, first, last], read).await?.into_iter().sum())
+    let sql = "select usd from spend where scripted = ?1 and day between ?2 and ?3 union all
+        select usd from open_charges where scripted = ?1 and day between ?2 and ?3 and usd is not null";
+    Ok(session.all(sql, params![scripted, first, last], read_amount).await?.into_iter().sum())
+}
+
+fn read_amount(row: &mut Row<'_>) -> Result<BigDecimal, Fault> {
+    usd::parse(&row.text()?)
 }
 
 /// Changes a day's total. The caller holds [`LOCK`].
@@ -342,7 +341,9 @@ async fn adjust(session: &mut Session<'_>, book: Book, change: &BigDecimal) -> R
     if change.is_zero() {
         return Ok(());
     }
-    let total = spent(session, book, Period::Day).await? + change;
+    let sql = "select usd from spend where scripted = ?1 and day = ?2";
+    let total = session.first(sql, params![book.0, book.1], read_amount).await?.unwrap_or_default()
+        + change;
     let sql = "insert into spend (scripted, day, usd) values (?1, ?2, ?3)
         on conflict (scripted, day) do update set usd = ?3";
     session.execute(sql, params![book.0, book.1, &total]).await.map(drop)

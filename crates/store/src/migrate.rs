@@ -3,8 +3,11 @@
 use crate::db::{Database, Dialect, Session, params};
 use crate::error::{Error, Fault, Result};
 
-const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/0001.sql"), include_str!("migrations/0002.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/0001.sql"),
+    include_str!("migrations/0002.sql"),
+    include_str!("migrations/0003.sql"),
+];
 const LATEST: i64 = MIGRATIONS.len() as i64;
 
 /// Applies the migrations that the store lacks, all or none.
@@ -30,14 +33,16 @@ pub(crate) fn whole_schema() -> String {
 }
 
 fn script(after: i64, dialect: Dialect) -> String {
-    let serial_key = match dialect {
-        Dialect::Sqlite => "integer primary key",
-        Dialect::Postgres => "bigint generated always as identity primary key",
+    let (serial_key, given_key) = match dialect {
+        Dialect::Sqlite => ("integer primary key", "integer primary key"),
+        Dialect::Postgres => {
+            ("bigint generated always as identity primary key", "bigint primary key")
+        }
     };
     let missing = (1..).zip(MIGRATIONS).filter(|(number, _)| *number > after);
     let scripts =
         missing.map(|(number, sql)| format!("{sql}insert into migrations values ({number});"));
-    scripts.collect::<String>().replace("SERIAL_KEY", serial_key)
+    scripts.collect::<String>().replace("SERIAL_KEY", serial_key).replace("GIVEN_KEY", given_key)
 }
 
 /// The number of the store's last migration. A store that is newer or not Remit's is refused.

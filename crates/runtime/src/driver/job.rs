@@ -5,14 +5,13 @@ use std::time::Duration;
 use jiff::Timestamp;
 use remitrun_referee::{Contract, Limits, Memory, Outcome, Permit, Request, Run, RunResult, code};
 use remitrun_store::{
-    Charge, Commit, Lease, LogEntry, LogStep, NewConfirmation, NewWrite, RunStatus, SavedRun,
-    Scope, WriteStatus,
+    Commit, Lease, NewConfirmation, NewWrite, OpenCharges, RunStatus, SavedRun, Scope, WriteStatus,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, json};
 
 use super::dialogue::Dialogue;
+use super::log_entry;
 use crate::{Error, Records};
 
 /// The version of the working state's JSON.
@@ -43,13 +42,13 @@ pub(crate) struct Job {
     /// Taken only when there is something to keep.
     lease: Option<Lease>,
     /// What the next commit must also write.
-    pub(super) charges: Vec<Charge>,
+    pub(super) charges: OpenCharges,
     pub(super) answered: Option<String>,
 }
 
 impl Job {
     pub(super) fn new(records: Records, state: State, lease: Option<Lease>) -> Self {
-        Self { records, state, lease, charges: Vec::new(), answered: None }
+        Self { records, state, lease, charges: OpenCharges::default(), answered: None }
     }
 
     pub(crate) fn load(records: Records, saved: &SavedRun, lease: Lease) -> Result<Self, Error> {
@@ -123,7 +122,7 @@ impl Job {
         release: bool,
     ) -> Result<RunResult, Error> {
         let result = self.state.run.result();
-        let entry = self.log_entry(&result);
+        let entry = log_entry::of(&self.state, &result);
         if self.lease.is_none() && result.confirmation.is_none() {
             let store = self.records.store();
             if keep_result {
@@ -194,7 +193,7 @@ impl Job {
             commit.conversation = Some(run.id());
         }
         commit.use_confirmation = self.answered.as_deref();
-        commit.charges = &self.charges;
+        commit.charges = Some(&self.charges);
         store.commit(self.lease.as_ref().ok_or(Error::Busy)?, commit).await.map_err(|error| {
             match error {
                 remitrun_store::Error::ConfirmationGone => Error::NotFound,
@@ -202,7 +201,7 @@ impl Job {
             }
         })?;
         self.answered = None;
-        self.charges.clear();
+        self.charges = OpenCharges::default();
         Ok(())
     }
 
@@ -220,57 +219,6 @@ impl Job {
     fn to_json(&self, value: &impl Serialize) -> Result<String, Error> {
         serde_json::to_string(value)
             .map_err(|error| Error::Unreadable(self.state.run.id().to_owned(), error.to_string()))
-    }
-
-    /// It holds no prompt, answer, argument or tool result.
-    fn log_entry(&self, result: &RunResult) -> LogEntry {
-        let request = self.state.run.request();
-        let (spent, provenance) = (&result.spent, &result.provenance);
-        let steps = result.steps.iter().map(|step| {
-            LogStep::new(step.tool.clone(), step.verdict.to_string(), step.codes.clone())
-        });
-        let claims = result.claims.iter().map(|claim| {
-            json!({
-                "field": claim.field, "source": claim.source,
-                "read": claim.read, "current": claim.current, "relevant": claim.relevant, "supported": claim.supported,
-            })
-        });
-        let actions = result
-            .actions
-            .iter()
-            .map(|action| json!({ "tool": action.tool, "status": action.status }));
-        let more = [
-            ("version", json!(result.version)),
-            ("stub", json!(provenance.stub)),
-            ("label", json!(result.label)),
-            ("claims", claims.collect()),
-            ("actions", actions.collect()),
-        ];
-        let mut entry = LogEntry::default();
-        entry.run = result.run.clone();
-        entry.time = self.state.started;
-        entry.conversation = request.conversation.clone();
-        entry.assistant = result.assistant.clone();
-        entry.contract = provenance.contract.clone();
-        entry.model = provenance.model.clone();
-        entry.actor = request.actor.id.clone();
-        entry.tenant = request.actor.tenant.clone();
-        entry.prompt_hash = self.state.prompt_hash.clone();
-        entry.tools = provenance.tools.clone();
-        entry.sources = provenance.sources.clone();
-        entry.steps = steps.collect();
-        entry.outcome = result.outcome.to_string();
-        entry.reason = result.reason.clone();
-        entry.spent.attempts = spent.attempts;
-        entry.spent.tool_calls = spent.tool_calls;
-        entry.spent.reads = spent.reads;
-        entry.spent.input_tokens = spent.input_tokens;
-        entry.spent.output_tokens = spent.output_tokens;
-        entry.spent.cost_usd = spent.cost_usd.as_ref().map(ToString::to_string);
-        entry.spent.ms = spent.ms;
-        entry.more =
-            more.into_iter().map(|(name, value)| (name.to_owned(), value)).collect::<Map<_, _>>();
-        entry
     }
 }
 

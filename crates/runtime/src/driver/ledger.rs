@@ -12,7 +12,7 @@ use crate::{Error, Models, Records};
 /// A request's worst case, held until its usage is known.
 pub(super) struct Hold {
     charge: Charge,
-    /// None where no money is at stake, so that the charge can wait for the run's log entry.
+    /// None under no cap. The charge then joins the totals when the run is saved.
     reservation: Option<Reservation>,
     span: Span,
 }
@@ -33,9 +33,9 @@ impl Drive {
         charge.run = run.id().to_owned();
         charge.tenant = run.request().actor.tenant.clone();
         charge.scripted = !matches!(self.runtime.0.models, Models::Live);
-        let (mut reservation, cap) = (None, records.cap());
-        if cap.is_some() || (!charge.scripted && cost != Some(Usd::ZERO)) {
-            reservation = records.store().reserve(&charge, cap.as_ref()).await?;
+        let mut reservation = None;
+        if let Some(cap) = records.cap() {
+            reservation = records.store().reserve(&charge, Some(&cap)).await?;
             if reservation.is_none() {
                 run.settle(referee::Charge::Nothing);
                 run.stop(code::SPEND_LIMIT);
@@ -45,6 +45,9 @@ impl Drive {
         // A run that can be resumed must remember this request, or a crash would renew its budget.
         if run.request().key.is_some() {
             self.job.checkpoint().await?;
+        }
+        if reservation.is_none() && !charge.scripted && cost != Some(Usd::ZERO) {
+            self.job.records.store().note(&mut self.job.charges, &charge).await?;
         }
         let span = spans::chat(&self.span, contract, &charge.model, charge.scripted);
         Ok(Some(Hold { charge, reservation, span }))

@@ -4,6 +4,7 @@ mod ask;
 mod dialogue;
 mod job;
 mod ledger;
+mod log_entry;
 mod open;
 mod relay;
 mod small_model;
@@ -11,7 +12,7 @@ mod spans;
 
 use std::sync::Arc;
 
-use futures_util::future::join_all;
+use futures_util::future::{BoxFuture, join_all};
 use jiff::Timestamp;
 use remitrun_referee::{Contract, Next, Permit, Read, Run, RunResult, Step, Written, code};
 use remitrun_store::WriteStatus;
@@ -28,6 +29,10 @@ use crate::{Error, Runtime};
 
 /// Is told of a run's progress.
 pub type Watcher<'a> = dyn Fn(Event<'_>) + Send + Sync + 'a;
+
+/// Work that is compiled here, once. The body of an `async fn` is compiled again wherever it is
+/// awaited, which for a whole run costs minutes of build time and megabytes of memory.
+pub(crate) type Task<'a, T> = BoxFuture<'a, Result<T, Error>>;
 
 /// Something that happened in a run.
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +51,7 @@ pub enum Event<'a> {
     Rows(&'a Rows),
 }
 
-/// Why a run cannot advance by itself.
+/// Why a run cannot advance by itself. Exhaustive, so that no driver passes over a new cause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Halt {
     /// It needs a reply.
@@ -96,7 +101,11 @@ impl Drive {
     }
 
     /// Goes on until the run ends or pauses, and saves it.
-    pub async fn complete(mut self, watcher: &Watcher<'_>) -> Result<RunResult, Error> {
+    pub fn complete<'a>(self, watcher: &'a Watcher<'_>) -> Task<'a, RunResult> {
+        Box::pin(self.drive_and_save(watcher))
+    }
+
+    async fn drive_and_save(mut self, watcher: &Watcher<'_>) -> Result<RunResult, Error> {
         let driven = self.drive(watcher).await;
         // An error reads as if nothing had happened, and with no key a second try would write again.
         let run = self.job.run();
@@ -119,7 +128,11 @@ impl Drive {
     }
 
     /// Makes the calls that the referee allows, until it needs something else.
-    pub async fn advance(&mut self, watcher: &Watcher<'_>) -> Result<Halt, Error> {
+    pub fn advance<'a>(&'a mut self, watcher: &'a Watcher<'_>) -> Task<'a, Halt> {
+        Box::pin(self.make_calls(watcher))
+    }
+
+    async fn make_calls(&mut self, watcher: &Watcher<'_>) -> Result<Halt, Error> {
         loop {
             let (run, contract) = self.run();
             let halt = match run.poll(contract, Timestamp::now()) {
@@ -147,10 +160,12 @@ impl Drive {
     }
 
     /// Logs a run that has ended or paused, keeps what is needed again, and lets go of it.
-    pub async fn save(self) -> Result<RunResult, Error> {
-        let result = self.job.finish(self.runtime.0.options.keep_results, true).await?;
-        spans::ended(&self.span, &result);
-        Ok(result)
+    pub fn save(self) -> Task<'static, RunResult> {
+        Box::pin(async move {
+            let result = self.job.finish(self.runtime.0.options.keep_results, true).await?;
+            spans::ended(&self.span, &result);
+            Ok(result)
+        })
     }
 
     async fn read(&mut self, reads: &[Read], watcher: &Watcher<'_>) {

@@ -9,9 +9,9 @@ use remitrun_store::{KeyClaim, Lease, RunStatus, SavedRun, Scope};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::Drive;
 use super::job::{Conversation, FORMAT, Job, State, read_json, scope_of};
 use super::relay::RESERVED;
+use super::{Drive, Task};
 use crate::assistant::Assistant;
 use crate::runtime::Inner;
 use crate::{Error, Models, Runtime, files};
@@ -24,7 +24,11 @@ type Opened = Result<Drive, Box<RunResult>>;
 
 impl Drive {
     /// Starts the request's run, or resumes the one that has its key.
-    pub async fn open(runtime: &Runtime, request: Request) -> Result<Opened, Error> {
+    pub fn open(runtime: &Runtime, request: Request) -> Task<'_, Opened> {
+        Box::pin(Self::start_or_resume(runtime, request))
+    }
+
+    async fn start_or_resume(runtime: &Runtime, request: Request) -> Result<Opened, Error> {
         let inner = &runtime.0;
         let bad = |why: String| {
             Ok(Err(Box::new(RunResult::failed(&request.assistant, code::BAD_REQUEST, &why))))
@@ -92,7 +96,11 @@ impl Drive {
     }
 
     /// Hands a person's answer to the run that waits for it.
-    pub async fn confirm(runtime: &Runtime, id: &str, consent: Consent) -> Result<Self, Error> {
+    pub fn confirm<'a>(runtime: &'a Runtime, id: &'a str, consent: Consent) -> Task<'a, Self> {
+        Box::pin(Self::answer_pause(runtime, id, consent))
+    }
+
+    async fn answer_pause(runtime: &Runtime, id: &str, consent: Consent) -> Result<Self, Error> {
         let inner = &runtime.0;
         let store = inner.records.store();
         let pending = store.confirmation(id).await?.ok_or(Error::NotFound)?;

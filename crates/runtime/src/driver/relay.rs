@@ -17,7 +17,7 @@ use uuid::Uuid;
 use super::dialogue::Dialogue;
 use super::job::{FORMAT, Job, State, scope_of};
 use super::open::unfit_name;
-use super::{Drive, spans};
+use super::{Drive, Task, spans};
 use crate::runtime::Inner;
 use crate::{Error, Runtime};
 
@@ -66,7 +66,15 @@ pub struct Settled {
 
 impl Drive {
     /// Handles a call, or with `answer` a person's answer to the confirmation that it waits for.
-    pub async fn relay(
+    pub fn relay<'a>(
+        runtime: &'a Runtime,
+        relayed: Relayed,
+        answer: Option<(&'a str, Consent)>,
+    ) -> Task<'a, Handled> {
+        Box::pin(Self::take_call(runtime, relayed, answer))
+    }
+
+    async fn take_call(
         runtime: &Runtime,
         relayed: Relayed,
         answer: Option<(&str, Consent)>,

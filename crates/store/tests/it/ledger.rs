@@ -12,6 +12,7 @@ on_both!(
     the_cap_does_not_fail_open,
     a_reservation_is_settled_once,
     reservations_that_share_a_transaction_stay_apart,
+    open_charges_count_once_whatever_becomes_of_their_run,
     a_cap_covers_its_own_period,
     scripted_charges_are_never_live_spend,
     costs_are_grouped_and_exact,
@@ -100,11 +101,43 @@ async fn a_reservation_is_settled_once(place: &Place) {
     assert_eq!(json!(store.costs(&[], &CostFilter::default()).await.unwrap()), expected);
 }
 
+async fn open_charges_count_once_whatever_becomes_of_their_run(place: &Place) {
+    let store = place.open().await;
+    let worst = with!(charge("1"), estimated = true);
+    let [mut logged, mut committed, mut lost]: [OpenCharges; 3] = Default::default();
+    for open in [&mut logged, &mut committed, &mut lost] {
+        store.note(open, &worst).await.unwrap();
+        open.push(charge("0.1"));
+        // The first try gets an error status, and so costs nothing.
+        for _ in 0..2 {
+            store.note(open, &worst).await.unwrap();
+        }
+    }
+    assert_eq!(spent(&store).await, "3.3");
+
+    logged.push(charge("0.02"));
+    store.append_log(&entry("logged"), logged).await.unwrap();
+    let commit = with!(running("state"), charges = Some(&committed));
+    store.commit(&lease(&store, "committed", None).await, commit).await.unwrap();
+    assert_eq!(spent(&store).await, "1.32");
+    for filter in [CostFilter::default(), with!(CostFilter::default(), run = Some(worst.run))] {
+        let cost = json!(store.costs(&[], &filter).await.unwrap()[0]);
+        assert_eq!(
+            json!([cost["calls"], cost["usd"], cost["estimated_usd"]]),
+            json!([5, "1.32", "1"])
+        );
+    }
+    let cap = cap("2", Period::Day);
+    assert!(store.reserve(&charge("0.69"), Some(&cap)).await.unwrap().is_none());
+    assert!(store.reserve(&charge("0.68"), Some(&cap)).await.unwrap().is_some());
+    assert_eq!(spent(&store).await, "2");
+}
+
 async fn a_cap_covers_its_own_period(place: &Place) {
     let store = place.open().await;
     let earlier = [(date(2026, 2, 28), "4"), (date(2026, 3, 1), "2"), (date(2026, 3, 31), "1")];
     let charges = earlier.map(|(day, amount)| with!(charge(amount), day = day));
-    store.append_log(&entry("before the cap"), charges.into()).await.unwrap();
+    store.append_log(&entry("before the cap"), Vec::from(charges).into()).await.unwrap();
     for (period, room) in [(Period::Day, "9"), (Period::Month, "7"), (Period::Total, "3")] {
         let reserve = async |amount: &str| {
             store.reserve(&charge(amount), Some(&cap("10", period))).await.unwrap()
@@ -117,7 +150,7 @@ async fn a_cap_covers_its_own_period(place: &Place) {
 async fn scripted_charges_are_never_live_spend(place: &Place) {
     let store = place.open().await;
     let (scripted, cap) = (with!(charge("1"), scripted = true), cap("1", Period::Total));
-    store.append_log(&entry("r"), vec![scripted.clone()]).await.unwrap();
+    store.append_log(&entry("r"), vec![scripted.clone()].into()).await.unwrap();
     let reservation = store.reserve(&scripted, Some(&cap)).await.unwrap().unwrap();
     store.settle(&reservation, used("0.5")).await.unwrap();
     assert!(store.reserve(&scripted, Some(&cap)).await.unwrap().is_none());
@@ -138,7 +171,7 @@ async fn costs_are_grouped_and_exact(place: &Place) {
         with!(charge("0.4"), assistant = "sales".into(), day = april, run = "s".into()),
         with!(charge("0"), usd = None),
     ];
-    store.append_log(&entry("r"), charges).await.unwrap();
+    store.append_log(&entry("r"), charges.into()).await.unwrap();
     let costs = async |by: &[Group], filter: CostFilter| {
         let costs = store.costs(by, &filter).await.unwrap();
         json!(
@@ -173,13 +206,13 @@ async fn costs_are_grouped_and_exact(place: &Place) {
 
 async fn the_sums_of_a_day_agree_with_its_charges(place: &Place) {
     let store = place.open().await;
-    store.append_log(&entry("r"), vec![charge("0.1")]).await.unwrap();
+    store.append_log(&entry("r"), vec![charge("0.1")].into()).await.unwrap();
     // As a store was before it kept sums.
     place.sql("update charges set status = 'settled'").await;
     place.sql("delete from charge_sums").await;
     for _ in 0..2 {
         let charges = vec![charge("0.02"), with!(charge("0.003"), estimated = true)];
-        store.append_log(&entry("r"), charges).await.unwrap();
+        store.append_log(&entry("r"), charges.into()).await.unwrap();
     }
     let reservation = store.reserve(&charge("9"), None).await.unwrap().unwrap();
     for _ in 0..2 {
