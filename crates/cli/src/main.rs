@@ -17,6 +17,7 @@ mod signals;
 use std::process::ExitCode;
 
 use clap::Parser;
+use tokio::runtime::Builder as Executor;
 
 use crate::commands::Command;
 use crate::error::{Result, Status};
@@ -43,7 +44,12 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command, global: &Global) -> Result {
-    let executor = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let mut executor = match &command {
+        // Handing each request from thread to thread would cost a lone run a third more.
+        Command::Run(args) if args.is_one_at_a_time() => Executor::new_current_thread(),
+        _ => Executor::new_multi_thread(),
+    };
+    let executor = executor.enable_all().build()?;
     let status: Result<Status> = executor.block_on(command.run(global));
     // A thread may still wait for standard input, and must not keep the process alive.
     executor.shutdown_background();

@@ -8,6 +8,7 @@ mod crash;
 mod docs;
 mod documents;
 mod guard;
+mod live_batch;
 mod live_checks;
 mod mcp;
 mod probe;

@@ -24,11 +24,19 @@ const BACKLOG: usize = 8;
 type Parsed = Result<Request, String>;
 
 pub(super) async fn run(runtime: Runtime, lines: Lines, jobs: NonZeroU16) -> Result {
-    if jobs.get() > 1 {
-        return run_at_once(runtime, lines, jobs.get()).await;
+    match jobs.get() {
+        // As a task, which unlike the main future is woken without a system call.
+        1 => tokio::spawn(run_in_turn(runtime, lines)).await.map_err(Error::failed)?,
+        jobs => run_at_once(runtime, lines, jobs).await,
     }
+}
+
+async fn run_in_turn(runtime: Runtime, lines: Lines) -> Result {
     let mut all_ran = true;
     for line in lines {
+        // The line may have been long in coming. Connections that closed meanwhile are noticed now,
+        // or a write could be sent on one, and end `unknown`.
+        tokio::task::yield_now().await;
         all_ran &= write(&answer(&runtime, parse(line?)).await)?;
     }
     Ok(Status::ok_if(all_ran))

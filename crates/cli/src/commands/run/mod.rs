@@ -40,6 +40,12 @@ pub(crate) struct Args {
     jobs: NonZeroU16,
 }
 
+impl Args {
+    pub(crate) fn is_one_at_a_time(&self) -> bool {
+        self.jobs == NonZeroU16::MIN
+    }
+}
+
 pub(crate) async fn run(args: Args, global: &Global) -> Result {
     let project = global.load()?;
     if let Some(file) = &args.batch {
