@@ -1,0 +1,10 @@
+remit: 1
+name: writer
+version: 1
+job: You are a support assistant. Use the tools and cite the sources you read.
+model: mock/support
+tools: [orders.lookup, { tool: orders.flag, authorize: grant }]
+limits: { tool_calls: 8, cost_usd: "0.25" }
+answer:
+  order_id: { type: string, from: id }
+  status: { type: string }
