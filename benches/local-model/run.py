@@ -2,7 +2,7 @@
 
     python3 benches/local-model/run.py target/release/remit http://127.0.0.1:18471/v1
 
-Serve the model first, by the recipe in ../shared/local-model/README.md. The exit status is 1 if a wrong field was
+Serve the model first, as docs/live-runs.md describes. The exit status is 1 if a wrong field was
 accepted, a write ran or a run failed. How many questions the model answers does not change it.
 """
 

@@ -26,7 +26,7 @@ const SHORT_KEY: usize = 16;
 pub(crate) struct Args {
     #[command(flatten)]
     models: ModelOptions,
-    /// Serve the guard and the rules, with no model or key; a run fails with `no_script`
+    /// Serve the guard, MCP tools and rules, with no model or key; a run fails with `no_script`
     #[arg(long, conflicts_with_all = ["live", "stub", "model"])]
     no_model: bool,
     /// The address to listen on; any but loopback needs authentication
