@@ -8,6 +8,9 @@ pub mod code;
 mod compose;
 mod contract;
 mod evidence;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod json;
 mod memory;
 mod request;

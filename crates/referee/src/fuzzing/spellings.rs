@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use crate::halves;
+use super::halves;
 use crate::text::{Figures, Text, first_instant, gist, last_instant, same, states};
 
 pub fn run(data: &[u8]) -> bool {

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use super::halves;
 use crate::contract::{Path, Template};
-use crate::halves;
 
 pub fn run(data: &[u8]) -> bool {
     let Some((text, record)) = halves(data) else { return false };
