@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 /// One message to one assistant. It makes one run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a request `{ assistant, message, … }`")]
 #[non_exhaustive]
 pub struct Request {
     /// The assistant's name.
@@ -87,7 +87,7 @@ impl Request {
 
 /// Who a run is for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "an actor `{ id, roles, tenant }`")]
 #[non_exhaustive]
 pub struct Actor {
     /// The actor's id.
@@ -190,7 +190,7 @@ impl<'de> Deserialize<'de> for Grant {
 
 /// A person's answer to a pause.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an answer `{ confirm, resolutions, actor }`")]
 #[non_exhaustive]
 pub struct Consent {
     /// Whether the writes may be made.
