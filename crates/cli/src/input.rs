@@ -31,6 +31,7 @@ pub(crate) struct Lines {
     with_blanks: bool,
     /// Whether the rest of a line that was too long is still to come.
     in_long_line: bool,
+    is_stored: bool,
 }
 
 impl Lines {
@@ -43,7 +44,8 @@ impl Lines {
             return Err(Error::file("read", path, "it is a folder"));
         }
         let file = File::open(path).map_err(|cause| Error::file("read", path, cause))?;
-        Ok(Self::new(file))
+        let is_stored = file.metadata().is_ok_and(|about| about.is_file());
+        Ok(Self { is_stored, ..Self::new(file) })
     }
 
     pub(crate) fn stdin() -> Self {
@@ -52,7 +54,12 @@ impl Lines {
 
     fn new(source: impl Read + Send + 'static) -> Self {
         let reader = Box::new(BufReader::new(source));
-        Self { reader, number: 0, with_blanks: false, in_long_line: false }
+        Self { reader, number: 0, with_blanks: false, in_long_line: false, is_stored: false }
+    }
+
+    /// Whether the next line may be long in coming, as from a pipe or a terminal.
+    pub(crate) fn may_wait(&self) -> bool {
+        !self.is_stored
     }
 
     /// Gives blank lines too, for output that is matched to its input by position.

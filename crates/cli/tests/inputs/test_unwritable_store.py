@@ -135,3 +135,20 @@ def test_a_read_only_postgresql_stops_the_write(project, bank):
         subprocess.run([*psql, f"drop database {name} with (force)"], check=True)
     assert (ran.status, len(bank)) == (1, 1)
     assert "it is read-only" in ran.said
+
+
+def alter(project, sql):
+    with contextlib.closing(sqlite3.connect(project.path / ".remit/remit.db", isolation_level=None)) as database:
+        database.execute(sql)
+
+
+def test_a_failed_run_frees_its_conversation_while_its_batch_waits_for_a_line(project, bank):
+    line = json.dumps({"assistant": "a", "message": "Go.", "conversation": "c"}).encode() + b"\n"
+    assert project.remit("run", "a", "Go.").status == 0
+    alter(project, "create trigger broken before insert on log begin select raise(fail, 'no room'); end")
+    with project.start("run", "--batch", "-") as waiting:
+        waiting.stdin.write(line)
+        waiting.stdin.flush()
+        assert json.loads(waiting.stdout.readline())["reason"] == "store_error"
+        alter(project, "drop trigger broken")
+        assert project.remit("run", "--batch", "-", send=line).status == 0

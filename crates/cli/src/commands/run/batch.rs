@@ -32,10 +32,17 @@ pub(super) async fn run(runtime: Runtime, lines: Lines, jobs: NonZeroU16) -> Res
 }
 
 async fn run_in_turn(runtime: Runtime, lines: Lines) -> Result {
+    // To wait on the only thread would keep a failed run's lease, and stop the store's heartbeat.
+    let mut lines = if lines.may_wait() {
+        let mut lines = lines.in_background();
+        stream::poll_fn(move |context| lines.poll_recv(context)).left_stream()
+    } else {
+        stream::iter(lines).right_stream()
+    };
     let mut all_ran = true;
-    for line in lines {
-        // The line may have been long in coming. Connections that closed meanwhile are noticed now,
-        // or a write could be sent on one, and end `unknown`.
+    while let Some(line) = lines.next().await {
+        // The last result may have waited for its reader. Connections that closed meanwhile are
+        // noticed now, or a write could be sent on one, and end `unknown`.
         tokio::task::yield_now().await;
         all_ran &= write(&answer(&runtime, parse(line?)).await)?;
     }
