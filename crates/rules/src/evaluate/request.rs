@@ -94,19 +94,6 @@ impl<'a> Request<'a> {
         Self { ctx: ctx.into(), ..self }
     }
 
-    /// Sets one member of `ctx`.
-    pub fn ctx_member(mut self, name: &'a str, value: &'a Value) -> Self {
-        *self.ctx.slot(name) = value.into();
-        self
-    }
-
-    /// Sets one member of `ctx` to a list of borrowed values.
-    pub fn ctx_list(mut self, name: &'a str, items: impl IntoIterator<Item = &'a Value>) -> Self {
-        *self.ctx.slot(name) =
-            Val::List(List::Built(items.into_iter().map(Val::from).collect(), 0));
-        self
-    }
-
     /// The language of the findings' messages.
     pub fn locale(self, locale: Option<&'a str>) -> Self {
         Self { locale: locale.map_or(Val::Null, Val::Text), ..self }

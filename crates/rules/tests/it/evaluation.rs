@@ -74,20 +74,6 @@ fn acceptance_needs_the_role_and_a_real_justification() {
 }
 
 #[test]
-fn ctx_is_assembled_from_borrowed_parts() {
-    let seen = rule(
-        "a",
-        json!({ "expr": "ctx.today == '2026-01-01' && ctx.sources[-1].id == ctx.input.id" }),
-    );
-    let ruleset = Ruleset::compile(&document([seen])).unwrap();
-    let (ctx, sources) =
-        (json!({ "today": "2026-01-01" }), [json!({ "id": 1 }), json!({ "id": 2 })]);
-    let request = Request::new("T", "create").ctx(&ctx).ctx_list("sources", &sources);
-    assert!(ruleset.judge(&request.clone().ctx_member("input", &sources[1])).is_allowed());
-    assert!(!ruleset.judge(&request.ctx_member("input", &sources[0])).is_allowed());
-}
-
-#[test]
 fn computed_values_are_laid_over_the_arguments() {
     let nested = with(computing("/price/tax", "data.price.net / 10"), json!({ "id": "tax" }));
     let ruleset =
