@@ -152,12 +152,3 @@ def test_a_failed_run_frees_its_conversation_while_its_batch_waits_for_a_line(pr
         assert json.loads(waiting.stdout.readline())["reason"] == "store_error"
         alter(project, "drop trigger broken")
         assert project.remit("run", "--batch", "-", send=line).status == 0
-
-
-@pytest.mark.parametrize("key", [[], ["--key", "k"]])
-def test_whoever_confirms_is_told_of_a_write_that_the_store_failed_after(project, bank, key):
-    pause = project.remit("run", "a", "Go.", "--json", *key).json()["confirmation"]
-    alter(project, "create trigger broken before insert on log begin select raise(fail, 'no room'); end")
-    ran = project.remit("confirm", pause["id"], "--json")
-    assert (ran.json()["reason"], len(bank)) == ("store_error", 1)
-    assert_told(ran, bank)

@@ -106,11 +106,10 @@ impl Drive {
     }
 
     async fn drive_and_save(mut self, watcher: &Watcher<'_>) -> Result<RunResult, Error> {
-        // An error reads as if nothing had happened. Only with a key does a second try tell the
-        // truth: without one it would write again, and a confirmation would be used up.
-        let may_repeat = self.job.run().request().key.is_some() && self.job.answered.is_none();
         let driven = self.drive(watcher).await;
-        let so_far = (self.has_sent && !may_repeat).then(|| Box::new(self.job.run().result()));
+        // An error reads as if nothing had happened, and with no key a second try would write again.
+        let run = self.job.run();
+        let so_far = (self.has_sent && run.request().key.is_none()).then(|| Box::new(run.result()));
         let saved = match driven {
             Ok(()) => self.save().await,
             Err(error) => Err(error),
