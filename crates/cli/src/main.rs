@@ -45,7 +45,7 @@ fn main() -> ExitCode {
 
 fn run(command: Command, global: &Global) -> Result {
     let mut executor = match &command {
-        // Handing each request from thread to thread would cost a lone run a third more.
+        // A lone run gains nothing from more threads, and would pay for each hand-over.
         Command::Run(args) if args.is_one_at_a_time() => Executor::new_current_thread(),
         _ => Executor::new_multi_thread(),
     };

@@ -108,14 +108,44 @@ fn pages(folder: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
+fn all_pages() -> Vec<PathBuf> {
+    let root = root().canonicalize().unwrap();
+    [vec![root.join("README.md")], pages(&root.join("docs")), pages(&root.join("examples"))]
+        .concat()
+}
+
+fn has_heading(page: &Path, anchor: &str) -> bool {
+    let slug = |line: &str| {
+        let words = line.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+    };
+    let text = fs::read_to_string(page).unwrap();
+    text.lines().any(|line| line.starts_with('#') && slug(line) == anchor)
+}
+
+#[test]
+fn every_link_within_the_project_leads_somewhere() {
+    let mut followed = 0;
+    for page in all_pages() {
+        let text = fs::read_to_string(&page).unwrap();
+        let prose: String = text.split('`').step_by(2).collect();
+        let links = prose.split("](").skip(1).map(|rest| rest.split_once(')').unwrap().0);
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let is_there = target.exists() && (anchor.is_empty() || has_heading(&target, anchor));
+            assert!(is_there, "{}: {link}", page.display());
+            followed += 1;
+        }
+    }
+    assert!(followed > 20);
+}
+
 /// `REMIT_TEST_PAGE=testing.md` runs only the pages whose path holds that.
 #[test]
 fn every_console_block_runs_as_shown() {
-    let root = root().canonicalize().unwrap();
     let only = std::env::var("REMIT_TEST_PAGE").unwrap_or_default();
-    let mut all =
-        [vec![root.join("README.md")], pages(&root.join("docs")), pages(&root.join("examples"))]
-            .concat();
+    let mut all = all_pages();
     all.retain(|page| page.exists() && page.to_string_lossy().contains(&only));
     let results: Vec<_> = all.iter().map(|page| run_page(page)).collect();
     let failures: Vec<&str> =
