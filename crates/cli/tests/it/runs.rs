@@ -25,6 +25,12 @@ fn a_run_shows_the_answer_first_and_says_that_a_stub_gave_it() {
 }
 
 #[test]
+fn a_script_that_runs_out_names_the_rejection_that_led_there() {
+    let without_actor = Folder::example("support").remit(&WHERE[..3]).exits(1);
+    without_actor.prints("step 1 was rejected as `not_permitted`; the script in");
+}
+
+#[test]
 fn a_failed_run_exits_1_and_wrong_usage_2() {
     let folder = Folder::example("support");
     assert_eq!(

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use remitrun_models::{Arguments, ErrorKind, LiveModel, Message, ModelError, Prompt, Reply, Stub};
-use remitrun_referee::{self as referee, code};
+use remitrun_referee::{self as referee, Run, code};
 
 use super::small_model::LastTurn;
 use super::{Drive, Event, Watcher};
@@ -101,11 +101,7 @@ impl Drive {
             attempt += 1;
             let index = self.job.state.turn;
             let Some(turn) = script.turns.get(index) else {
-                let why = format!(
-                    "the script in `{}` has no turn {}, and the run has not ended",
-                    stub.id(),
-                    index + 1
-                );
+                let why = exhausted(stub, index, self.job.run());
                 self.job.state.run.fail(code::SCRIPT_EXHAUSTED, &why);
                 return Ok(None);
             };
@@ -141,6 +137,20 @@ impl Drive {
         }
         None
     }
+}
+
+/// A script mostly runs out after a rejection that its author did not expect, so that comes first.
+fn exhausted(stub: &Stub, turns: usize, run: &Run) -> String {
+    let mut steps = (1..).zip(run.steps());
+    let cause = steps.find_map(|(number, step)| {
+        Some(format!("step {number} was rejected as `{}`; ", step.codes.first()?))
+    });
+    format!(
+        "{}the script in `{}` has no turn {}, and the run has not ended",
+        cause.unwrap_or_default(),
+        stub.id(),
+        turns + 1
+    )
 }
 
 /// A reply in the referee's terms.

@@ -47,6 +47,13 @@ impl Reader {
         self.problems.len()
     }
 
+    /// Whether a problem points at this value.
+    pub(crate) fn has_reported(&self, node: &Node) -> bool {
+        let Problem { file, line, column, .. } = node.problem("");
+        let mut places = self.problems.iter().map(|known| (&known.file, known.line, known.column));
+        places.any(|place| place == (&file, line, column))
+    }
+
     /// Hands over the warnings so far.
     pub(crate) fn take_warnings(&mut self) -> Vec<Problem> {
         std::mem::take(&mut self.warnings)

@@ -69,6 +69,8 @@ impl DatabaseSpec {
             );
         }
         let seed = given("seed").and_then(|seed| LazySeed::read(reader, seed, root));
+        let is_reported =
+            |key: &&str| node.get(key).is_some_and(|value| reader.has_reported(value));
         let place = match (url, seed) {
             _ if reader.problem_count() > before => return None,
             (Some(url), seed) => Place::Url(url, seed),
@@ -76,6 +78,8 @@ impl DatabaseSpec {
                 reader.keep(seed.copy().map_err(|error| placed(node.pointer("/seed"), &error)))?;
                 Place::Seed(seed)
             }
+            // A variable that is not set has left it empty.
+            (None, None) if ["url", "seed"].iter().any(is_reported) => return None,
             (None, None) => {
                 reader.report(key.problem(format!(
                     "the database {} needs a `url` or a `seed`",

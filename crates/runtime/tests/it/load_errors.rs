@@ -161,6 +161,7 @@ fn what_would_fail_open_is_refused() {
             ),
             ("shop.example", "{args.order_id}.example", "cannot choose"),
             ("${TOKEN:-none}", "${TOKEN}", "the variable `TOKEN` is not set"),
+            ("seed: shop.sql", "seed: '${SEED}'", "the variable `SEED` is not set"),
             ("${TOKEN:-none}", "{actor.id}", "has no holes"),
             ("[crm-server]", "crm-server --stdio", "there is no shell"),
             ("seed: shop.sql", "url: 'sqlite:a.db', test_url: 'sqlite:a.db'", "the same as `url`"),
