@@ -17,7 +17,7 @@ struct Support {
     /// The check, if what it holds is enough.
     check: Check,
     citation: Citation,
-    /// What to tell the model if it is not.
+    /// What to tell the model if it is not. Empty if it holds everything.
     why: String,
 }
 
@@ -108,7 +108,9 @@ impl Cited<'_> {
         let is_held = |value| held.iter().any(|held| states(held, value));
         let whole = is_held(self.value);
         let (name, id) = (self.name, self.id);
+        let holds: Vec<_> = self.parts().iter().map(|part| whole || is_held(part)).collect();
         let why = match held {
+            _ if !holds.contains(&false) => String::new(),
             [] => format!(
                 "`{id}` has no `{}`. Cite a source that has it, or leave `{name}` out.",
                 self.path()
@@ -121,38 +123,33 @@ impl Cited<'_> {
                 )
             }
         };
-        let holds = self.parts().iter().map(|part| whole || is_held(part)).collect();
         Support { holds, check: Check::Pass, citation: Citation::default(), why }
     }
 
     fn support_by_quote(&self, passages: &[Passage]) -> Support {
-        let (name, id) = (self.name, self.id);
-        let mut best = Support {
-            holds: vec![false; self.parts().len()],
-            check: if self.field.stated_as.is_empty() { Check::Quoted } else { Check::Pass },
-            citation: Citation::default(),
-            why: format!(
-                "The claim on `{name}` needs a `quote`, copied word for word from a passage of `{id}`."
-            ),
-        };
-        let Some(quote) = self.quote else { return best };
+        let (mut holds, mut citation) = (vec![false; self.parts().len()], Citation::default());
         let count = |holds: &[bool]| holds.iter().filter(|holds| **holds).count();
         for passage in passages {
+            let Some(quote) = self.quote else { break };
             let text = Text::new(&passage.text);
             for span in text.quote(quote) {
-                let holds: Vec<_> =
+                let here: Vec<_> =
                     self.parts().iter().map(|part| self.is_stated(&text, &span, part)).collect();
-                if best.citation.quote.is_none() || count(&holds) > count(&best.holds) {
-                    best = Support {
-                        holds,
-                        citation: cite(passage, &span),
-                        why: self.not_in_quote(),
-                        ..best
-                    };
+                if citation.quote.is_none() || count(&here) > count(&holds) {
+                    (holds, citation) = (here, cite(passage, &span));
                 }
             }
         }
-        best
+        let (name, id) = (self.name, self.id);
+        let why = match citation.quote {
+            _ if !holds.contains(&false) => String::new(),
+            Some(_) => self.not_in_quote(),
+            None => format!(
+                "The claim on `{name}` needs a `quote`, copied word for word from a passage of `{id}`."
+            ),
+        };
+        let check = if self.field.stated_as.is_empty() { Check::Quoted } else { Check::Pass };
+        Support { holds, check, citation, why }
     }
 
     fn is_stated(&self, text: &Text, span: &Range<usize>, value: &Value) -> bool {
