@@ -1,6 +1,6 @@
 remit: 1
 providers:
-  # A priced model, so each request is reserved in the ledger before it is sent.
+  # A priced model, so each request is in the ledger before it is sent.
   mock:
     api: openai-chat
     url: ${MOCK_URL:-http://127.0.0.1:9/v1}

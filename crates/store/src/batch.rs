@@ -30,7 +30,7 @@ struct Batch {
     rows: Vec<LogRow>,
     results: Vec<[Param<'static>; 7]>,
     notes: Vec<Note>,
-    closed: Vec<OpenCharges>,
+    is_sum_due: bool,
     settled: Vec<Settled>,
     wanted: Vec<Wanted>,
     /// Each with its place in `wanted`, if it has one.
@@ -74,12 +74,12 @@ impl Store {
         charges: OpenCharges,
         result: Option<[Param<'static>; 7]>,
     ) -> Result<()> {
-        charges.check()?;
-        let row = LogRow::new(entry, self.location())?;
+        let (row, notes) = (LogRow::new(entry, self.location())?, charges.notes()?);
         let written = self.join(|batch| {
             batch.rows.push(row);
             batch.results.extend(result);
-            batch.closed.push(charges);
+            batch.is_sum_due |= self.is_sum_due(&notes);
+            batch.notes.extend(notes);
             None
         });
         written.await.map(drop)
@@ -137,7 +137,7 @@ impl Batch {
             values (?1, ?2, ?3, ?4, ?5, 'finished', ?6, ?7)";
         session.execute_each(sql, &self.results).await?;
         open_charges::write(&mut session, &self.notes).await?;
-        let ids = ledger::enter(&mut session, &self.closed, &self.settled, &self.wanted).await?;
+        let ids = ledger::enter(&mut session, self.is_sum_due, &self.settled, &self.wanted).await?;
         session.commit().await.map(|()| ids)
     }
 

@@ -5,7 +5,9 @@ use jiff::Timestamp;
 use crate::db::{Session, params};
 use crate::error::{Error, Result};
 use crate::log::LogRow;
-use crate::{Lease, LogEntry, OpenCharges, RunStatus, Store, WriteStatus, journal, ledger, log};
+use crate::{
+    Lease, LogEntry, OpenCharges, RunStatus, Store, WriteStatus, journal, ledger, log, open_charges,
+};
 
 /// What to save of a run. All of it is saved, or none.
 #[derive(Clone, Copy, Debug, Default)]
@@ -76,7 +78,7 @@ impl<'a> NewConfirmation<'a> {
 impl Store {
     /// Checks the lease and saves the run. After any error, a write must not be sent.
     pub async fn commit(&self, lease: &Lease, commit: Commit<'_>) -> Result<()> {
-        commit.charges.map_or(Ok(()), OpenCharges::check)?;
+        let notes = commit.charges.map(OpenCharges::notes).transpose()?.unwrap_or_default();
         let entry = commit.log.map(|entry| LogRow::new(entry, self.location())).transpose()?;
         let mut session = match commit.journal {
             Some(_) => self.database().durable_transaction().await?,
@@ -93,9 +95,8 @@ impl Store {
             journal::add(&mut session, lease, write, commit.expires).await?;
         }
         log::add(&mut session, entry.as_slice()).await?;
-        if let Some(charges) = commit.charges {
-            ledger::enter(&mut session, std::slice::from_ref(charges), &[], &[]).await?;
-        }
+        open_charges::write(&mut session, &notes).await?;
+        ledger::enter(&mut session, self.is_sum_due(&notes), &[], &[]).await?;
         if commit.release {
             lease.hold.delete(&mut session).await?;
         }

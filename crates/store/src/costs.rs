@@ -129,7 +129,7 @@ impl Sums {
             Group::Day => Some(day.to_string()),
         });
         let cost = self.costs.entry((group.collect(), row.integer()? != 0)).or_default();
-        let is_settled = matches!(&*row.text()?, "summed" | "settled");
+        let is_settled = matches!(&*row.text()?, "summed" | "settled" | "exact");
         let more = Cost::read(row)?;
         if !is_settled {
             cost.estimated_usd += &more.usd;
@@ -142,15 +142,10 @@ impl Sums {
 impl Cost {
     fn read(row: &mut Row<'_>) -> Result<Self, Fault> {
         Ok(Self {
-            usd: row.maybe_text()?.as_deref().map(usd::parse).transpose()?.unwrap_or_default(),
+            usd: usd::read(row)?.unwrap_or_default(),
             calls: row.count()?,
             unpriced: row.count()?,
-            tokens: Tokens {
-                input: row.count()?,
-                output: row.count()?,
-                cache_read: row.count()?,
-                cache_write: row.count()?,
-            },
+            tokens: Tokens::read(row)?,
             ..Self::default()
         })
     }

@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::costs::add_to_sums;
 use crate::db::{Param, Row, Session, params};
 use crate::error::{Error, Fault, Result};
-use crate::{OpenCharges, Store, open_charges, usd};
+use crate::{Store, open_charges, usd};
 
 /// What one model request cost, or may cost.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -52,6 +52,17 @@ pub struct Tokens {
     pub cache_read: u64,
     /// Input written to the cache.
     pub cache_write: u64,
+}
+
+impl Tokens {
+    pub(crate) fn read(row: &mut Row<'_>) -> Result<Self, Fault> {
+        Ok(Self {
+            input: row.count()?,
+            output: row.count()?,
+            cache_read: row.count()?,
+            cache_write: row.count()?,
+        })
+    }
 }
 
 /// The most that a project may spend.
@@ -183,8 +194,11 @@ impl Store {
     }
 
     /// Settles a reservation. Only the first settlement counts, so a failed one may be tried again.
-    pub async fn settle(&self, reservation: &Reservation, settlement: Settlement) -> Result<()> {
-        let mut settlement = settlement;
+    pub async fn settle(
+        &self,
+        reservation: &Reservation,
+        mut settlement: Settlement,
+    ) -> Result<()> {
         if let Settlement::Used { usd, .. } = &mut settlement {
             usd::check(usd.as_ref())?;
             if usd.is_none() {
@@ -201,35 +215,34 @@ impl Store {
     }
 }
 
-/// Adds charges, settles reservations and makes new ones. Gives the id of each that is made.
+/// Settles reservations, totals the final notes if that is due, and makes new reservations.
+/// Gives the id of each that is made.
 pub(crate) async fn enter(
     session: &mut Session<'_>,
-    closed: &[OpenCharges],
+    is_sum_due: bool,
     settled: &[Settled],
     wanted: &[Wanted],
 ) -> Result<Vec<Option<i64>>> {
-    open_charges::close(session, closed).await?;
-    let charges: Vec<_> = closed.iter().flat_map(OpenCharges::charges).collect();
-    if charges.is_empty() && settled.is_empty() && wanted.is_empty() {
+    if !is_sum_due && settled.is_empty() && wanted.is_empty() {
         return Ok(Vec::new());
     }
     let mut changes = Changes::new();
-    insert_unreserved(session, &charges, &mut changes).await?;
     let used = settle_each(session, settled, &mut changes).await?;
     session.lock(LOCK).await?;
+    let charges = if is_sum_due { open_charges::take_final(session).await? } else { Vec::new() };
+    insert_unreserved(session, &charges, &mut changes).await?;
     let ids = reserve_each(session, wanted, &mut changes).await?;
     for (book, change) in &changes {
         adjust(session, *book, change).await?;
     }
-    let exact: Vec<_> =
-        charges.into_iter().filter(|charge| !charge.estimated).chain(&used).collect();
+    let exact: Vec<_> = charges.iter().filter(|charge| !charge.estimated).chain(&used).collect();
     add_to_sums(session, &exact).await.map(|()| ids)
 }
 
 /// The live ones count against a cap that is set later.
 async fn insert_unreserved(
     session: &mut Session<'_>,
-    charges: &[&Charge],
+    charges: &[Charge],
     changes: &mut Changes,
 ) -> Result<()> {
     let mut rows = Vec::with_capacity(charges.len());
@@ -328,7 +341,7 @@ fn books((scripted, day): Book, period: Period) -> [Book; 2] {
 async fn spent(session: &mut Session<'_>, book: Book, period: Period) -> Result<BigDecimal> {
     let [(scripted, first), (_, last)] = books(book, period);
     let sql = "select usd from spend where scripted = ?1 and day between ?2 and ?3 union all
-        select usd from open_charges where scripted = ?1 and day between ?2 and ?3 and usd is not null";
+        select usd from open_charges where scripted = 0 and ?1 = 0 and day between ?2 and ?3 and usd is not null";
     Ok(session.all(sql, params![scripted, first, last], read_amount).await?.into_iter().sum())
 }
 

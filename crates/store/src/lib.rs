@@ -28,6 +28,7 @@ mod usd;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 pub use commit::{Commit, NewConfirmation, NewWrite};
 pub use contracts::KeptContract;
@@ -54,6 +55,8 @@ struct Shared {
     database: Database,
     holder: lease::Holder,
     waiting: batch::Waiting,
+    /// How often this worker has saved a run with charges that were not reserved.
+    saves: AtomicUsize,
 }
 
 impl Store {
@@ -71,7 +74,7 @@ impl Store {
 
     fn new(database: Database) -> Self {
         let (holder, waiting) = (lease::Holder::new(), batch::Waiting::default());
-        Self(Arc::new(Shared { database, holder, waiting }))
+        Self(Arc::new(Shared { database, holder, waiting, saves: AtomicUsize::new(0) }))
     }
 
     /// Where the store is, fit to print: it holds no password.

@@ -1,15 +1,29 @@
 //! Amounts of dollars, which both databases keep as exact decimal text.
 
-use bigdecimal::{BigDecimal, Signed};
+use bigdecimal::{BigDecimal, Signed, ToPrimitive};
 use serde::Serializer;
 
+use crate::db::Row;
 use crate::error::{Error, Fault, Result};
 
 const MAX_DIGITS: u64 = 100;
 
 /// An amount with no exponent and no trailing zeros.
 pub fn plain(amount: &BigDecimal) -> String {
-    amount.normalized().to_plain_string()
+    let (digits, places) = amount.as_bigint_and_scale();
+    let (Some(mut digits), Ok(mut places @ 0..=18)) = (digits.to_u64(), u32::try_from(places))
+    else {
+        return amount.normalized().to_plain_string();
+    };
+    // An ordinary amount needs no long arithmetic.
+    while places > 0 && digits.is_multiple_of(10) {
+        (digits, places) = (digits / 10, places - 1);
+    }
+    let (dollar, width) = (10_u64.pow(places), places as usize);
+    match places {
+        0 => digits.to_string(),
+        _ => format!("{}.{:0width$}", digits / dollar, digits % dollar),
+    }
 }
 
 /// Refuses an amount that would give money back, or whose digits would fill the store.
@@ -25,6 +39,10 @@ pub(crate) fn check(amount: Option<&BigDecimal>) -> Result<()> {
 pub(crate) fn parse(text: &str) -> Result<BigDecimal, Fault> {
     let is_plain = text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     is_plain.then(|| text.parse().ok()).flatten().ok_or_else(|| Fault::unreadable("an amount"))
+}
+
+pub(crate) fn read(row: &mut Row<'_>) -> Result<Option<BigDecimal>, Fault> {
+    row.maybe_text()?.as_deref().map(parse).transpose()
 }
 
 pub(crate) fn serialize<S: Serializer>(amount: &BigDecimal, to: S) -> Result<S::Ok, S::Error> {
@@ -66,6 +84,16 @@ fn units(text: &str) -> Option<u128> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_amount_is_written_alike_by_short_and_long_arithmetic() {
+        for digits in [0, 1, 10, 35, 1200, -7, u64::MAX.into(), i128::from(u64::MAX) + 1] {
+            for places in -3..22 {
+                let amount = BigDecimal::new(digits.into(), places);
+                assert_eq!(plain(&amount), amount.normalized().to_plain_string());
+            }
+        }
+    }
 
     #[test]
     fn a_sum_is_exact_for_amounts_of_any_length() {

@@ -133,29 +133,24 @@ impl Job {
             }
             return Ok(result);
         }
-        let json = self.to_json(&result)?;
-        let mut commit = Commit::default();
-        commit.result = Some(&json);
-        commit.log = Some(&entry);
-        commit.release = release;
-        if self.state.run.is_relayed() {
-            // Ended or not, its next call must find what it has spent.
-            let state = self.to_json(&self.state)?;
-            commit.status = RunStatus::Finished;
-            commit.state = Some(&state);
-            self.commit(commit).await?;
-        } else if let Some(confirmation) = &result.confirmation {
-            let (state, details) = (self.to_json(&self.state)?, self.to_json(confirmation)?);
-            commit.status = RunStatus::Paused;
-            commit.state = Some(&state);
-            commit.open_confirmation = Some(NewConfirmation::new(&confirmation.id, &details));
-            self.commit(commit).await?;
+        // Ended or not, a relayed run's next call must find what it has spent.
+        let is_relayed = self.state.run.is_relayed();
+        let pause = result.confirmation.as_ref().filter(|_| !is_relayed);
+        let (state, conversation) = if is_relayed || pause.is_some() {
+            (Some(self.to_json(&self.state)?), None)
         } else {
-            let conversation = self.conversation(&result)?;
-            commit.status = RunStatus::Finished;
-            commit.conversation = conversation.as_deref();
-            self.commit(commit).await?;
-        }
+            (None, self.conversation(&result)?)
+        };
+        let (json, details) =
+            (self.to_json(&result)?, pause.map(|pause| self.to_json(pause)).transpose()?);
+        let mut commit = Commit::default();
+        commit.status = if pause.is_some() { RunStatus::Paused } else { RunStatus::Finished };
+        (commit.state, commit.conversation) = (state.as_deref(), conversation.as_deref());
+        (commit.result, commit.log, commit.release) = (Some(&*json), Some(&entry), release);
+        commit.open_confirmation = pause
+            .zip(details.as_deref())
+            .map(|(pause, details)| NewConfirmation::new(&pause.id, details));
+        self.commit(commit).await?;
         Ok(result)
     }
 
@@ -182,12 +177,11 @@ impl Job {
         .map(Some)
     }
 
-    async fn commit(&mut self, commit: Commit<'_>) -> Result<(), Error> {
+    async fn commit(&mut self, mut commit: Commit<'_>) -> Result<(), Error> {
         let (store, run) = (self.records.store(), &self.state.run);
         if self.lease.is_none() {
             self.lease = store.lease(&scope_of(run.request()), run.id(), None).await?;
         }
-        let mut commit = commit;
         commit.expires = run.confirmation().map_or_else(|| self.expires(), |pause| pause.expires);
         if run.is_relayed() {
             commit.conversation = Some(run.id());

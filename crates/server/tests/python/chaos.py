@@ -141,13 +141,15 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=2000)
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--crashes", type=int, default=3, help="of the database")
+    parser.add_argument("--no-cap", action="store_true", help="charges are then noted, not reserved")
     size = parser.parse_args()
     # A run takes two replies, so the cap stops the last ones.
     cap, world, began = REPLY_USD * size.runs * Decimal("1.75"), World(), time.monotonic()
+    settings = "" if size.no_cap else f'spend: {{ usd: "{cap}", per: total }}'
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        root, postgres = project(folder, f'spend: {{ usd: "{cap}", per: total }}'), Postgres(stack)
+        root, postgres = project(folder, settings), Postgres(stack)
         variables = {
             "REMIT_STORE": postgres.url,
             "MODEL_URL": stack.enter_context(stand_in(world.model)) + "/v1",
@@ -157,14 +159,20 @@ def main() -> None:
         journal = postgres.column("select idempotency_key from remit.journal")
         lines = subprocess.check_output([REMIT, "log", "--json"], cwd=root, env=environment(variables))
         log = [json.loads(line) for line in lines.splitlines()]
+        costs = json.loads(subprocess.check_output([REMIT, "cost", "--json"], cwd=root, env=environment(variables)))
 
     ends = Counter(" ".join(filter(None, [entry["outcome"], entry["reason"]])) for entry in log)
     print(f"{len(log)} runs in {time.monotonic() - began:.0f} s: {dict(ends.most_common())}")
     print(f"{size.kills} kills, {size.crashes} crashes of the database, {len(clients.retries)} retries")
-    print(f"{len(world.payments)} writes seen, {len(journal)} journalled, ${sum(world.bills)} billed of ${cap}")
+    billed, entered = sum(world.bills), Decimal(costs["live_usd"])
+    exact = entered - sum(Decimal(row["estimated_usd"]) for row in costs["rows"])
+    print(f"{len(world.payments)} writes seen, {len(journal)} journalled")
+    print(f"${billed} billed; the ledger has ${entered}, of which ${exact} is exact")
     judge(world, clients, journal, log)
-    assert sum(world.bills) <= cap, "the cap was passed"
-    assert ends["stopped spend_limit"], "the cap was never reached, so it was not tested"
+    assert exact <= billed <= entered, "the ledger has lost a charge, or has one twice"
+    if not size.no_cap:
+        assert billed <= cap, f"the cap of ${cap} was passed"
+        assert ends["stopped spend_limit"], f"the cap of ${cap} was never reached, so it was not tested"
 
 
 if __name__ == "__main__":

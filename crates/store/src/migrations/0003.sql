@@ -1,5 +1,5 @@
--- The charges of runs under no cap, until the run is saved and they move to `charges` and the totals.
--- Those of a worker that died stay here. There is no index, so that a row costs one page.
+-- The charges of runs under no cap, until they move to `charges` and the totals.
+-- One with the status `sent` stays: it is under way, or its worker died. With no index, a row costs one page.
 create table open_charges (
     id GIVEN_KEY,
     run text not null,

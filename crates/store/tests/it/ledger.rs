@@ -13,6 +13,7 @@ on_both!(
     a_reservation_is_settled_once,
     reservations_that_share_a_transaction_stay_apart,
     open_charges_count_once_whatever_becomes_of_their_run,
+    workers_total_each_others_notes_once,
     a_cap_covers_its_own_period,
     scripted_charges_are_never_live_spend,
     costs_are_grouped_and_exact,
@@ -133,6 +134,38 @@ async fn open_charges_count_once_whatever_becomes_of_their_run(place: &Place) {
     assert_eq!(spent(&store).await, "2");
 }
 
+async fn workers_total_each_others_notes_once(place: &Place) {
+    let stores = [place.open().await, place.open().await, place.open().await];
+    let (worst, mut under_way) = (with!(charge("1"), estimated = true), OpenCharges::default());
+    stores[0].note(&mut under_way, &worst).await.unwrap();
+    let mut runs = JoinSet::new();
+    for run in 0..75 {
+        let (store, worst) = (stores[run % 3].clone(), worst.clone());
+        runs.spawn(async move {
+            let mut open = OpenCharges::default();
+            for cost in [with!(charge("0.1"), tenant = Some("acme".into())), worst.clone()] {
+                let worst = with!(worst.clone(), tenant = cost.tenant.clone());
+                store.note(&mut open, &worst).await.unwrap();
+                open.push(cost);
+            }
+            store.append_log(&entry(&run.to_string()), open).await.unwrap();
+        });
+    }
+    runs.join_all().await;
+    let by = [Group::Assistant, Group::Model, Group::Tenant, Group::Day];
+    let costs = async || stores[0].costs(&by, &CostFilter::default()).await.unwrap();
+    let before = costs().await;
+    let sums = before.iter().map(|cost| (cost.calls, plain(&cost.usd), plain(&cost.estimated_usd)));
+    assert_eq!(json!(sums.collect::<Vec<_>>()), json!([[76, "76", "76"], [75, "7.5", "0"]]));
+    assert_eq!(spent(&stores[0]).await, "83.5");
+
+    // A worker's first save leaves no final note behind, and changes no sum.
+    under_way.push(worst);
+    place.open().await.append_log(&entry("last"), under_way).await.unwrap();
+    place.sql("delete from open_charges").await;
+    assert_eq!((costs().await, spent(&stores[0]).await), (before, "83.5".into()));
+}
+
 async fn a_cap_covers_its_own_period(place: &Place) {
     let store = place.open().await;
     let earlier = [(date(2026, 2, 28), "4"), (date(2026, 3, 1), "2"), (date(2026, 3, 31), "1")];
@@ -150,7 +183,10 @@ async fn a_cap_covers_its_own_period(place: &Place) {
 async fn scripted_charges_are_never_live_spend(place: &Place) {
     let store = place.open().await;
     let (scripted, cap) = (with!(charge("1"), scripted = true), cap("1", Period::Total));
-    store.append_log(&entry("r"), vec![scripted.clone()].into()).await.unwrap();
+    // The first joins the totals at once, and the second stays a note.
+    for _ in 0..2 {
+        store.append_log(&entry("r"), vec![scripted.clone()].into()).await.unwrap();
+    }
     let reservation = store.reserve(&scripted, Some(&cap)).await.unwrap().unwrap();
     store.settle(&reservation, used("0.5")).await.unwrap();
     assert!(store.reserve(&scripted, Some(&cap)).await.unwrap().is_none());
@@ -159,7 +195,7 @@ async fn scripted_charges_are_never_live_spend(place: &Place) {
 
     let costs = store.costs(&[], &CostFilter::default()).await.unwrap();
     let costs: Vec<_> = costs.into_iter().map(|cost| (cost.scripted, cost.usd)).collect();
-    assert_eq!(costs, [(false, usd("1")), (true, usd("1.5"))]);
+    assert_eq!(costs, [(false, usd("1")), (true, usd("2.5"))]);
 }
 
 async fn costs_are_grouped_and_exact(place: &Place) {
