@@ -23,6 +23,10 @@ use crate::commands::Command;
 use crate::error::{Result, Status};
 use crate::options::Global;
 
+/// A run makes thousands of small allocations, for which the system's allocator is slower.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Run tool-calling AI assistants under a written contract.
 #[derive(Parser)]
 #[command(name = "remit", version, after_help = "Start with `remit init DIR`.")]

@@ -20,6 +20,17 @@ impl Usd {
     /// Nothing.
     pub const ZERO: Self = Self(0);
 
+    /// Its digits, with no trailing zeros after the point, and how many of them follow the point.
+    pub fn digits(self) -> (u128, u32) {
+        let (mut digits, mut places) = (self.0, PLACES as u32);
+        for zeros in [16, 8, 4, 2, 1] {
+            if zeros <= places && digits.is_multiple_of(10u128.pow(zeros)) {
+                (digits, places) = (digits / 10u128.pow(zeros), places - zeros);
+            }
+        }
+        (digits, places)
+    }
+
     /// The price of `count` units, where this amount buys `per` of them.
     pub(crate) fn of(self, count: u64, per: u128) -> Self {
         Self(self.0.div_ceil(per).saturating_mul(count.into()))

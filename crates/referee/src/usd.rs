@@ -13,6 +13,14 @@ use crate::SyntaxError;
 #[serde(try_from = "String", into = "String")]
 pub struct Usd(BigDecimal);
 
+impl Usd {
+    /// The amount whose last `places` digits follow the point.
+    #[doc(hidden)]
+    pub fn new(digits: u128, places: u32) -> Self {
+        Self(BigDecimal::new(digits.into(), places.into()))
+    }
+}
+
 impl std::ops::Add for &Usd {
     type Output = Usd;
 

@@ -2,17 +2,16 @@
 
 use serde_json::{Map, Value};
 
+use super::json::parse;
 use super::sse::Events;
-use super::{anthropic, chat, responses, take, text};
+use super::{Json, Tree, anthropic, chat, responses};
 use crate::{Api, Arguments, Call, ErrorKind, ModelError, Reply, Usage};
 
 const LARGEST_REPLY: usize = 32 << 20;
-/// In a plain reply, an event or a call. Each takes some hundred bytes of memory, however short its text.
-const MOST_VALUES: usize = 1_000_000;
 
 /// Puts one API's events together.
 pub(super) trait Assembly: Send {
-    fn add(&mut self, event: Value) -> Result<(), ModelError>;
+    fn add(&mut self, event: Json<'_>) -> Result<(), ModelError>;
     /// Whether the event that ends a reply has come.
     fn is_complete(&self) -> bool;
     fn into_body(self: Box<Self>) -> Value;
@@ -67,8 +66,9 @@ impl Decoder {
     }
 
     pub(crate) fn finish(self) -> Result<Reply, ModelError> {
-        let mut body = match self.stream {
-            Some(stream) => stream.finish()?,
+        let assembled = self.stream.map(Stream::finish).transpose()?;
+        let tree = match &assembled {
+            Some(body) => Tree::of(body),
             None => parse(&self.plain).map_err(|error| {
                 let cause = error.to_string();
                 let cause =
@@ -76,17 +76,18 @@ impl Decoder {
                 if error.is_eof() { ended_early() } else { bad_reply(&cause) }
             })?,
         };
-        if has_error(&body) {
-            return Err(ModelError::inside_reply(&body));
+        let body = tree.root();
+        if has_error(body) {
+            return Err(ModelError::inside_reply(&body.to_value()));
         }
         let reply = match self.api {
-            Api::AnthropicMessages => anthropic::read(&mut body),
-            Api::OpenaiResponses => responses::read(&mut body),
-            Api::OpenaiChat => chat::read(&mut body),
+            Api::AnthropicMessages => anthropic::read(body),
+            Api::OpenaiResponses => responses::read(body),
+            Api::OpenaiChat => chat::read(body),
         }?;
         Ok(Reply {
-            usage: Usage::from_wire(self.api, &body["usage"]),
-            model: take(&mut body, "model").as_str().map(str::to_owned),
+            usage: Usage::read(self.api, body.get("usage")),
+            model: body.get("model").as_str().map(str::to_owned),
             ..reply
         })
     }
@@ -113,9 +114,9 @@ impl Stream {
             {
                 return Ok(());
             }
-            match parse(data) {
-                Ok(event) if name == b"error" || has_error(&event) => {
-                    Err(ModelError::inside_reply(&event))
+            match parse(data).as_ref().map(Tree::root) {
+                Ok(event) if name == b"error" || has_error(event) => {
+                    Err(ModelError::inside_reply(&event.to_value()))
                 }
                 Ok(event) => self.assembly.add(event).map(|()| {
                     // On Chat the usage follows the last choice.
@@ -146,17 +147,8 @@ impl Stream {
     }
 }
 
-/// Reads JSON. Its values are counted first, by `,`, `[` and `{`, so that too many are never built.
-pub(super) fn parse(json: &[u8]) -> serde_json::Result<Value> {
-    let marks = || json.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
-    if json.len() > MOST_VALUES && marks() > MOST_VALUES {
-        return Err(serde::de::Error::custom(format!("it has more than {MOST_VALUES} values")));
-    }
-    serde_json::from_slice(json)
-}
-
-pub(super) fn has_error(body: &Value) -> bool {
-    !body["error"].is_null() || body["type"] == "error" || body["object"] == "error"
+pub(super) fn has_error(body: Json<'_>) -> bool {
+    !body.get("error").is_null() || body.get("type") == "error" || body.get("object") == "error"
 }
 
 pub(super) fn bad_reply(why: &str) -> ModelError {
@@ -170,23 +162,18 @@ fn ended_early() -> ModelError {
 
 /// Adds a call to a reply whose `cut_off` is known. Arguments that stop short make it cut off,
 /// whatever the provider's label.
-pub(super) fn add_call(reply: &mut Reply, id: &Value, name: &Value, arguments: &Value) {
-    let none = || Arguments::Json(Map::new().into());
-    let arguments = match arguments {
-        Value::Null | Value::String(_)
-            if !reply.cut_off && matches!(text(arguments).trim(), "" | "null") =>
-        {
-            none()
-        }
-        Value::String(text) => {
-            parse(text.as_bytes()).map(Arguments::Json).unwrap_or_else(|error| {
-                reply.cut_off |= error.is_eof();
-                Arguments::Malformed(text.clone())
-            })
-        }
-        other => Arguments::Json(other.clone()),
+pub(super) fn add_call(reply: &mut Reply, id: Json<'_>, name: Json<'_>, arguments: Json<'_>) {
+    let says_none =
+        arguments.is_null() || matches!(arguments.as_str().map(str::trim), Some("" | "null"));
+    let arguments = match arguments.as_str() {
+        _ if says_none && !reply.cut_off => Arguments::Json(Map::new().into()),
+        Some(text) => parse(text.as_bytes()).map(Arguments::Json).unwrap_or_else(|error| {
+            reply.cut_off |= error.is_eof();
+            Arguments::Malformed(text.to_owned())
+        }),
+        None => Arguments::Json(arguments.to_value()),
     };
-    reply.calls.push(Call::new(text(id), text(name), arguments));
+    reply.calls.push(Call::new(id.text(), name.text(), arguments));
 }
 
 /// Reads a body as a live model's is read, for the fuzz target.

@@ -4,6 +4,7 @@ mod anthropic;
 mod chat;
 mod decode;
 mod history;
+mod json;
 mod out;
 #[cfg(test)]
 mod recorded_tests;
@@ -17,6 +18,7 @@ use serde_json::{Map, Value};
 pub(crate) use self::decode::Decoder;
 #[cfg(feature = "fuzzing")]
 pub use self::decode::read_reply;
+pub(crate) use self::json::{Json, Tree};
 use self::out::Out;
 pub(crate) use self::strict::drop_nulls;
 pub(crate) use self::toolbox::Toolbox;
@@ -180,18 +182,6 @@ fn into_object(value: Value) -> Map<String, Value> {
     match value {
         Value::Object(members) => members,
         _ => Map::new(),
-    }
-}
-
-/// Takes a member out. Unlike indexing, this is safe whatever a server sent.
-fn take(value: &mut Value, name: &str) -> Value {
-    value.get_mut(name).map(Value::take).unwrap_or_default()
-}
-
-fn take_list(value: &mut Value, name: &str) -> Vec<Value> {
-    match take(value, name) {
-        Value::Array(items) => items,
-        _ => Vec::new(),
     }
 }
 

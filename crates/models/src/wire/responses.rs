@@ -1,10 +1,12 @@
 //! OpenAI's Responses API, with nothing stored at the provider.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use super::decode::{Assembly, add_call, bad_reply};
 use super::history::{Entry, Exchange, words};
-use super::{Out, list, take, take_list, text};
+use super::{Json, Out};
 use crate::message::Blocks;
 use crate::{Api, ModelError, Reply};
 
@@ -61,41 +63,49 @@ fn write_call(out: &mut Out, exchange: &Exchange<'_>, item: Option<&str>) {
     out.member("arguments").json(&exchange.arguments_text()).raw("}");
 }
 
-pub(super) fn read(body: &mut Value) -> Result<Reply, ModelError> {
-    if body["status"] == "failed" {
+pub(super) fn read(body: Json<'_>) -> Result<Reply, ModelError> {
+    if body.get("status") == "failed" {
         return Err(ModelError::inside_reply(&Value::Null));
     }
-    if !body["output"].is_array() {
+    if !body.get("output").is_list() {
         return Err(bad_reply("it has no `output`"));
     }
-    let mut items = take_list(body, "output");
-    let is_unfinished = |part: &Value| part["status"].as_str().is_some_and(|is| is != "completed");
-    let is_cut_call = |item: &Value| item["type"] == "function_call" && is_unfinished(item);
+    let mut items: Vec<_> = body.get("output").list().collect();
+    let is_unfinished =
+        |part: Json<'_>| part.get("status").as_str().is_some_and(|is| is != "completed");
+    let is_cut_call = |item: Json<'_>| item.get("type") == "function_call" && is_unfinished(item);
     let mut reply = Reply {
-        cut_off: is_unfinished(body) || items.iter().any(is_cut_call),
-        refusal: (body["incomplete_details"]["reason"] == "content_filter").then(String::new),
-        stop: body["status"].as_str().map(str::to_owned),
+        cut_off: is_unfinished(body) || items.iter().copied().any(is_cut_call),
+        refusal: (body.get("incomplete_details").get("reason") == "content_filter")
+            .then(String::new),
+        stop: body.get("status").as_str().map(str::to_owned),
         ..Reply::default()
     };
     for item in &items {
-        match text(&item["type"]) {
+        match item.get("type").text() {
             "function_call" => {
-                add_call(&mut reply, &item["call_id"], &item["name"], &item["arguments"])
+                add_call(&mut reply, item.get("call_id"), item.get("name"), item.get("arguments"))
             }
-            "message" => list(&item["content"]).iter().for_each(|part| match text(&part["type"]) {
-                "output_text" => reply.text.push_str(text(&part["text"])),
-                "refusal" => reply.refusal.get_or_insert_default().push_str(text(&part["refusal"])),
-                _ => {}
-            }),
+            "message" => {
+                item.get("content").list().for_each(|part| match part.get("type").text() {
+                    "output_text" => reply.text.push_str(part.get("text").text()),
+                    "refusal" => {
+                        reply.refusal.get_or_insert_default().push_str(part.get("refusal").text())
+                    }
+                    _ => {}
+                })
+            }
             _ => {}
         }
     }
     // Reasoning is refused without the item that followed it.
-    while items.pop_if(|item| item["type"] == "reasoning").is_some() {}
-    let is_plain = |item: &Value| {
-        matches!(text(&item["type"]), "message" | "function_call") && item["phase"].is_null()
+    while items.pop_if(|item| item.get("type") == "reasoning").is_some() {}
+    let is_plain = |item: Json<'_>| {
+        matches!(item.get("type").text(), "message" | "function_call")
+            && item.get("phase").is_null()
     };
-    if !items.iter().all(is_plain) {
+    if !items.iter().copied().all(is_plain) {
+        let items = items.into_iter().map(Json::to_value).collect();
         reply.blocks = Some(Blocks { api: Api::OpenaiResponses, items });
     }
     Ok(reply)
@@ -109,13 +119,15 @@ pub(super) struct Response {
 }
 
 impl Assembly for Response {
-    fn add(&mut self, mut event: Value) -> Result<(), ModelError> {
-        match text(&take(&mut event, "type")) {
-            "response.output_item.done" => self.done.push(take(&mut event, "item")),
+    fn add(&mut self, event: Json<'_>) -> Result<(), ModelError> {
+        match event.get("type").text() {
+            "response.output_item.done" => self.done.push(event.get("item").to_value()),
             "response.completed" | "response.incomplete" => {
-                self.last = Some(take(&mut event, "response"))
+                self.last = Some(event.get("response").to_value())
             }
-            "response.failed" => return Err(ModelError::inside_reply(&event["response"])),
+            "response.failed" => {
+                return Err(ModelError::inside_reply(&event.get("response").to_value()));
+            }
             _ => {}
         }
         Ok(())
@@ -127,12 +139,16 @@ impl Assembly for Response {
 
     fn into_body(self: Box<Self>) -> Value {
         let mut body = self.last.unwrap_or_default();
-        let mut items = take_list(&mut body, "output");
+        let output = body.get_mut("output").and_then(Value::as_array_mut);
+        let mut items = output.map(std::mem::take).unwrap_or_default();
         if items.is_empty() {
             items = self.done;
         } else {
-            for done in self.done.into_iter().filter(|done| done["encrypted_content"].is_string()) {
-                if let Some(item) = items.iter_mut().find(|item| item["id"] == done["id"]) {
+            let signed = self.done.into_iter().filter(|done| done["encrypted_content"].is_string());
+            let mut signed: HashMap<_, _> =
+                signed.map(|done| (done["id"].to_string(), done)).collect();
+            for item in &mut items {
+                if let Some(done) = signed.remove(&item["id"].to_string()) {
                     *item = done;
                 }
             }

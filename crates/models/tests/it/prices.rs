@@ -148,6 +148,14 @@ fn a_projects_prices_come_first() {
 fn amounts_are_plain_exact_decimals() {
     assert_eq!((usd("0.1") + usd(".20")).to_string(), "0.3");
     assert_eq!([usd("500.00"), usd("0"), usd("10")].map(String::from), ["500", "0", "10"]);
+    for places in 0..=24 {
+        let amount = usd(&format!("{}.{}", "7".repeat(3), "7".repeat(places)));
+        assert_eq!(amount.digits(), ("7".repeat(3 + places).parse().unwrap(), places as u32));
+    }
+    assert_eq!(
+        ["0", "100000000", "0.0035"].map(|text| usd(text).digits()),
+        [(0, 0), (100_000_000, 0), (35, 4)]
+    );
     for wrong in [
         "",
         ".",

@@ -193,6 +193,22 @@ async fn signed_thinking_goes_back_unchanged_after_an_unchanged_prefix() {
 }
 
 #[tokio::test]
+async fn streamed_citations_go_back_in_their_order() {
+    let start = |index, block| json!({ "type": "content_block_start", "index": index, "content_block": block });
+    let cite = |number| json!({ "type": "content_block_delta", "index": 1, "delta": { "type": "citations_delta", "citation": { "n": number } } });
+    let body = events(&[
+        start(0, json!({ "type": "thinking", "thinking": "", "signature": "c2ln" })),
+        start(1, json!({ "type": "text", "text": "So.", "citations": null })),
+        cite(1),
+        cite(2),
+        json!({ "type": "message_delta", "delta": { "stop_reason": "end_turn" } }),
+        json!({ "type": "message_stop" }),
+    ]);
+    let (_, sent) = replay(AnthropicMessages, body).await;
+    assert_eq!(sent["messages"][1]["content"][1]["citations"], json!([{ "n": 1 }, { "n": 2 }]));
+}
+
+#[tokio::test]
 async fn responses_reasoning_goes_back_with_its_call() {
     let reasoning =
         json!({ "type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "ZW5j" });

@@ -1,5 +1,6 @@
 //! Reserves before each model request, and settles after it: in the run's budget and in the ledger.
 
+use bigdecimal::BigDecimal;
 use jiff::Timestamp;
 use remitrun_models::{ModelError, Reply, Usage, Usd};
 use remitrun_referee::{self as referee, code};
@@ -12,7 +13,7 @@ use crate::{Error, Models, Records};
 /// A request's worst case, held until its usage is known.
 pub(super) struct Hold {
     charge: Charge,
-    /// None under no cap. The charge then joins the totals when the run is saved.
+    /// None under no cap, when the charge is only noted.
     reservation: Option<Reservation>,
     span: Span,
 }
@@ -25,7 +26,7 @@ impl Drive {
         cost: Option<Usd>,
     ) -> Result<Option<Hold>, Error> {
         let (run, contract) = (&mut self.job.state.run, &self.assistant.contract);
-        if !run.reserve(contract, cost.and_then(convert)) {
+        if !run.reserve(contract, cost.map(for_referee)) {
             return Ok(None);
         }
         let records = &self.job.records;
@@ -78,28 +79,28 @@ impl Drive {
     ) -> Result<(), Error> {
         let Hold { mut charge, reservation, span } = hold;
         let run = &mut self.job.state.run;
-        let settlement = if let Some(usage) = usage {
+        if let Some(usage) = usage {
             let cost = self.assistant.prices.as_ref().map(|prices| prices.cost(&usage, run.now()));
             spans::used(&span, &usage, cost);
             let (input_tokens, output_tokens) = (usage.total_input(), usage.output);
             run.settle(referee::Charge::Used {
                 input_tokens,
                 output_tokens,
-                cost: cost.and_then(convert),
+                cost: cost.map(for_referee),
             });
             charge.tokens = tokens(&usage);
-            charge.usd = cost.and_then(convert);
+            charge.usd = cost.map(for_store);
             charge.estimated = false;
-            Settlement::Used { tokens: tokens(&usage), usd: charge.usd.clone() }
         } else {
             run.settle(referee::Charge::Unknown);
-            Settlement::Unknown
-        };
+        }
         drop(span);
         if reservation.is_none() {
             self.job.charges.push(charge);
+            return Ok(());
         }
-        self.close(reservation, settlement).await
+        let used = usage.map(|_| Settlement::Used { tokens: charge.tokens, usd: charge.usd });
+        self.close(reservation, used.unwrap_or(Settlement::Unknown)).await
     }
 
     async fn close(
@@ -133,7 +134,7 @@ impl Records {
         let sent = send.await;
         let settlement = match sent.as_ref().map(|reply| reply.usage).map_err(ModelError::charge) {
             Ok(Some(usage)) => {
-                let usd = prices.and_then(|prices| convert(prices.cost(&usage, now)));
+                let usd = prices.map(|prices| for_store(prices.cost(&usage, now)));
                 Settlement::Used { tokens: tokens(&usage), usd }
             }
             Err(remitrun_models::Charge::Nothing) => Settlement::Released,
@@ -151,20 +152,26 @@ impl Records {
         charge.assistant = assistant.to_owned();
         charge.model = model.to_owned();
         charge.tokens = tokens(usage);
-        charge.usd = cost.and_then(convert);
+        charge.usd = cost.map(for_store);
         charge.estimated = true;
         charge
     }
 
     fn cap(&self) -> Option<Cap> {
         let spend = self.project().spend()?;
-        Some(Cap::new(convert(spend.usd).unwrap_or_default(), spend.per))
+        Some(Cap::new(for_store(spend.usd), spend.per))
     }
 }
 
-/// The crates share no type for money, but all read and write exact decimals.
-fn convert<T: std::str::FromStr>(amount: Usd) -> Option<T> {
-    amount.to_string().parse().ok()
+/// The crates share no type for money, but each holds an exact decimal.
+fn for_referee(amount: Usd) -> referee::Usd {
+    let (digits, places) = amount.digits();
+    referee::Usd::new(digits, places)
+}
+
+fn for_store(amount: Usd) -> BigDecimal {
+    let (digits, places) = amount.digits();
+    BigDecimal::new(digits.into(), places.into())
 }
 
 fn tokens(usage: &Usage) -> Tokens {

@@ -143,7 +143,8 @@ impl Inner {
         let model =
             script.and_then(|script| script.model.as_ref()).unwrap_or(&assistant.model).clone();
         let stub = stub.map(|stub| stub.id());
-        let prompt_hash = files::digest(&json!([dialogue.system, request.message]));
+        let prompt = serde_json::to_string(&[&dialogue.system, &request.message]);
+        let prompt_hash = files::digest_of_json(&prompt.unwrap_or_default());
         let origin = Origin { run: id, secret: Uuid::new_v4().simple().to_string(), model, stub };
         let run = Run::start(contract, request, origin, memory, clock);
         Job::new(

@@ -9,7 +9,6 @@ mod text;
 mod write;
 mod yaml;
 
-use std::fmt::Write as _;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -78,8 +77,14 @@ fn collect(
 pub fn digest(value: &Value) -> String {
     let mut sorted = value.clone();
     sorted.sort_all_objects();
-    Sha256::digest(sorted.to_string()).iter().fold(String::from("sha256:"), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    digest_of_json(&sorted.to_string())
+}
+
+/// The same of JSON that is written compactly, with its members in order.
+pub(crate) fn digest_of_json(json: &str) -> String {
+    let nibbles = Sha256::digest(json).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    "sha256:"
+        .chars()
+        .chain(nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)))
+        .collect()
 }
