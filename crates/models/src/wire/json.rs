@@ -74,11 +74,11 @@ impl<'a> Json<'a> {
     }
 
     pub(crate) fn to_value(self) -> Value {
-        self.0.into()
+        Value::deserialize(self.0).unwrap_or_default()
     }
 
     pub(crate) fn to_members(self) -> Map<String, Value> {
-        self.0.as_object().map(Map::from).unwrap_or_default()
+        Map::deserialize(self.0).unwrap_or_default()
     }
 }
 

@@ -9,6 +9,7 @@ use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor}
 use serde_json::Number;
 
 use super::value::{List, Val};
+use crate::decimal::Decimal;
 use crate::json::{self, Object};
 
 #[derive(Clone, Debug)]
@@ -86,6 +87,8 @@ impl<'de> Deserialize<'de> for Val<'de> {
 struct Borrowing;
 
 const WIDEST: usize = 48;
+/// `serde_json` hands over a fraction or a long number as a map of this key to its digits.
+const NUMBER_KEY: &str = "$serde_json::private::Number";
 
 impl<'de> Visitor<'de> for Borrowing {
     type Value = Val<'de>;
@@ -111,8 +114,7 @@ impl<'de> Visitor<'de> for Borrowing {
     }
 
     fn visit_f64<E: Error>(self, number: f64) -> Result<Self::Value, E> {
-        let number = Number::from_f64(number).ok_or_else(|| E::custom("not finite"))?;
-        Ok(Val::Number((&number).into()))
+        Decimal::from_double(number).map(Val::Number).ok_or_else(|| E::custom("not finite"))
     }
 
     fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Self::Value, E> {
@@ -132,8 +134,15 @@ impl<'de> Visitor<'de> for Borrowing {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut reader: A) -> Result<Self::Value, A::Error> {
-        let mut members: Vec<(Cow<str>, Val)> = Vec::with_capacity(8);
+        let mut members: Vec<(Cow<str>, Val)> = Vec::new();
         while let Some(key) = reader.next_key::<&str>()? {
+            if members.is_empty() {
+                if key == NUMBER_KEY {
+                    let digits: String = reader.next_value()?;
+                    return self.visit_f64(digits.parse::<f64>().map_err(A::Error::custom)?);
+                }
+                members.reserve(8);
+            }
             if members.len() == WIDEST || members.iter().any(|it| it.0 == key) {
                 return Err(A::Error::custom("a wide object or a repeated key"));
             }
