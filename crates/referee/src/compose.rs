@@ -6,9 +6,9 @@ use indexmap::IndexSet;
 use remitrun_rules::Finding;
 use serde_json::{Map, Value};
 
+use crate::facts::Write;
 use crate::json::{alternatives, plain};
-use crate::run::Attempted;
-use crate::{ActionStatus, Confirmation, code};
+use crate::{ActionStatus, Code, Confirmation};
 
 pub(crate) const DECLINED: &str = "I cannot help with that.";
 pub(crate) const HANDED_OFF: &str = "I am handing this over to a person.";
@@ -17,7 +17,7 @@ pub(crate) const FOUND_NOTHING: &str = "I looked, and found nothing that matches
 /// What is known to be so.
 pub(crate) struct Account<'a> {
     pub(crate) fields: Option<&'a Map<String, Value>>,
-    pub(crate) actions: Vec<&'a Attempted>,
+    pub(crate) actions: Vec<&'a Write>,
     pub(crate) advice: &'a [Finding],
 }
 
@@ -55,7 +55,7 @@ fn field(name: &str, value: &Value) -> String {
     )
 }
 
-fn action(write: &Attempted) -> String {
+fn action(write: &Write) -> String {
     let tool = &write.tool;
     match (write.status, &write.label) {
         (ActionStatus::Done, Some(label)) => format!("Done: {label} ({tool})."),
@@ -66,13 +66,13 @@ fn action(write: &Attempted) -> String {
             format!("Not done: the rules deny {tool}.{}", blocking(&write.call.findings))
         }
         _ => {
-            let cause = match write.code.as_deref().unwrap_or_default() {
-                code::NOT_CONFIRMED => "was not confirmed",
-                code::INTERRUPTED | code::CONTRACT_CHANGED => "was not reached",
-                code::NOT_AUTHORIZED => "was not authorized",
-                code::NOT_PERMITTED => "is not permitted for you",
-                code::UNAVAILABLE => "is not available",
-                code::UNGROUNDED => "was proposed with a value that nobody gave",
+            let cause = match write.code {
+                Some(Code::NotConfirmed) => "was not confirmed",
+                Some(Code::Interrupted | Code::ContractChanged) => "was not reached",
+                Some(Code::NotAuthorized) => "was not authorized",
+                Some(Code::NotPermitted) => "is not permitted for you",
+                Some(Code::Unavailable) => "is not available",
+                Some(Code::Ungrounded) => "was proposed with a value that nobody gave",
                 _ => "did not pass its checks",
             };
             format!("Not done: {tool} {cause}.")
@@ -93,13 +93,13 @@ pub(crate) fn question(confirmation: &Confirmation) -> String {
     calls.collect::<Vec<_>>().join("\n")
 }
 
-pub(crate) fn stopped(reason: &str) -> &'static str {
+pub(crate) fn stopped(reason: Code) -> &'static str {
     match reason {
-        code::TIME_LIMIT => "I ran out of time, so your request is not resolved.",
-        code::COST_LIMIT | code::SPEND_LIMIT => {
+        Code::TimeLimit => "I ran out of time, so your request is not resolved.",
+        Code::CostLimit | Code::SpendLimit => {
             "I reached a spending limit, so your request is not resolved."
         }
-        code::CONTRACT_CHANGED => "My instructions have changed in the meantime. Please ask again.",
+        Code::ContractChanged => "My instructions have changed in the meantime. Please ask again.",
         _ => "I could not reach a checked answer, so your request is not resolved.",
     }
 }

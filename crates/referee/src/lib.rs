@@ -1,13 +1,17 @@
 //! The referee: the model proposes, and this crate decides.
 //!
 //! It has no I/O, clock or randomness. A driver hands a [`Run`] what happened, and asks it what must
-//! happen next. Every check on a model's proposal is a function named `check_*` in this crate.
+//! happen next. Start reading there, then at `facts`, which holds the life of a call.
+//!
+//! Every check on a model's proposal is a function named `check_*` in this crate, which gives `Ok` if
+//! it passes. Those on a call are in `vet`, and those on an answer in `evidence`.
 
 pub mod briefing;
 pub mod code;
 mod compose;
 mod contract;
 mod evidence;
+mod facts;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
@@ -21,6 +25,7 @@ mod text;
 mod usd;
 mod vet;
 
+pub use code::Code;
 pub use contract::{
     Authorize, Catalog, Contract, Dispute, Document, Effect, Evidence, FINISHING_TOOLS, Field,
     Gate, Lapse, Limits, Part, Path, Schema, SourceSpec, SyntaxError, Template, Tool, Yields,
@@ -33,8 +38,6 @@ pub use result::{
     PendingCall, Provenance, RunResult, Spent, Step, Verdict,
 };
 pub use run::transcript;
-pub use run::{
-    Call, Charge, Feedback, Next, Origin, Permit, Read, Relay, Reply, Run, Told, Written,
-};
+pub use run::{Call, Charge, Fate, Feedback, Next, Origin, Permit, Read, Relay, Reply, Run, Told};
 pub use text::same;
 pub use usd::Usd;

@@ -8,7 +8,7 @@ use super::{Cited, Judged};
 use crate::contract::contradict;
 use crate::memory::Source;
 use crate::vet::Situation;
-use crate::{Catalog, Check, Document, code};
+use crate::{Catalog, Check, Code, Document};
 
 impl Situation<'_> {
     pub(super) fn check_current(&self, cited: &Cited<'_>) -> Judged {
@@ -16,7 +16,7 @@ impl Situation<'_> {
         if let Some(why) = self.staleness(cited.source, id) {
             return Judged::new(
                 Check::Fail,
-                code::OUTDATED,
+                Code::Outdated,
                 format!("`{id}` {why}. Read a current source, or hand off."),
             );
         }
@@ -25,7 +25,7 @@ impl Situation<'_> {
                 "`{other}` is current too, and gives `{}` another value than `{id}`. Hand off.",
                 cited.name
             );
-            return Judged::new(Check::Fail, code::CONTRADICTED, why);
+            return Judged::new(Check::Fail, Code::Contradicted, why);
         }
         if self.contract.evidence.max_age.is_some()
             && cited.source.document.is_some()
@@ -33,7 +33,7 @@ impl Situation<'_> {
         {
             return Judged::new(
                 Check::Unchecked,
-                code::OUTDATED,
+                Code::Outdated,
                 format!("`{id}` has no date. Cite a dated source, or hand off."),
             );
         }

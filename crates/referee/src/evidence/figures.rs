@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{Answer, Cited, Witnessed};
-use crate::code;
+use crate::Code;
 use crate::json::{descendants, listed};
 use crate::text::{Figures, Text};
 use crate::vet::{Rejection, Situation};
@@ -39,7 +39,7 @@ impl Situation<'_> {
             "No cited source has {}. Use only the sources' figures in `text`.",
             listed(unsupported.iter().take(8))
         );
-        Some(Rejection::new(code::UNSUPPORTED_FIGURE, why))
+        Some(Rejection::new(Code::UnsupportedFigure, why))
     }
 
     /// Adds the cited sources, the actions' results, the findings, the input, `now` and the counts.

@@ -13,18 +13,18 @@ pub(crate) use proposal::{Answer, words_of};
 
 use crate::json::{clip, listed};
 use crate::vet::{Rejection, Situation};
-use crate::{Check, Citation, Claim, Field, code};
+use crate::{Check, Citation, Claim, Code, Field};
 
 /// The order in which a rejected answer lists its codes.
-const ORDER: [&str; 8] = [
-    code::UNCLAIMED,
-    code::NO_EVIDENCE,
-    code::NOT_READ,
-    code::OUTDATED,
-    code::CONTRADICTED,
-    code::IRRELEVANT,
-    code::UNSUPPORTED,
-    code::UNSUPPORTED_FIGURE,
+const ORDER: [Code; 8] = [
+    Code::Unclaimed,
+    Code::NoEvidence,
+    Code::NotRead,
+    Code::Outdated,
+    Code::Contradicted,
+    Code::Irrelevant,
+    Code::Unsupported,
+    Code::UnsupportedFigure,
 ];
 
 /// What the run itself has seen, beside its sources.
@@ -45,7 +45,7 @@ struct Judged {
 impl Judged {
     const PASS: Self = Self { check: Check::Pass, rejection: None };
 
-    fn new(check: Check, code: &'static str, why: impl Into<String>) -> Self {
+    fn new(check: Check, code: Code, why: impl Into<String>) -> Self {
         Self { check, rejection: Some(Rejection::new(code, why)) }
     }
 }
@@ -134,7 +134,7 @@ impl Situation<'_> {
                 listed(self.memory.sources.keys().skip(count.saturating_sub(12)))
             ),
         };
-        Rejection::new(code::NOT_READ, format!("No tool returned `{}`. {advice}", clip(id, 100)))
+        Rejection::new(Code::NotRead, format!("No tool returned `{}`. {advice}", clip(id, 100)))
     }
 
     /// Adds what is known of the source to where the quote stands.
@@ -156,10 +156,10 @@ fn check_claimed(answer: &Answer<'_>) -> Option<Rejection> {
         answer.checked_fields().map(|(name, _)| name).filter(is_unclaimed).collect();
     let why =
         || format!("Add a claim that names the source of {}, or leave it out.", listed(&unclaimed));
-    (!unclaimed.is_empty()).then(|| Rejection::new(code::UNCLAIMED, why()))
+    (!unclaimed.is_empty()).then(|| Rejection::new(Code::Unclaimed, why()))
 }
 
 fn check_any_evidence(answer: &Answer<'_>, witnessed: &Witnessed<'_>) -> Option<Rejection> {
     let why = "An answer needs a field with a claim on a source that you have read. If you have none, clarify, decline or hand off.";
-    (answer.claims.is_empty() && !witnessed.excused).then(|| Rejection::new(code::NO_EVIDENCE, why))
+    (answer.claims.is_empty() && !witnessed.excused).then(|| Rejection::new(Code::NoEvidence, why))
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::json::{MAX_DEPTH, clip, depth, listed};
 use crate::vet::{Rejection, drop_null_options};
-use crate::{Contract, Field, code};
+use crate::{Code, Contract, Field};
 
 /// More would cost much to check, and prove no more.
 const MAX_CLAIMS: usize = 256;
@@ -110,7 +110,7 @@ pub(crate) fn words_of(arguments: &Value) -> Result<String, Rejection> {
 
 fn bad(why: &str) -> Rejection {
     Rejection::new(
-        code::BAD_ARGUMENTS,
+        Code::BadArguments,
         format!("The call does not fit: {}. Correct it and make it again.", clip(why, 500)),
     )
 }

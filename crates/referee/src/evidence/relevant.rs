@@ -6,7 +6,7 @@ use super::{Cited, Judged};
 use crate::json::{alternatives, clip, plain};
 use crate::text::{Text, same};
 use crate::vet::Situation;
-use crate::{Check, code};
+use crate::{Check, Code};
 
 impl Situation<'_> {
     pub(super) fn check_relevant(&self, cited: &Cited<'_>) -> Judged {
@@ -29,7 +29,7 @@ impl Situation<'_> {
                     "`{id}` is about {key} {}, which is not what was asked. Read the right source, or hand off.",
                     clip(&plain(ours), 100)
                 );
-                return Judged::new(Check::Fail, code::IRRELEVANT, why);
+                return Judged::new(Check::Fail, Code::Irrelevant, why);
             }
             unchecked |= check == Check::Unchecked;
         }
@@ -37,7 +37,7 @@ impl Situation<'_> {
             let why = format!(
                 "Nothing shows that `{id}` is what the user means. Ask the user, or hand off."
             );
-            return Judged::new(Check::Unchecked, code::IRRELEVANT, why);
+            return Judged::new(Check::Unchecked, Code::Irrelevant, why);
         }
         Judged::PASS
     }

@@ -8,7 +8,7 @@ use super::{Cited, Judged};
 use crate::json::{clip, leaves, listed, plain};
 use crate::memory::{Passage, Trust};
 use crate::text::{Text, states};
-use crate::{Check, Citation, Part, Path, code};
+use crate::{Check, Citation, Code, Part, Path};
 
 /// What one source does for one claim.
 struct Support {
@@ -40,11 +40,11 @@ fn check_supported(cited: &Cited<'_>, support: &Support, is_enough: bool) -> Jud
         let why = format!(
             "`{id}` came from a `view` or `resolutions`, so it supports nothing. Evaluate without them."
         );
-        return Judged::new(Check::Fail, code::UNSUPPORTED, why);
+        return Judged::new(Check::Fail, Code::Unsupported, why);
     }
     let check = match cited.source.trust {
         _ if cited.field.derived => Check::Unchecked,
-        _ if !is_enough => return Judged::new(Check::Fail, code::UNSUPPORTED, support.why.clone()),
+        _ if !is_enough => return Judged::new(Check::Fail, Code::Unsupported, support.why.clone()),
         Trust::BackEnd => support.check,
         _ => Check::Unchecked,
     };
@@ -53,7 +53,7 @@ fn check_supported(cited: &Cited<'_>, support: &Support, is_enough: bool) -> Jud
     }
     Judged::new(
         check,
-        code::UNSUPPORTED,
+        Code::Unsupported,
         format!("`{id}` cannot prove `{name}` outright. Cite another source, or hand off."),
     )
 }

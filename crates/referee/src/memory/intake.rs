@@ -6,15 +6,18 @@ use serde_json::{Map, Value, json};
 
 use super::{Excerpts, Memory, Passage, Sent, Source, Trust};
 use crate::json::{MAX_DEPTH, depth, plain};
+use crate::vet::{Checked, Unmet, require};
 use crate::{Contract, Document, Effect, Tool, Yields};
 
 /// One result on its way into the memory.
 pub(crate) struct Intake<'a> {
-    contract: &'a Contract,
-    tool: &'a Tool,
-    arguments: &'a Value,
-    now: Timestamp,
-    trust: Trust,
+    pub(crate) contract: &'a Contract,
+    pub(crate) tool: &'a Tool,
+    pub(crate) arguments: &'a Value,
+    pub(crate) now: Timestamp,
+    pub(crate) trust: Trust,
+    /// How many bytes of it the model may be shown.
+    pub(crate) limit: usize,
 }
 
 /// What came of a result.
@@ -28,28 +31,19 @@ pub(crate) struct Taken {
 }
 
 impl<'a> Intake<'a> {
-    pub(crate) fn new(
-        contract: &'a Contract,
-        tool: &'a Tool,
-        arguments: &'a Value,
-        now: Timestamp,
-    ) -> Self {
-        let trust = if tool.is_model_shaped() { Trust::Model } else { Trust::BackEnd };
-        Self { contract, tool, arguments, now, trust }
-    }
-
-    pub(crate) fn hypothetical(self) -> Self {
-        Self { trust: Trust::Hypothetical, ..self }
-    }
-
     /// Keeps the whole records that fit in `result_bytes`.
     pub(crate) fn take(&self, memory: &mut Memory, result: Value) -> Taken {
         let records = records_of(result);
         let count = records.len();
-        let mut room = self.contract.limits.result_bytes;
+        let mut room = self.limit;
         let (mut ids, mut shown) = (Vec::new(), Vec::new());
         for record in records {
-            let Some(json) = check_size(&record, room) else { break };
+            let Some(json) = (depth(&record) <= MAX_DEPTH).then(|| record.to_string()) else {
+                break;
+            };
+            if check_size(json.len(), room).is_err() {
+                break;
+            }
             room = room.saturating_sub(json.len());
             let (id, entry) = match self.passage_in(&record) {
                 Some((collection, document, passage)) => {
@@ -92,7 +86,7 @@ impl<'a> Intake<'a> {
 
     fn note(&self, shown: usize, count: usize) -> Option<String> {
         if shown < count {
-            let limit = self.contract.limits.result_bytes;
+            let limit = self.limit;
             Some(format!(
                 "The result is cut at {limit} bytes: {shown} of {count} records are shown. Ask for less."
             ))
@@ -216,10 +210,8 @@ impl<'a> Intake<'a> {
     }
 }
 
-/// The record's JSON, if it fits.
-fn check_size(record: &Value, room: usize) -> Option<String> {
-    let json = (depth(record) <= MAX_DEPTH).then(|| record.to_string());
-    json.filter(|json| json.len() <= room)
+fn check_size(bytes: usize, room: usize) -> Checked<Unmet> {
+    require(bytes <= room)
 }
 
 fn records_of(result: Value) -> Vec<Value> {

@@ -11,6 +11,8 @@ use serde_json::{Map, Value};
 
 pub(crate) use intake::Intake;
 
+use crate::vet::Vetted;
+
 /// What one run hands on to the next of its conversation.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -18,7 +20,10 @@ pub struct Memory {
     /// The user's messages. The last one is the current run's.
     pub(crate) words: Vec<String>,
     pub(crate) sources: IndexMap<String, Source>,
-    pub(crate) writes: Vec<DoneWrite>,
+    /// The writes that are known to have taken effect.
+    pub(crate) writes: Vec<MadeWrite>,
+    /// The writes that are under way or whose fate is unknown, by their keys.
+    pub(crate) unsettled: IndexMap<String, MadeWrite>,
     /// How many records each tool has given.
     counts: BTreeMap<String, u64>,
 }
@@ -41,6 +46,15 @@ impl Memory {
 
     pub(crate) fn each_trusted(&self) -> impl Iterator<Item = (&String, &Source)> {
         self.sources.iter().filter(|(_, source)| source.trust == Trust::BackEnd)
+    }
+
+    /// The writes that took effect, then those that may have. The rules count both.
+    pub(crate) fn made_writes(&self) -> impl Iterator<Item = &MadeWrite> {
+        self.writes.iter().chain(self.unsettled.values())
+    }
+
+    pub(crate) fn note_unsettled(&mut self, key: String, tool: &str, call: &Vetted) {
+        self.unsettled.insert(key, MadeWrite::new(tool, call));
     }
 
     /// Notes that a write has altered a source, or may have.
@@ -108,11 +122,19 @@ pub(crate) struct Sent {
     pub(crate) arguments: Value,
 }
 
-/// A write that took effect, as the rules see it in `ctx.actions`.
+/// A write that took effect or may have, as the rules see it in `ctx.actions`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct DoneWrite {
+pub(crate) struct MadeWrite {
     pub(crate) tool: String,
     pub(crate) arguments: Value,
     pub(crate) original: Value,
     pub(crate) result: Value,
+}
+
+impl MadeWrite {
+    /// A write whose result is not known.
+    pub(crate) fn new(tool: &str, call: &Vetted) -> Self {
+        let (arguments, original) = (call.arguments.clone(), call.original.clone());
+        Self { tool: tool.to_owned(), arguments, original, result: Value::Null }
+    }
 }

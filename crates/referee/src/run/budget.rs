@@ -1,4 +1,4 @@
-//! The limits on a whole run: attempts, time and cost.
+//! The limits on a whole run: time and cost.
 
 use std::time::Duration;
 
@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Run;
-use crate::vet::Tally;
-use crate::{Contract, Left, Spent, Usd, code};
+use crate::facts::Tally;
+use crate::vet::{Checked, Rejection};
+use crate::{Code, Contract, Left, Spent, Usd};
 
 /// What a model request turned out to cost.
 #[derive(Clone, Debug)]
@@ -64,14 +65,14 @@ impl Budget {
         self.keep_reservation();
     }
 
-    /// A request that was never settled may have cost its worst case.
+    /// A request that was never charged may have cost its worst case.
     fn keep_reservation(&mut self) {
         if self.reserved.is_some() {
-            self.settle(Charge::Unknown);
+            self.charge(Charge::Unknown);
         }
     }
 
-    fn settle(&mut self, charge: Charge) {
+    fn charge(&mut self, charge: Charge) {
         let reserved = self.reserved.take().unwrap_or_default();
         let cost = match charge {
             Charge::Nothing => return,
@@ -105,8 +106,8 @@ impl Run {
     #[must_use]
     pub fn reserve(&mut self, contract: &Contract, worst_case: Option<Usd>) -> bool {
         self.budget.keep_reservation();
-        if let Some(reason) = self.check_cost(contract, worst_case.as_ref()) {
-            self.stop(reason);
+        if let Err(spent) = self.check_cost(contract, worst_case.as_ref()) {
+            self.stop(spent.code);
             return false;
         }
         self.budget.reserved = Some(worst_case.unwrap_or_default());
@@ -114,21 +115,22 @@ impl Run {
     }
 
     /// Replaces the reservation with what the request cost.
-    pub fn settle(&mut self, charge: Charge) {
-        self.budget.settle(charge);
+    pub fn handle_charge(&mut self, charge: Charge) {
+        self.budget.charge(charge);
     }
 
     /// How long a model request or a tool call may still take.
     pub fn time_left(&mut self, contract: &Contract, clock: Timestamp) -> Duration {
         self.budget.tick(clock);
-        // A relayed write that came at the last moment would be cut short, and end `unknown`.
+        // A relayed call gets the whole time. Otherwise a write that arrived at the last moment
+        // would be cut short, and end `unknown`.
         let used = if self.is_relayed() { Duration::ZERO } else { self.budget.elapsed };
         contract.limits.time.saturating_sub(used)
     }
 
     /// What is left of the counted limits.
     pub fn left(&self, contract: &Contract) -> Left {
-        let (limits, used) = (&contract.limits, &self.tally);
+        let (limits, used) = (&contract.limits, &self.facts.tally);
         Left {
             attempts: limits.attempts.saturating_sub(used.attempts),
             tool_calls: limits.tool_calls.saturating_sub(used.tool_calls),
@@ -138,26 +140,23 @@ impl Run {
 
     /// Whether only a finishing call can still be of use: one attempt is left, or no tool call.
     pub fn must_finish(&self, contract: &Contract) -> bool {
-        self.tally.attempts + 1 >= contract.limits.attempts
-            || self.tally.tool_calls >= contract.limits.tool_calls
+        self.facts.tally.attempts + 1 >= contract.limits.attempts
+            || self.facts.tally.tool_calls >= contract.limits.tool_calls
     }
 
-    fn check_cost(&self, contract: &Contract, worst_case: Option<&Usd>) -> Option<&'static str> {
-        let cap = contract.limits.cost_usd.as_ref()?;
-        worst_case
-            .is_none_or(|worst| &self.budget.committed + worst > *cap)
-            .then_some(code::COST_LIMIT)
+    fn check_cost(&self, contract: &Contract, worst_case: Option<&Usd>) -> Checked {
+        let fits =
+            |cap: &Usd| worst_case.is_some_and(|worst| &self.budget.committed + worst <= *cap);
+        if contract.limits.cost_usd.as_ref().is_none_or(fits) {
+            return Ok(());
+        }
+        Err(Rejection::new(Code::CostLimit, "The next request might cost too much."))
     }
 
-    pub(super) fn check_attempts(
-        &self,
-        contract: &Contract,
-        tally: &Tally,
-    ) -> Option<&'static str> {
-        (tally.attempts >= contract.limits.attempts).then_some(code::ATTEMPT_LIMIT)
-    }
-
-    pub(super) fn check_time(&self, contract: &Contract) -> Option<&'static str> {
-        (self.budget.elapsed >= contract.limits.time).then_some(code::TIME_LIMIT)
+    pub(super) fn check_time(&self, contract: &Contract) -> Checked {
+        if self.budget.elapsed < contract.limits.time {
+            return Ok(());
+        }
+        Err(Rejection::new(Code::TimeLimit, "The time is up."))
     }
 }

@@ -6,42 +6,44 @@ use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
 use super::{Phase, Run};
+use crate::facts::Proposal;
 use crate::json::plain;
-use crate::vet::{Approval, Candidate, Original, Rejection, Ruling, Situation, Vetted};
-use crate::{Check, Confirmation, Consent, Contract, Effect, Outcome, PendingCall, Tool, code};
+use crate::vet::{
+    Approval, Checked, Original, Rejection, Ruling, Situation, Unmet, Vetted, require,
+};
+use crate::{Check, Code, Confirmation, Consent, Contract, Outcome, PendingCall, Tool};
 
 pub(super) const NOT_CONFIRMED: &str = "This write was not confirmed, so it was not made.";
 
 impl Run {
     /// Pauses at the first call in the queue, and shows the later writes of the reply with it.
     pub(super) fn pause(&mut self, contract: &Contract, clock: Timestamp) {
-        let situation = self.situation(contract);
-        let mut tally = self.tally.clone();
-        let mut shown = Vec::new();
+        // The reply is played on a copy of the facts, as if the person said yes and nothing failed.
+        let (mut preview, mut shown) = (self.facts.clone(), Vec::new());
         for (index, proposal) in self.queue.iter().enumerate() {
-            if self.check_attempts(contract, &tally).is_some() {
+            if preview.check_attempts(contract).is_err() {
                 break;
             }
-            tally.attempts += 1;
-            let Some(tool) = contract.tools.get(&proposal.call.tool) else { continue };
-            let candidate = Candidate { original: Original::Latest, ..proposal.candidate(tool) };
-            let (ruling @ (Ruling::Allow | Ruling::Await), call) =
-                situation.vet(&tally, &candidate)
-            else {
-                continue;
-            };
-            tally.charge(tool, &call);
-            if tool.effect == Effect::Write {
-                tally.note_done(&tool.name, &call);
-            }
-            if matches!(ruling, Ruling::Await) {
-                shown.push((index, pending_call(&situation, tool, &call), call));
+            let proposal = Proposal { original: Original::Latest, ..proposal.clone() };
+            let tool = contract.tools.get(&proposal.call.tool);
+            match tool.map(|tool| (tool, preview.judge(contract, tool, &proposal))) {
+                Some((tool, (ruling @ (Ruling::Allow | Ruling::Await), call))) => {
+                    if matches!(ruling, Ruling::Await) {
+                        let pending =
+                            pending_call(&Situation::new(contract, &preview), tool, &call);
+                        shown.push((index, pending, call.clone()));
+                    }
+                    preview.admit(tool, proposal, call);
+                }
+                _ => preview.tally.attempts += 1,
             }
         }
 
         self.pauses += 1;
-        let digest =
-            Sha256::digest(format!("{}:{}:{}", self.origin.secret, self.origin.run, self.pauses));
+        let digest = Sha256::digest(format!(
+            "{}:{}:{}",
+            self.facts.origin.secret, self.facts.origin.run, self.pauses
+        ));
         let id = digest.iter().take(16).map(|byte| format!("{byte:02x}")).collect();
         let expires = clock.checked_add(contract.retention).unwrap_or(Timestamp::MAX);
         let mut confirmation = Confirmation { id, calls: Vec::new(), expires };
@@ -73,7 +75,7 @@ impl Run {
         clock: Timestamp,
     ) -> bool {
         let Phase::Paused { confirmation, since } = &self.phase else { return false };
-        if !self.check_answerable(confirmation, id, &consent, clock) {
+        if self.check_answerable(confirmation, id, &consent, clock).is_err() {
             return false;
         }
         let waited = Duration::try_from(clock.duration_since(*since)).unwrap_or_default();
@@ -85,11 +87,13 @@ impl Run {
         if self.has_ended() {
             return true;
         }
-        // A value computed from `now` would otherwise change at each answer, and pause for ever.
+        // A write that has just been shown a second time is judged at the time of that pause. If a rule
+        // computes a value from the clock, a later time would change the arguments, and the person
+        // would be asked again after every yes.
         let was_just_shown_again = self.queue.front().is_some_and(|first| first.approval.is_some())
             && waited < contract.limits.time;
-        if self.request.now.is_none() && !was_just_shown_again {
-            self.now = clock;
+        if self.facts.request.now.is_none() && !was_just_shown_again {
+            self.facts.now = clock;
         }
         for proposal in &mut self.queue {
             proposal.original = Original::Stale;
@@ -105,34 +109,31 @@ impl Run {
     /// Ends a paused run `declined`, as a refusal or a new message does.
     pub fn abandon(&mut self) {
         if self.confirmation().is_some() {
-            self.end(Outcome::Declined, Some(code::NOT_CONFIRMED), "");
+            self.end(Outcome::Declined, Some(Code::NotConfirmed), "");
         }
     }
 
     /// Turns the writes that a person was shown, and that will now never be sent, into steps.
-    pub(super) fn reject_shown(&mut self, reason: Option<&str>) {
+    pub(super) fn reject_shown(&mut self, reason: Option<Code>) {
         let (code, why) = match (reason, &self.phase) {
-            (Some(code::CONTRACT_CHANGED), _) => {
-                (code::CONTRACT_CHANGED, "The contract has changed, so this write was not made.")
+            (Some(Code::ContractChanged), _) => {
+                (Code::ContractChanged, "The contract has changed, so this write was not made.")
             }
-            (_, Phase::Paused { .. }) => (code::NOT_CONFIRMED, NOT_CONFIRMED),
-            _ => (code::INTERRUPTED, "The run ended before this write was made."),
+            (_, Phase::Paused { .. }) => (Code::NotConfirmed, NOT_CONFIRMED),
+            _ => (Code::Interrupted, "The run ended before this write was made."),
         };
         for mut proposal in std::mem::take(&mut self.queue) {
-            let Some(call) =
+            let Some(mut call) =
                 proposal.shown.take().or(proposal.approval.take().map(|approval| approval.shown))
             else {
                 self.queue.push_back(proposal);
                 continue;
             };
-            let mut detail = proposal.detail(&call);
-            if code == code::NOT_CONFIRMED {
-                detail.clearance.authorization = Check::Fail;
+            if code == Code::NotConfirmed {
+                call.clearance.authorization = Check::Fail;
             }
-            if !call.changes_nothing {
-                self.actions.push(super::Attempted::unsent(proposal.call.tool.clone(), call, code));
-            }
-            self.reject(&proposal, &[Rejection::new(code, why)], detail);
+            let ticket = self.facts.reject(proposal, call, Rejection::new(code, why));
+            self.tell_rejection(&ticket.proposal);
         }
     }
 
@@ -142,10 +143,9 @@ impl Run {
         id: &str,
         consent: &Consent,
         clock: Timestamp,
-    ) -> bool {
-        pending.id == id
-            && clock < pending.expires
-            && consent.actor.as_ref().is_none_or(|actor| actor.is(&self.request.actor))
+    ) -> Checked<Unmet> {
+        let is_own = consent.actor.as_ref().is_none_or(|actor| actor.is(&self.facts.request.actor));
+        require(pending.id == id && clock < pending.expires && is_own)
     }
 }
 

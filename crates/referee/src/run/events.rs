@@ -1,11 +1,13 @@
 //! What passes between a run and its driver.
 //!
-//! What a driver matches or fills in is exhaustive, so that none can pass over something new.
+//! The types that a driver matches or fills in are exhaustive. If one gains a case, every driver must
+//! handle it before it compiles.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::FINISHING_TOOLS;
+use crate::facts::Proposal;
 
 /// What the driver knows of a run and the referee cannot.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -106,10 +108,10 @@ impl Permit {
     }
 }
 
-/// What came of a write.
+/// What came of a call.
 #[derive(Clone, Debug)]
-pub enum Written {
-    /// It took effect, with this result.
+pub enum Fate {
+    /// It succeeded, with this result. A write took effect.
     Done(Value),
     /// It did not take effect, for this cause.
     Failed(String),
@@ -140,4 +142,14 @@ pub struct Told {
     /// Whether the call was rejected or failed.
     pub is_error: bool,
     pub(super) position: usize,
+}
+
+impl Told {
+    pub(crate) fn result(proposal: &Proposal, content: String) -> Self {
+        Self { id: proposal.call.id.clone(), content, is_error: false, position: proposal.position }
+    }
+
+    pub(crate) fn error(proposal: &Proposal, content: String) -> Self {
+        Self { is_error: true, ..Self::result(proposal, content) }
+    }
 }

@@ -4,7 +4,6 @@ mod budget;
 mod calls;
 mod confirm;
 mod events;
-mod finish;
 mod relay;
 mod report;
 pub mod transcript;
@@ -12,53 +11,48 @@ pub mod transcript;
 use std::collections::VecDeque;
 
 use jiff::Timestamp;
-use remitrun_rules::Finding;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde_json::{Value, json};
 
 pub use budget::Charge;
-pub use events::{Call, Feedback, Next, Origin, Permit, Read, Reply, Told, Written};
+pub use events::{Call, Fate, Feedback, Next, Origin, Permit, Read, Reply, Told};
 pub use relay::Relay;
-pub(crate) use report::Attempted;
 
-use crate::json::{MAX_DEPTH, clip, depth, listed};
-use crate::vet::{Approval, Original, Rejection, Situation, Tally, Vetted};
-use crate::{Claim, Confirmation, Contract, Detail, Memory, Outcome, Request, Step, Verdict, code};
+use crate::facts::{Ending, Facts, Proposal, Rejected, Setting, Ticket, rejection_words};
+use crate::vet::{Checked, Rejection, check_closed_set, check_input, outside_name};
+use crate::{Code, Confirmation, Contract, Detail, Memory, Outcome, Request, compose};
 
 /// One request on its way to a result.
 ///
-/// Call [`Run::poll`], do what it says, hand back what happened, and poll again. Each method takes
-/// the contract that the run started with. A run that was saved goes on with [`Run::resume`].
+/// A run does nothing by itself. Its driver calls [`Run::start`], then [`Run::poll`] in a loop, and
+/// does what each [`Next`] says before it polls again:
+///
+/// - `Ask`: add [`Run::take_feedback`] to the model's history. Call [`Run::reserve`] with the most
+///   that the request can cost, and poll again if that is refused. Otherwise ask the model, then give
+///   the cost to [`Run::handle_charge`] and the reply to [`Run::handle_reply`].
+/// - `Read`: make the calls, within [`Run::time_left`], and give their fates to [`Run::handle_reads`].
+/// - `Write`: save the run first, then send the write once, and give its fate to [`Run::handle_write`].
+///   A run that is polled or resumed before that takes the write as unknown, and never sends it again.
+/// - `Paused`: save the run and show [`Run::result`]. The person's answer goes to
+///   [`Run::handle_confirmation`]. If they send a new message instead, call [`Run::abandon`].
+/// - `Ended`: show [`Run::result`]. The conversation's next run starts from [`Run::memory`].
+///
+/// Each method takes the contract that the run started with. A run can be saved as JSON between any
+/// two calls, and goes on with [`Run::resume`]. [`Run::fail`] and [`Run::stop`] end it at any time.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct Run {
-    origin: Origin,
-    request: Request,
+    #[serde(flatten, skip_deserializing)]
+    facts: Facts,
     /// The digest and version of the contract that it started with.
     contract: String,
     version: u32,
-    /// The time that dates evidence and rules.
-    now: Timestamp,
-    memory: Memory,
     budget: budget::Budget,
-    tally: Tally,
     phase: Phase,
     /// The calls of the last reply that are not steps yet.
     queue: VecDeque<Proposal>,
     feedback: Feedback,
-    steps: Vec<(Step, Detail)>,
-    actions: Vec<Attempted>,
-    /// Each call that ran, and each source that they gave.
-    tools: Vec<String>,
-    sources: indexmap::IndexSet<String>,
-    /// How many records each result had.
-    counts: Vec<usize>,
-    last_read_was_empty: bool,
-    /// The blocking findings of the last `evaluate_rules`, until a write is done.
-    advice: Vec<Finding>,
     pauses: u32,
-    /// Set where another application's model makes the calls.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    relay: Option<Relay>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     waiting: Vec<relay::Waiting>,
 }
@@ -67,13 +61,13 @@ pub struct Run {
 #[serde(rename_all = "snake_case")]
 enum Phase {
     Working,
-    Reading(Vec<Flight>),
+    Reading(Vec<Ticket>),
     /// The source that the first call in the queue alters is being read again.
     Rereading {
         source: String,
         read: crate::memory::Sent,
     },
-    Writing(Box<Flight>),
+    Writing(Box<Ticket>),
     Paused {
         confirmation: Confirmation,
         since: Timestamp,
@@ -81,36 +75,20 @@ enum Phase {
     Ended(Ending),
 }
 
-/// A call that waits for its turn.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Proposal {
-    call: Call,
-    /// Its place in the reply.
-    position: usize,
-    /// Whether the reply had no other call.
-    alone: bool,
-    original: Original,
-    /// The call as the pending confirmation shows it.
-    shown: Option<Vetted>,
-    approval: Option<Approval>,
+impl Serialize for Run {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
 }
 
-/// An allowed call whose result is not in yet.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Flight {
-    proposal: Proposal,
-    call: Vetted,
-    step: usize,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Ending {
-    outcome: Outcome,
-    reason: Option<String>,
-    label: Option<String>,
-    text: String,
-    fields: Map<String, Value>,
-    claims: Vec<Claim>,
+// The members of the facts stand beside the run's own. Serde's own way of reading that cannot hold
+// a number of more than 64 bits, so each part is read from the whole.
+impl<'de> Deserialize<'de> for Run {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let saved = Value::deserialize(deserializer)?;
+        let facts = Facts::deserialize(&saved).map_err(de::Error::custom)?;
+        Ok(Self { facts, ..Self::deserialize(&saved).map_err(de::Error::custom)? })
+    }
 }
 
 impl Run {
@@ -119,40 +97,31 @@ impl Run {
         contract: &Contract,
         mut request: Request,
         origin: Origin,
-        mut memory: Memory,
+        memory: Memory,
         clock: Timestamp,
     ) -> Self {
-        let fault = check_input(contract, &mut request.input).err();
-        if fault.as_ref().is_none_or(|fault| fault.code != code::BAD_REQUEST) {
-            memory.words.push(std::mem::take(&mut request.message));
-        }
+        let checked = check_input(contract, &mut request.input);
         let mut run = Self {
-            origin,
+            facts: Facts::new(Setting::Live, request, origin, memory, clock),
             contract: contract.digest.clone(),
             version: contract.version,
-            now: request.now.unwrap_or(clock),
-            memory,
             budget: budget::Budget::new(clock),
-            tally: Tally::new(std::mem::take(&mut request.grants)),
-            request,
             phase: Phase::Working,
             queue: VecDeque::new(),
             feedback: Feedback::default(),
-            steps: Vec::new(),
-            actions: Vec::new(),
-            tools: Vec::new(),
-            sources: indexmap::IndexSet::new(),
-            counts: Vec::new(),
-            last_read_was_empty: false,
-            advice: Vec::new(),
             pauses: 0,
-            relay: None,
             waiting: Vec::new(),
         };
-        if let Some(Rejection { code, why }) = fault {
-            let outcome =
-                if code == code::MISSING_INPUT { Outcome::Clarified } else { Outcome::Failed };
-            run.end(outcome, Some(code), &why);
+        match checked {
+            Ok(()) => {}
+            Err(Rejection { code: code @ Code::MissingInput, why }) => {
+                run.end(Outcome::Clarified, Some(code), &why);
+            }
+            Err(Rejection { code, why }) => {
+                // The message of a bad request does not become part of the conversation.
+                run.facts.memory.words.pop();
+                run.fail(code, &why);
+            }
         }
         run
     }
@@ -167,14 +136,14 @@ impl Run {
                     return Next::Read(self.pending_reads());
                 }
                 // The permit is out and no result came back, so a second one must not be issued.
-                Phase::Writing(_) => self
-                    .settle_write(contract, Written::Unknown("the run was interrupted".to_owned())),
+                Phase::Writing(_) => self.give_up_write(contract),
                 Phase::Working => {
                     self.budget.tick(clock);
                     // A relayed call that came in time may finish.
-                    let late = self.check_time(contract).filter(|_| !self.is_relayed());
-                    if let Some(reason) = self.check_attempts(contract, &self.tally).or(late) {
-                        self.stop(reason);
+                    let in_time =
+                        if self.is_relayed() { Ok(()) } else { self.check_time(contract) };
+                    if let Err(spent) = self.facts.check_attempts(contract).and(in_time) {
+                        self.stop(spent.code);
                     } else if self.queue.is_empty() {
                         return Next::Ask;
                     } else if let Some(permit) = self.take_turn(contract, clock) {
@@ -193,14 +162,16 @@ impl Run {
         match reply {
             Reply::CutOff => {
                 let why = "Your reply was cut off at its token limit, and none of it was used. Be much briefer.";
-                self.reject_reply(Rejection::new(code::CUT_OFF, why));
+                self.finish_without_call(Err(Rejection::new(Code::CutOff, why).into()), "");
             }
             Reply::Refusal => {
-                self.end(Outcome::Declined, Some(code::MODEL_REFUSED), "I cannot help with that.")
+                self.end(Outcome::Declined, Some(Code::ModelRefused), compose::DECLINED)
             }
-            Reply::Text(text) => self.finish_with_text(contract, text),
+            Reply::Text(text) => {
+                self.finish_without_call(self.facts.judge_text(contract, &text), &text);
+            }
             Reply::Calls(calls) if calls.is_empty() => {
-                self.finish_with_text(contract, String::new())
+                self.handle_reply(contract, Reply::Text(String::new()));
             }
             Reply::Calls(calls) => self.enqueue(contract, calls),
         }
@@ -209,22 +180,20 @@ impl Run {
     /// Makes a saved run ready to go on. The time while it lay saved does not count.
     pub fn resume(&mut self, contract: &Contract, clock: Timestamp) {
         self.budget.restart(clock);
-        if matches!(self.phase, Phase::Writing(_)) {
-            self.settle_write(contract, Written::Unknown("the run was interrupted".to_owned()));
-        }
-        if check_contract(&self.contract, contract) {
-            self.stop(code::CONTRACT_CHANGED);
+        self.give_up_write(contract);
+        if let Err(changed) = self.check_contract(contract) {
+            self.stop(changed.code);
         }
     }
 
     /// Ends the run `failed`, for a cause outside the referee.
-    pub fn fail(&mut self, reason: &str, message: &str) {
+    pub fn fail(&mut self, reason: Code, message: &str) {
         self.end(Outcome::Failed, Some(reason), message);
     }
 
     /// Ends the run `stopped`, for a limit that the driver measures, such as the project's spend.
-    pub fn stop(&mut self, reason: &str) {
-        self.end(Outcome::Stopped, Some(reason), crate::compose::stopped(reason));
+    pub fn stop(&mut self, reason: Code) {
+        self.end(Outcome::Stopped, Some(reason), compose::stopped(reason));
     }
 
     /// What the model must be told about its last reply. Take it at [`Next::Ask`] and [`Next::Ended`].
@@ -236,22 +205,22 @@ impl Run {
 
     /// The run's id.
     pub fn id(&self) -> &str {
-        &self.origin.run
+        &self.facts.origin.run
     }
 
     /// The model that its provenance names.
     pub fn model(&self) -> &str {
-        &self.origin.model
+        &self.facts.origin.model
     }
 
     /// The request, without its message and its grants.
     pub fn request(&self) -> &Request {
-        &self.request
+        &self.facts.request
     }
 
     /// The time that dates evidence, rules and prices.
     pub fn now(&self) -> Timestamp {
-        self.now
+        self.facts.now
     }
 
     /// Whether the run has an outcome that will not change.
@@ -261,121 +230,77 @@ impl Run {
 
     /// What the next run of the conversation starts from.
     pub fn memory(&self) -> &Memory {
-        &self.memory
+        &self.facts.memory
     }
 
-    fn situation<'a>(&'a self, contract: &'a Contract) -> Situation<'a> {
-        let situation = Situation::new(contract, &self.request, &self.memory, self.now);
-        Situation { asks_if_untraced: self.is_relayed(), ..situation }
+    fn give_up_write(&mut self, contract: &Contract) {
+        self.settle_write(contract, Fate::Unknown("the run was interrupted".to_owned()));
+    }
+
+    fn check_contract(&self, contract: &Contract) -> Checked {
+        if self.contract == contract.digest {
+            return Ok(());
+        }
+        Err(Rejection::new(Code::ContractChanged, "The contract has changed."))
     }
 
     fn enqueue(&mut self, contract: &Contract, calls: Vec<Call>) {
-        if let Some((tool, reason)) = check_closed_set(contract, &calls) {
-            self.push_step(&tool, Verdict::Rejected, vec![reason], Detail::default());
-            self.feedback.forget_reply = true;
-            return self.refuse(reason);
+        for Call { tool, .. } in calls.iter().filter(|call| !call.finishes()) {
+            if let Err(outside) = check_closed_set(contract, tool) {
+                let code = outside.code;
+                self.facts.add_step(&outside_name(contract, tool), &[outside], Detail::default());
+                self.feedback.forget_reply = true;
+                return self.refuse(code);
+            }
         }
-        let alone = calls.len() == 1;
-        let calls = calls.into_iter().enumerate();
-        self.queue.extend(calls.map(|(position, call)| Proposal::new(call, position, alone)));
+        self.queue.extend(Proposal::each_of(calls));
     }
 
-    fn refuse(&mut self, reason: &str) {
+    /// With no call to answer, the model is told in a note what became of its `words`.
+    fn finish_without_call(&mut self, judged: Result<Ending, Rejected>, words: &str) {
+        let Some(ending) = self.facts.conclude("answer", judged) else {
+            self.feedback.note = self.facts.steps.last().and_then(|(_, detail)| detail.why.clone());
+            return;
+        };
+        if ending.text != words {
+            self.feedback.note = Some(format!("The user was shown this instead: {}", ending.text));
+        }
+        self.close(ending);
+    }
+
+    /// Tells the model why the latest step, which is this proposal's, was rejected.
+    fn tell_rejection(&mut self, proposal: &Proposal) {
+        let Some((step, Detail { why: Some(why), .. })) = self.facts.steps.last() else { return };
+        self.feedback.results.push(Told::error(proposal, rejection_words(&step.codes, why)));
+    }
+
+    fn refuse(&mut self, reason: Code) {
         let closing = "I cannot do that: it needs a tool that I may not use.";
         self.end(Outcome::Refused, Some(reason), closing);
     }
 
-    fn push_step(
-        &mut self,
-        tool: &str,
-        verdict: Verdict,
-        codes: Vec<&str>,
-        detail: Detail,
-    ) -> usize {
-        self.tally.attempts += 1;
-        let codes = codes.into_iter().map(str::to_owned).collect();
-        self.steps.push((
-            Step { tool: tool.to_owned(), verdict, codes, detail: Detail::default() },
-            detail,
-        ));
-        self.steps.len() - 1
+    /// Ends the run in Remit's own words, unless it has ended.
+    fn end(&mut self, outcome: Outcome, reason: Option<Code>, closing: &str) {
+        if self.has_ended() {
+            return;
+        }
+        self.reject_shown(reason);
+        let ending = self.facts.in_own_words(outcome, reason, closing);
+        self.feedback.note =
+            Some(format!("That request ended, and the user was shown this: {}", ending.text));
+        self.close(ending);
     }
 
-    /// Rejects a reply that has no call to answer.
-    fn reject_reply(&mut self, rejection: Rejection) {
-        self.feedback.note = Some(rejection.why.clone());
-        self.push_step(
-            "answer",
-            Verdict::Rejected,
-            vec![rejection.code],
-            Detail { why: Some(rejection.why), ..Detail::default() },
-        );
-    }
-
-    fn tell(&mut self, proposal: &Proposal, content: String, is_error: bool) {
-        let Proposal { call, position, .. } = proposal;
-        self.feedback.results.push(Told {
-            id: call.id.clone(),
-            content,
-            is_error,
-            position: *position,
-        });
-    }
-}
-
-/// The first tool outside the closed set, and the reason that it refuses the run.
-fn check_closed_set(contract: &Contract, calls: &[Call]) -> Option<(String, &'static str)> {
-    let is_outside = |call: &&Call| !contract.tools.contains_key(&call.tool) && !call.finishes();
-    Some(outside(contract, &calls.iter().find(is_outside)?.tool))
-}
-
-/// How a tool outside the closed set is recorded, and its code.
-fn outside(contract: &Contract, name: &str) -> (String, &'static str) {
-    // A tool that was not offered keeps its spelling on the wire, where a dot is `_`.
-    match contract
-        .other_tools
-        .iter()
-        .find(|other| *other == name || other.replace('.', "_") == name)
-    {
-        Some(other) => (other.clone(), code::NOT_PERMITTED),
-        None => (clip(name, 64), code::UNKNOWN_TOOL),
-    }
-}
-
-/// Whether the contract is another than the one that the run started with.
-fn check_contract(digest: &str, contract: &Contract) -> bool {
-    digest != contract.digest
-}
-
-fn check_input(contract: &Contract, input: &mut Map<String, Value>) -> Result<(), Rejection> {
-    let bad = |why: String| Rejection::new(code::BAD_REQUEST, why);
-    if input.values().any(|value| depth(value) > MAX_DEPTH) {
-        input.clear();
-        return Err(bad(format!("the input is more than {MAX_DEPTH} levels deep")));
-    }
-    input.retain(|_, value| !value.is_null());
-    for (name, value) in input.iter() {
-        let Some(field) = contract.input.get(name) else {
-            let known = if contract.input.is_empty() {
-                "it takes none".to_owned()
-            } else {
-                format!("it takes {}", listed(contract.input.keys()))
-            };
-            return Err(bad(format!(
-                "`{}` has no input `{}`: {known}",
-                contract.name,
-                clip(name, 100)
-            )));
-        };
-        field.schema.check(value).map_err(|why| bad(format!("in the input `{name}`, {why}")))?;
-    }
-    let missing =
-        contract.input.iter().filter(|(name, field)| !field.optional && !input.contains_key(*name));
-    match missing.map(|(name, _)| name.replace('_', " ")).collect::<Vec<_>>() {
-        missing if missing.is_empty() => Ok(()),
-        missing => Err(Rejection::new(
-            code::MISSING_INPUT,
-            format!("To help with that, I need to know: {}.", missing.join(", ")),
-        )),
+    fn close(&mut self, ending: Ending) {
+        // If the conversation goes on, the provider will want a result for every call.
+        let mut unanswered: Vec<_> = self.queue.drain(..).collect();
+        match std::mem::replace(&mut self.phase, Phase::Ended(ending)) {
+            Phase::Reading(tickets) => unanswered.extend(tickets.into_iter().map(|it| it.proposal)),
+            Phase::Writing(ticket) => unanswered.push(ticket.proposal),
+            _ => {}
+        }
+        let failed = || json!({ "failed": "the run ended before this call had a result" });
+        let told = unanswered.iter().map(|proposal| Told::error(proposal, failed().to_string()));
+        self.feedback.results.extend(told);
     }
 }

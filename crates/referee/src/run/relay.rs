@@ -6,13 +6,13 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::calls::rejection_words;
-use super::{Attempted, Call, Feedback, Origin, Phase, Proposal, Run, check_input, outside};
+use super::{Call, Feedback, Origin, Phase, Run, Told};
+use crate::facts::{Proposal, Setting, Write, rejection_words};
 use crate::json::{clip, equal};
-use crate::vet::Rejection;
+use crate::vet::{Checked, check_closed_set, check_input};
 use crate::{
-    ActionStatus, Confirmation, Consent, Contract, Detail, Memory, Outcome, Request, RunResult,
-    Step, Verdict, code,
+    Code, Confirmation, Consent, Contract, Detail, Memory, Outcome, Request, RunResult, Step,
+    Verdict,
 };
 
 /// How many calls that come too late are still recorded.
@@ -39,7 +39,7 @@ pub(super) struct Waiting {
 
 /// Why a run takes no further call.
 struct Closed {
-    codes: Vec<String>,
+    codes: Vec<Code>,
     why: &'static str,
 }
 
@@ -52,20 +52,21 @@ impl Run {
         relay: Relay,
         clock: Timestamp,
     ) -> Self {
-        let run = Self::start(contract, request, origin, Memory::default(), clock);
+        let mut run = Self::start(contract, request, origin, Memory::default(), clock);
+        run.facts.setting = Setting::Relayed(relay);
         // Each call brings its own input, so bad input rejects that call and ends nothing.
-        Self { phase: Phase::Working, feedback: Feedback::default(), relay: Some(relay), ..run }
+        Self { phase: Phase::Working, feedback: Feedback::default(), ..run }
     }
 
     /// Whether its calls are relayed.
     pub fn is_relayed(&self) -> bool {
-        self.relay.is_some()
+        self.facts.setting.relay().is_some()
     }
 
     /// Whether `limits.time` has passed. In a relayed run the time between calls counts.
     pub fn is_time_up(&mut self, contract: &Contract, clock: Timestamp) -> bool {
         self.budget.tick(clock);
-        self.check_time(contract).is_some()
+        self.check_time(contract).is_err()
     }
 
     /// Takes one call. The actor's roles, the input and the grants are those that come with it.
@@ -77,25 +78,23 @@ impl Run {
         clock: Timestamp,
     ) {
         if self.is_time_up(contract, clock) {
-            self.stop(code::TIME_LIMIT);
+            self.stop(Code::TimeLimit);
         }
         self.resume(contract, clock);
-        let proposal = Proposal::new(Call { tool: clip(&call.tool, 128), ..call }, 0, true);
-        if let Some(closed) = self.check_open(contract) {
+        let proposal = Proposal::new(Call { tool: clip(&call.tool, 128), ..call });
+        if let Err(closed) = self.check_open(contract) {
             return self.turn_away(contract, &proposal, &closed);
         }
-        self.now = request.now.unwrap_or(clock);
-        if !contract.tools.contains_key(&proposal.call.tool) {
-            let (_, reason) = outside(contract, &proposal.call.tool);
-            let rejection = Rejection::new(reason, "There is no such tool here.");
-            self.reject(&proposal, &[rejection], Detail::default());
-            if self.relay == Some(Relay::Request) {
-                self.refuse(reason);
-            }
-        } else if let Err(rejection) = self.take_request(contract, request) {
-            self.reject(&proposal, &[rejection], Detail::default());
-        } else {
-            self.queue.push_back(proposal);
+        self.facts.now = request.now.unwrap_or(clock);
+        let in_set = check_closed_set(contract, &proposal.call.tool);
+        let outside = in_set.as_ref().err().map(|rejection| rejection.code);
+        let Err(rejection) = in_set.and_then(|()| self.take_request(contract, request)) else {
+            return self.queue.push_back(proposal);
+        };
+        self.facts.add_step(&proposal.call.tool, &[rejection], Detail::default());
+        self.tell_rejection(&proposal);
+        if let (Some(reason), Some(Relay::Request)) = (outside, self.facts.setting.relay()) {
+            self.refuse(reason);
         }
     }
 
@@ -120,7 +119,7 @@ impl Run {
         clock: Timestamp,
     ) -> bool {
         let index = self.waiting.iter().position(|Waiting { confirmation, proposal, .. }| {
-            self.check_answerable(confirmation, id, &consent, clock)
+            self.check_answerable(confirmation, id, &consent, clock).is_ok()
                 && proposal.call.tool == call.tool
                 && equal(&proposal.call.arguments, &call.arguments)
         });
@@ -140,55 +139,56 @@ impl Run {
         true
     }
 
-    fn take_request(&mut self, contract: &Contract, mut request: Request) -> Result<(), Rejection> {
+    fn take_request(&mut self, contract: &Contract, mut request: Request) -> Checked {
         check_input(contract, &mut request.input)?;
-        self.tally.grants = std::mem::take(&mut request.grants);
-        self.request = request;
+        self.facts.tally.grants = std::mem::take(&mut request.grants);
+        self.facts.request = request;
         Ok(())
     }
 
     /// Whether the run takes another call. Each that waits holds an attempt.
-    fn check_open(&self, contract: &Contract) -> Option<Closed> {
+    fn check_open(&self, contract: &Contract) -> Checked<Closed> {
         if let Phase::Ended(ending) = &self.phase {
-            let codes = [code::RUN_ENDED.to_owned()].into_iter().chain(ending.reason.clone());
+            let codes = [Code::RunEnded].into_iter().chain(ending.reason).collect();
             let why = "This run has ended, and takes no more calls. Tell the user.";
-            return Some(Closed { codes: codes.collect(), why });
+            return Err(Closed { codes, why });
         }
-        let held = self.tally.attempts as usize + self.waiting.len();
-        (held >= contract.limits.attempts as usize).then(|| Closed {
-            codes: vec![code::ATTEMPT_LIMIT.to_owned()],
-            why: "The last attempts are held by calls that wait for a person.",
-        })
+        if self.facts.tally.attempts as usize + self.waiting.len()
+            < contract.limits.attempts as usize
+        {
+            return Ok(());
+        }
+        let why = "The last attempts are held by calls that wait for a person.";
+        Err(Closed { codes: vec![Code::AttemptLimit], why })
     }
 
     /// Rejects a call without charging an attempt, since none is left to charge.
     fn turn_away(&mut self, contract: &Contract, proposal: &Proposal, closed: &Closed) {
-        self.tell(proposal, rejection_words(&closed.codes, closed.why), true);
-        if self.steps.len() < contract.limits.attempts as usize + MAX_TURNED_AWAY {
-            let (tool, codes) = (proposal.call.tool.clone(), closed.codes.clone());
+        let words = rejection_words(&closed.codes, closed.why);
+        self.feedback.results.push(Told::error(proposal, words));
+        if self.facts.steps.len() < contract.limits.attempts as usize + MAX_TURNED_AWAY {
+            let tool = proposal.call.tool.clone();
+            let codes = closed.codes.iter().map(Code::to_string).collect();
             let step = Step { tool, verdict: Verdict::Rejected, codes, detail: Detail::default() };
-            self.steps.push((step, Detail::default()));
+            self.facts.steps.push((step, Detail::default()));
         }
     }
 
     /// Adds the calls that wait, and the outcome that stands if no further call comes.
     pub(super) fn add_relayed(&self, result: &mut RunResult) {
-        let has_ended = self.has_ended();
-        for waiting in &self.waiting {
-            waiting.proposal.add_to(result, !has_ended);
-        }
-        let is_refused = |action: &Attempted| action.code.as_deref() == Some(code::NOT_CONFIRMED);
-        let (outcome, reason) = match self.outcome_of_actions() {
+        let verdict = if self.has_ended() { Verdict::Rejected } else { Verdict::Awaiting };
+        self.waiting.iter().for_each(|waiting| result.add_shown(&waiting.proposal, verdict));
+        let is_refused = |write: &Write| write.code == Some(Code::NotConfirmed);
+        let (outcome, reason) = match self.facts.outcome() {
             (Outcome::Answered, _) if !self.waiting.is_empty() => {
                 (Outcome::AwaitingConfirmation, None)
             }
-            (Outcome::Answered, _) if self.actions.iter().any(is_refused) => {
-                (Outcome::Declined, Some(code::NOT_CONFIRMED))
+            (Outcome::Answered, _) if self.facts.actions.iter().any(is_refused) => {
+                (Outcome::Declined, Some(Code::NotConfirmed))
             }
             other => other,
         };
-        let done = self.actions.iter().rfind(|action| action.status == ActionStatus::Done);
-        (result.outcome, result.reason) = (outcome, reason.map(str::to_owned));
-        result.label = done.and_then(|action| action.label.clone());
+        (result.outcome, result.reason) = (outcome, reason.map(|code| code.to_string()));
+        result.label = self.facts.label();
     }
 }

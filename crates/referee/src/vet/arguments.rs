@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Rejection, Situation};
 use crate::json::{MAX_DEPTH, depth, equal};
-use crate::{Path, Tool, Yields, code, rule_tools};
+use crate::{Code, Path, Tool, Yields, rule_tools};
 
 impl Situation<'_> {
     pub(super) fn bound_value(&self, path: &Path) -> Option<&Value> {
@@ -62,7 +62,7 @@ impl Situation<'_> {
 }
 
 fn bad(why: impl Into<String>) -> Rejection {
-    Rejection::new(code::BAD_ARGUMENTS, why)
+    Rejection::new(Code::BadArguments, why)
 }
 
 /// Under a provider's strict mode, a model writes null for each option that it leaves out.

@@ -3,15 +3,15 @@
 use remitrun_rules::may_resolve;
 use serde_json::Value;
 
-use super::{Approval, Candidate, Rejection, Ruling, Situation, Tally, Vetted, gate};
+use super::{Approval, Checked, Rejection, Ruling, Situation, Unmet, Vetted, gate, require};
 use crate::json::equal;
-use crate::{Authorize, Effect, Grant, Tool, code};
+use crate::{Authorize, Code, Effect, Grant, Tool};
 
 impl Situation<'_> {
-    pub(super) fn check_read_only(&self, tool: &Tool) -> Result<(), Rejection> {
+    pub(super) fn check_read_only(&self, tool: &Tool) -> Checked {
         if tool.effect == Effect::Write && self.request.read_only {
             let why = "This request may change nothing. Finish without the write, and do not say that it was made.";
-            return Err(Rejection::new(code::NOT_AUTHORIZED, why));
+            return Err(Rejection::new(Code::NotAuthorized, why));
         }
         Ok(())
     }
@@ -19,12 +19,11 @@ impl Situation<'_> {
     /// Evaluates the rules under the resolutions of whoever authorizes the call.
     pub(super) fn authorize(
         &self,
-        tally: &Tally,
-        candidate: &Candidate<'_>,
+        tool: &Tool,
+        approval: Option<&Approval>,
         call: &mut Vetted,
     ) -> Result<Ruling, Rejection> {
-        let tool = candidate.tool;
-        if let Some(grant) = call.grant.and_then(|grant| tally.grants.get(grant)) {
+        if let Some(grant) = call.grant.and_then(|grant| self.facts.tally.grants.get(grant)) {
             self.evaluate_gate(tool, &grant.resolutions, call);
             if covers(grant, tool, &call.arguments) {
                 return gate::check_rules(call).map(|()| Ruling::Allow);
@@ -33,15 +32,15 @@ impl Situation<'_> {
             call.grant = None;
             check_grant(tool, call)?;
         }
-        if let Some(approval) = candidate.approval {
+        if let Some(approval) = approval {
             self.evaluate_gate(tool, &approval.resolutions, call);
-            if check_unchanged(approval, call) {
+            if check_unchanged(approval, call).is_ok() {
                 return gate::check_rules(call).map(|()| Ruling::Allow);
             }
         }
         self.evaluate_gate(tool, &[], call);
         let mut blocking = call.findings.iter().filter(|finding| finding.blocking);
-        if check_confirmation(tool)
+        if check_needs_nobody(tool).is_err()
             && blocking.all(|finding| may_resolve(finding, &self.request.actor.roles))
         {
             return Ok(Ruling::Await);
@@ -51,9 +50,8 @@ impl Situation<'_> {
 }
 
 /// The narrowest grant that covers the write, so that a wider one stays for another.
-pub(super) fn covering_grant(tally: &Tally, tool: &Tool, arguments: &Value) -> Option<usize> {
-    let covering =
-        tally.grants.iter().enumerate().filter(|(_, grant)| covers(grant, tool, arguments));
+pub(super) fn covering_grant(grants: &[Grant], tool: &Tool, arguments: &Value) -> Option<usize> {
+    let covering = grants.iter().enumerate().filter(|(_, grant)| covers(grant, tool, arguments));
     covering
         .min_by_key(|(_, grant)| std::cmp::Reverse(grant.arguments.len()))
         .map(|(index, _)| index)
@@ -62,34 +60,34 @@ pub(super) fn covering_grant(tally: &Tally, tool: &Tool, arguments: &Value) -> O
 fn covers(grant: &Grant, tool: &Tool, arguments: &Value) -> bool {
     tool.effect == Effect::Write
         && grant.tool == tool.name
-        && check_granted_arguments(grant, arguments)
+        && check_granted_arguments(grant, arguments).is_ok()
 }
 
-fn check_granted_arguments(grant: &Grant, arguments: &Value) -> bool {
-    grant.arguments.iter().all(|(name, granted)| equal(granted, &arguments[name]))
+fn check_granted_arguments(grant: &Grant, arguments: &Value) -> Checked<Unmet> {
+    require(grant.arguments.iter().all(|(name, granted)| equal(granted, &arguments[name])))
 }
 
-pub(super) fn check_grant(tool: &Tool, call: &Vetted) -> Result<(), Rejection> {
+pub(super) fn check_grant(tool: &Tool, call: &Vetted) -> Checked {
     if tool.effect == Effect::Write && tool.authorize == Authorize::Grant && call.grant.is_none() {
         let why = "The application has not authorized this write. Finish without it, and do not say that it was made.";
-        return Err(Rejection::new(code::NOT_AUTHORIZED, why));
+        return Err(Rejection::new(Code::NotAuthorized, why));
     }
     Ok(())
 }
 
-/// Whether a person must be asked about a call that no grant covers.
-fn check_confirmation(tool: &Tool) -> bool {
-    tool.effect == Effect::Write && tool.authorize == Authorize::Confirm
+/// A call that no grant covers goes ahead by itself only if its tool needs no confirmation.
+fn check_needs_nobody(tool: &Tool) -> Checked<Unmet> {
+    require(tool.effect != Effect::Write || tool.authorize != Authorize::Confirm)
 }
 
-/// Holds a call with an untraced value for a person, whoever else has authorized it.
-pub(super) fn check_vouched(candidate: &Candidate<'_>, call: &Vetted) -> Option<Ruling> {
-    let is_approved = candidate.approval.is_some_and(|approval| check_unchanged(approval, call));
-    (!call.untraced.is_empty() && !is_approved).then_some(Ruling::Await)
+/// A call with an untraced value needs a person's yes, whoever else has authorized it.
+pub(super) fn check_vouched(approval: Option<&Approval>, call: &Vetted) -> Checked<Unmet> {
+    let is_approved = approval.is_some_and(|approval| check_unchanged(approval, call).is_ok());
+    require(call.untraced.is_empty() || is_approved)
 }
 
-/// Whether the call is still the one that the person saw.
-fn check_unchanged(approval: &Approval, call: &Vetted) -> bool {
-    equal(&approval.shown.arguments, &call.arguments)
-        && equal(&approval.shown.original, &call.original)
+/// A yes holds only while the call and the record that it alters are those that the person saw.
+fn check_unchanged(approval: &Approval, call: &Vetted) -> Checked<Unmet> {
+    let shown = &approval.shown;
+    require(equal(&shown.arguments, &call.arguments) && equal(&shown.original, &call.original))
 }

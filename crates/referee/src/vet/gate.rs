@@ -4,7 +4,7 @@ use remitrun_rules::{Finding, Resolution};
 use serde_json::{Value, json};
 
 use super::{Rejection, Situation, Vetted};
-use crate::{Tool, code};
+use crate::{Code, Tool};
 
 impl Situation<'_> {
     /// The rules' `ctx`. It leaves out what the model shaped.
@@ -23,7 +23,7 @@ impl Situation<'_> {
             "now": self.now.timestamp(),
             "today": self.now.date(),
             "input": self.input,
-            "actions": self.memory.writes,
+            "actions": self.memory.made_writes().collect::<Vec<_>>(),
         });
         context["sources"] = sources.collect();
         context
@@ -68,5 +68,5 @@ pub(super) fn check_rules(call: &Vetted) -> Result<(), Rejection> {
         "The rules deny this call: {} Do not look for a way round them; tell the user.",
         blocking.join(" ")
     );
-    Err(Rejection::new(code::RULE_DENIED, why))
+    Err(Rejection::new(Code::RuleDenied, why))
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod authorization;
 mod gate;
+mod request;
 mod sources;
 mod unstated;
 
@@ -11,43 +12,42 @@ use remitrun_rules::{Finding, Resolution};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::facts::{Facts, Proposal};
 use crate::json::{equal, listed};
 use crate::memory::{Memory, Sent};
-use crate::{Check, Clearance, Contract, Effect, Grant, Request, Tool, code};
+use crate::{Check, Clearance, Code, Contract, Effect, Request, Tool};
 
 pub(crate) use arguments::drop_null_options;
+pub(crate) use request::{check_closed_set, check_input, outside_name};
 pub(crate) use unstated::Unstated;
 
-/// All that a check may look at.
+/// All that a check may look at: the contract and the facts, with the much-used parts at hand.
 pub(crate) struct Situation<'a> {
     pub(crate) contract: &'a Contract,
+    pub(crate) facts: &'a Facts,
     pub(crate) request: &'a Request,
     pub(crate) memory: &'a Memory,
     pub(crate) now: ZonedDateTime,
     /// The request's actor and input, as roots of paths.
     pub(crate) actor: Value,
     pub(crate) input: Value,
-    pub(crate) unstated: Unstated,
-    /// Whether a `grounded` value that cannot be traced goes to a person, and is not rejected.
-    pub(crate) asks_if_untraced: bool,
 }
 
-/// What a run has used up.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Tally {
-    pub(crate) attempts: u32,
-    pub(crate) tool_calls: u32,
-    pub(crate) reads: u32,
-    /// The grants that are left.
-    pub(crate) grants: Vec<Grant>,
-    /// The writes done, each as proposed and as sent.
-    done: Vec<Sent>,
+/// What every `check_*` gives: `Ok` if it passes, and otherwise why it does not.
+pub(crate) type Checked<Why = Rejection> = Result<(), Why>;
+
+/// The failure of a check that rejects nothing by itself, so that the model is told no reason.
+#[derive(Debug)]
+pub(crate) struct Unmet;
+
+pub(crate) fn require(condition: bool) -> Checked<Unmet> {
+    if condition { Ok(()) } else { Err(Unmet) }
 }
 
 /// Why a proposal is rejected, in words that tell the model what to do instead.
 #[derive(Debug)]
 pub(crate) struct Rejection {
-    pub(crate) code: &'static str,
+    pub(crate) code: Code,
     pub(crate) why: String,
 }
 
@@ -72,7 +72,7 @@ pub(crate) struct Vetted {
     #[serde(default)]
     pub(crate) changes_nothing: bool,
     /// Which of the grants that are left covers it.
-    grant: Option<usize>,
+    pub(crate) grant: Option<usize>,
 }
 
 /// What a person has agreed to.
@@ -80,14 +80,6 @@ pub(crate) struct Vetted {
 pub(crate) struct Approval {
     pub(crate) shown: Vetted,
     pub(crate) resolutions: Vec<Resolution>,
-}
-
-/// A call to vet.
-pub(crate) struct Candidate<'a> {
-    pub(crate) tool: &'a Tool,
-    pub(crate) arguments: &'a Value,
-    pub(crate) approval: Option<&'a Approval>,
-    pub(crate) original: Original,
 }
 
 /// How recent the record is that a write alters.
@@ -114,7 +106,7 @@ pub(crate) enum Ruling {
 }
 
 impl Rejection {
-    pub(crate) fn new(code: &'static str, why: impl Into<String>) -> Self {
+    pub(crate) fn new(code: Code, why: impl Into<String>) -> Self {
         Self { code, why: why.into() }
     }
 }
@@ -124,11 +116,9 @@ impl Vetted {
     fn note_ruling(&mut self, tool: &Tool, ruling: &Ruling) {
         let Clearance { capability, permission, authorization } = &mut self.clearance;
         match ruling {
-            Ruling::Reject(Rejection { code: code::UNAVAILABLE, .. }) => *capability = Check::Fail,
-            Ruling::Reject(Rejection { code: code::NOT_PERMITTED, .. }) => {
-                *permission = Check::Fail
-            }
-            Ruling::Reject(Rejection { code: code::NOT_AUTHORIZED, .. }) => {
+            Ruling::Reject(Rejection { code: Code::Unavailable, .. }) => *capability = Check::Fail,
+            Ruling::Reject(Rejection { code: Code::NotPermitted, .. }) => *permission = Check::Fail,
+            Ruling::Reject(Rejection { code: Code::NotAuthorized, .. }) => {
                 *authorization = Check::Fail
             }
             Ruling::Allow if tool.effect == Effect::Write => *authorization = Check::Pass,
@@ -138,106 +128,80 @@ impl Vetted {
     }
 }
 
-impl Tally {
-    pub(crate) fn new(grants: Vec<Grant>) -> Self {
-        Self { grants, ..Self::default() }
-    }
-
-    /// Charges an allowed call, whatever comes of it.
-    pub(crate) fn charge(&mut self, tool: &Tool, call: &Vetted) {
-        self.tool_calls += 1;
-        self.reads += u32::from(tool.effect == Effect::Read);
-        if let Some(grant) = call.grant.filter(|grant| *grant < self.grants.len()) {
-            self.grants.remove(grant);
-        }
-    }
-
-    pub(crate) fn note_done(&mut self, tool: &str, call: &Vetted) {
-        let both = [&call.proposed, &call.arguments];
-        self.done.extend(
-            both.map(|arguments| Sent { tool: tool.to_owned(), arguments: arguments.clone() }),
-        );
-    }
-}
-
 impl<'a> Situation<'a> {
-    pub(crate) fn new(
-        contract: &'a Contract,
-        request: &'a Request,
-        memory: &'a Memory,
-        now: jiff::Timestamp,
-    ) -> Self {
+    pub(crate) fn new(contract: &'a Contract, facts: &'a Facts) -> Self {
+        let Facts { request, memory, now, .. } = facts;
         Self {
             contract,
+            facts,
             request,
             memory,
             now: now.to_zoned_datetime(contract.timezone.clone()),
             actor: serde_json::to_value(&request.actor).unwrap_or_default(),
             input: Value::Object(request.input.clone()),
-            unstated: Unstated::default(),
-            asks_if_untraced: false,
         }
     }
 
-    pub(crate) fn vet(&self, tally: &Tally, candidate: &Candidate<'_>) -> (Ruling, Vetted) {
-        let mut call = Vetted { arguments: candidate.arguments.clone(), ..Vetted::default() };
-        let ruling = self.run_checks(tally, candidate, &mut call).unwrap_or_else(Ruling::Reject);
-        call.note_ruling(candidate.tool, &ruling);
+    pub(crate) fn vet(&self, tool: &Tool, proposal: &Proposal) -> (Ruling, Vetted) {
+        let mut call = Vetted { arguments: proposal.call.arguments.clone(), ..Vetted::default() };
+        let ruling = self.run_checks(tool, proposal, &mut call).unwrap_or_else(Ruling::Reject);
+        call.note_ruling(tool, &ruling);
         (ruling, call)
     }
 
     fn run_checks(
         &self,
-        tally: &Tally,
-        candidate: &Candidate<'_>,
+        tool: &Tool,
+        proposal: &Proposal,
         call: &mut Vetted,
     ) -> Result<Ruling, Rejection> {
-        let tool = candidate.tool;
+        let (setting, approval) = (self.facts.setting, proposal.approval.as_ref());
+        let original = if setting.can_read_again() { proposal.original } else { Original::Latest };
         let unbound = self.bind_arguments(tool, &mut call.arguments);
         call.proposed = call.arguments.clone();
         call.changes_nothing = tool.effect != Effect::Write;
         call.changes = tool.changes.as_ref().and_then(|id| id.render(&self.roots(&call.proposed)));
 
-        self.check_arguments(tool, candidate.arguments)?;
+        self.check_arguments(tool, &proposal.call.arguments)?;
         check_capability(tool)?;
         call.clearance.capability = Check::Pass;
         self.check_roles(tool)?;
         check_bound(unbound)?;
         call.clearance.permission = Check::Pass;
-        check_duplicate(tally, tool, &call.proposed)?;
+        self.check_duplicate(tool, &call.proposed)?;
         self.check_read_only(tool)?;
-        call.grant = authorization::covering_grant(tally, tool, &call.proposed);
+        call.grant = authorization::covering_grant(&self.facts.tally.grants, tool, &call.proposed);
         authorization::check_grant(tool, call)?;
-        self.check_tool_calls(tally)?;
-        self.check_reads(tally, tool)?;
+        self.check_tool_calls()?;
+        self.check_reads(tool)?;
         self.check_requires(tool, call)?;
-        self.check_changes(candidate, call)?;
-        self.check_reread(candidate, call)?;
-        if self.asks_if_untraced {
-            call.untraced = self.untraced(tool, call).map(|(path, _)| path.to_string()).collect();
-        } else {
+        self.check_changes(tool, original, call)?;
+        self.check_reread(original, call)?;
+        if setting.hears_the_user() {
             self.check_grounded(tool, call)?;
+        } else {
+            call.untraced = self.untraced(tool, call).map(|(path, _)| path.to_string()).collect();
         }
 
         if let Some(source) = call.changes.as_deref().and_then(|id| self.memory.trusted(id)) {
-            if let (Original::Stale, Some(read)) = (candidate.original, &source.last_read) {
+            if let (Original::Stale, Some(read)) = (original, &source.last_read) {
                 return Ok(Ruling::Reread(read.clone()));
             }
             call.original = source.record.clone();
         }
-        let ruling = self.authorize(tally, candidate, call)?;
+        let ruling = self.authorize(tool, approval, call)?;
         // Two proposals may differ only in a value that the rules then compute.
-        check_duplicate(tally, tool, &call.arguments)?;
-        Ok(authorization::check_vouched(candidate, call).unwrap_or(ruling))
+        self.check_duplicate(tool, &call.arguments)?;
+        Ok(authorization::check_vouched(approval, call).map_or(Ruling::Await, |()| ruling))
     }
 
     fn roots<'v>(&'v self, arguments: &'v Value) -> [(&'static str, &'v Value); 3] {
         [("args", arguments), ("actor", &self.actor), ("input", &self.input)]
     }
 
-    fn check_roles(&self, tool: &Tool) -> Result<(), Rejection> {
+    fn check_roles(&self, tool: &Tool) -> Checked {
         if tool.roles.is_empty()
-            || self.unstated.actor
+            || self.unstated().actor
             || tool.roles.iter().any(|role| self.request.actor.roles.contains(role))
         {
             return Ok(());
@@ -247,57 +211,58 @@ impl<'a> Situation<'a> {
             tool.name,
             listed(&tool.roles)
         );
-        Err(Rejection::new(code::NOT_PERMITTED, why))
+        Err(Rejection::new(Code::NotPermitted, why))
     }
 
-    fn check_tool_calls(&self, tally: &Tally) -> Result<(), Rejection> {
+    fn check_duplicate(&self, tool: &Tool, arguments: &Value) -> Checked {
+        let made =
+            self.facts.actions.iter().filter(|it| it.tool == tool.name && it.counts_as_made());
+        let mut earlier = made.flat_map(|write| [&write.call.proposed, &write.call.arguments]);
+        if earlier.any(|earlier| equal(earlier, arguments)) {
+            let why = "This write is done already. Do not repeat it; finish.";
+            return Err(Rejection::new(Code::Duplicate, why));
+        }
+        Ok(())
+    }
+
+    fn check_tool_calls(&self) -> Checked {
         let limit = self.contract.limits.tool_calls;
-        if tally.tool_calls < limit {
+        if self.facts.tally.tool_calls < limit {
             return Ok(());
         }
         let why = format!(
             "All {limit} tool calls are spent. Finish with what you have read, or hand off."
         );
-        Err(Rejection::new(code::TOOL_CALL_LIMIT, why))
+        Err(Rejection::new(Code::ToolCallLimit, why))
     }
 
-    fn check_reads(&self, tally: &Tally, tool: &Tool) -> Result<(), Rejection> {
+    fn check_reads(&self, tool: &Tool) -> Checked {
         match self.contract.limits.reads {
-            Some(limit) if tool.effect == Effect::Read && tally.reads >= limit => {
+            Some(limit) if tool.effect == Effect::Read && self.facts.tally.reads >= limit => {
                 let why = format!(
                     "All {limit} reads are spent. Go on with what you have read, or hand off."
                 );
-                Err(Rejection::new(code::READ_LIMIT, why))
+                Err(Rejection::new(Code::ReadLimit, why))
             }
             _ => Ok(()),
         }
     }
 }
 
-fn check_capability(tool: &Tool) -> Result<(), Rejection> {
+fn check_capability(tool: &Tool) -> Checked {
     if tool.enabled {
         return Ok(());
     }
     Err(Rejection::new(
-        code::UNAVAILABLE,
+        Code::Unavailable,
         format!("`{}` is switched off. Go on without it, or hand off.", tool.name),
     ))
 }
 
-fn check_bound(unbound: Option<&crate::Path>) -> Result<(), Rejection> {
+fn check_bound(unbound: Option<&crate::Path>) -> Checked {
     let Some(path) = unbound else { return Ok(()) };
     let why = format!(
         "This tool needs `{path}`, which the request does not have. Do not try it again; tell the user."
     );
-    Err(Rejection::new(code::NOT_PERMITTED, why))
-}
-
-fn check_duplicate(tally: &Tally, tool: &Tool, arguments: &Value) -> Result<(), Rejection> {
-    if tally.done.iter().any(|done| done.tool == tool.name && equal(&done.arguments, arguments)) {
-        return Err(Rejection::new(
-            code::DUPLICATE,
-            "This write is done already. Do not repeat it; finish.",
-        ));
-    }
-    Ok(())
+    Err(Rejection::new(Code::NotPermitted, why))
 }

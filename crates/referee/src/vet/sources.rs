@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::{Candidate, Original, Rejection, Situation, Vetted};
+use super::{Checked, Original, Rejection, Situation, Vetted};
 use crate::json::{clip, equal, leaves, plain};
 use crate::memory::Sent;
 use crate::text::{Text, states};
-use crate::{Effect, Path, Template, Tool, code};
+use crate::{Code, Effect, Path, Template, Tool};
 
 impl Situation<'_> {
-    pub(super) fn check_requires(&self, tool: &Tool, call: &Vetted) -> Result<(), Rejection> {
+    pub(super) fn check_requires(&self, tool: &Tool, call: &Vetted) -> Checked {
         for template in tool.requires.iter().filter(|id| !self.needs_unstated(id, tool, call)) {
             let ids = template
                 .render_each(&self.roots(&call.proposed))
@@ -19,34 +19,25 @@ impl Situation<'_> {
         Ok(())
     }
 
-    pub(super) fn check_changes(
-        &self,
-        candidate: &Candidate<'_>,
-        call: &Vetted,
-    ) -> Result<(), Rejection> {
-        let Some(template) = &candidate.tool.changes else { return Ok(()) };
-        if self.needs_unstated(template, candidate.tool, call) {
+    pub(super) fn check_changes(&self, tool: &Tool, original: Original, call: &Vetted) -> Checked {
+        let Some(template) = &tool.changes else { return Ok(()) };
+        if self.needs_unstated(template, tool, call) {
             return Ok(());
         }
         let id = call.changes.as_deref().ok_or_else(|| unnamed(template))?;
-        if candidate.original == Original::Gone {
+        if original == Original::Gone {
             let why = format!(
                 "`{}` can no longer be read, so it cannot be changed. Tell the user.",
                 clip(id, 100)
             );
-            return Err(Rejection::new(code::NOT_READ, why));
+            return Err(Rejection::new(Code::NotRead, why));
         }
         self.need_read(id)
     }
 
     /// An earlier run may have read the source under another contract, other roles or other input.
-    pub(super) fn check_reread(
-        &self,
-        candidate: &Candidate<'_>,
-        call: &Vetted,
-    ) -> Result<(), Rejection> {
-        let Some(id) = call.changes.as_deref().filter(|_| candidate.original == Original::Stale)
-        else {
+    pub(super) fn check_reread(&self, original: Original, call: &Vetted) -> Checked {
+        let Some(id) = call.changes.as_deref().filter(|_| original == Original::Stale) else {
             return Ok(());
         };
         let read = self.memory.trusted(id).and_then(|source| source.last_read.as_ref());
@@ -54,7 +45,7 @@ impl Situation<'_> {
             return Ok(());
         }
         let why = format!("Read `{}` again with a tool, then make this call again.", clip(id, 100));
-        Err(Rejection::new(code::NOT_READ, why))
+        Err(Rejection::new(Code::NotRead, why))
     }
 
     fn may_repeat(&self, read: &Sent) -> bool {
@@ -69,23 +60,23 @@ impl Situation<'_> {
         })
     }
 
-    fn need_read(&self, id: &str) -> Result<(), Rejection> {
+    fn need_read(&self, id: &str) -> Checked {
         if self.memory.trusted(id).is_some() {
             return Ok(());
         }
         Err(Rejection::new(
-            code::NOT_READ,
+            Code::NotRead,
             format!("Read `{}` with a tool first, then make this call again.", clip(id, 100)),
         ))
     }
 
-    pub(super) fn check_grounded(&self, tool: &Tool, call: &Vetted) -> Result<(), Rejection> {
+    pub(super) fn check_grounded(&self, tool: &Tool, call: &Vetted) -> Checked {
         let Some((path, value)) = self.untraced(tool, call).next() else { return Ok(()) };
         let why = format!(
             "Neither the user nor a source gave `{}` for `{path}`. Use their value, or ask the user.",
             clip(&plain(value), 100)
         );
-        Err(Rejection::new(code::UNGROUNDED, why))
+        Err(Rejection::new(Code::Ungrounded, why))
     }
 
     /// Each `grounded` path that has a value from nowhere, with the first such value.
@@ -132,7 +123,7 @@ impl Situation<'_> {
 
 fn unnamed(template: &Template) -> Rejection {
     Rejection::new(
-        code::NOT_READ,
+        Code::NotRead,
         format!("The arguments do not say which source `{template}` is. Give them in full."),
     )
 }

@@ -17,11 +17,15 @@ pub(crate) struct Unstated {
 }
 
 impl Situation<'_> {
+    pub(super) fn unstated(&self) -> Unstated {
+        self.facts.setting.unstated()
+    }
+
     /// Whether the path leads into a part of the request that nobody recorded.
     pub(super) fn is_unstated(&self, path: &Path) -> bool {
         match path.segments().first().map(String::as_str) {
-            Some("actor") => self.unstated.actor,
-            Some("input") => self.unstated.input && self.bound_value(path).is_none(),
+            Some("actor") => self.unstated().actor,
+            Some("input") => self.unstated().input && self.bound_value(path).is_none(),
             _ => false,
         }
     }
@@ -41,7 +45,8 @@ impl Situation<'_> {
 
     /// The ids of the tool's rules that read something unstated.
     pub(super) fn blind_rules<'t>(&self, tool: &'t Tool, call: &Vetted) -> Vec<&'t str> {
-        let Some(gate) = tool.gate.as_ref().filter(|_| self.unstated.actor || self.unstated.input)
+        let Some(gate) =
+            tool.gate.as_ref().filter(|_| self.unstated().actor || self.unstated().input)
         else {
             return Vec::new();
         };
@@ -50,8 +55,8 @@ impl Situation<'_> {
         rules_reading(gate, |path| {
             let mut segments = path.split('.');
             match (segments.next(), segments.next()) {
-                (Some("actor"), _) => self.unstated.actor,
-                (Some("ctx"), Some("input")) => self.unstated.input,
+                (Some("actor"), _) => self.unstated().actor,
+                (Some("ctx"), Some("input")) => self.unstated().input,
                 (Some("original"), _) => no_original,
                 (Some("data"), Some(name)) => {
                     self.lacks_bound(tool, name, call)
@@ -66,7 +71,7 @@ impl Situation<'_> {
     pub(crate) fn unchecked(&self, tool: &Tool, call: &Vetted) -> Vec<String> {
         let needs = |template| self.needs_unstated(template, tool, call);
         let keys = [
-            ("roles", self.unstated.actor && !tool.roles.is_empty()),
+            ("roles", self.unstated().actor && !tool.roles.is_empty()),
             ("bind", tool.bind.values().any(|path| self.is_unstated(path))),
             ("requires", tool.requires.iter().any(needs)),
             ("changes", tool.changes.iter().any(needs)),

@@ -1,6 +1,6 @@
 //! The closed set, the table of codes, and grants.
 
-use remitrun_referee::{Authorize, Contract, Reply, Schema, Written};
+use remitrun_referee::{Authorize, Contract, Fate, Reply, Schema};
 use serde_json::{Value, json};
 
 use crate::desk::*;
@@ -104,7 +104,7 @@ fn permission_needs_a_role_and_every_bound_value() {
 #[test]
 fn a_done_write_is_not_repeated_but_a_failed_one_may_be() {
     let mut desk = Desk::new(never_ask);
-    desk.writes.push_back(Written::Failed("busy".into()));
+    desk.writes.push_back(Fate::Failed("busy".into()));
     let write = || mail("ida@example.com");
     assert_eq!(desk.calls([write(), write(), write()]), "allowed allowed duplicate");
     desk.then(json!({}));
@@ -138,7 +138,7 @@ fn a_grant_covers_one_write_with_its_arguments() {
 #[test]
 fn only_an_allowed_call_uses_a_grant_up_even_if_it_fails() {
     let mut desk = Desk::with(by_grant, json!({ "grants": ["refund"] }));
-    desk.writes.push_back(Written::Failed("busy".into()));
+    desk.writes.push_back(Fate::Failed("busy".into()));
     assert_eq!(
         desk.calls([refund(5), list(), refund(999), refund(5), refund(5)]),
         "not_read allowed rule_denied allowed not_authorized"
@@ -241,7 +241,7 @@ fn a_source_that_only_a_write_gave_is_not_read_again() {
         never_ask(contract);
         contract.tools["mail"].source.id = Some(parse("order-{record.id}"));
     });
-    desk.writes.push_back(Written::Done(json!({ "id": "7" })));
+    desk.writes.push_back(Fate::Done(json!({ "id": "7" })));
     desk.calls([mail("ida@example.com"), cancel("7")]);
     assert_eq!(desk.reached(), "mail cancel");
 }

@@ -1,6 +1,6 @@
 //! Pauses, and what a person's answer does and does not allow.
 
-use remitrun_referee::{Consent, Next, Reply, Run, Written};
+use remitrun_referee::{Consent, Fate, Next, Reply, Run};
 use serde_json::json;
 
 use crate::desk::*;
@@ -66,7 +66,7 @@ fn an_approval_does_not_carry_over_to_a_reused_call_id() {
     for next in [cancel("9002"), cancel("8841")] {
         let mut desk = paused();
         let id = desk.pending();
-        desk.writes.push_back(Written::Failed("busy".into()));
+        desk.writes.push_back(Fate::Failed("busy".into()));
         desk.confirm(Consent::yes());
         assert!(!desk.try_confirm(&id, Consent::yes()));
         assert_eq!(desk.calls([next]), "awaiting");
@@ -132,7 +132,7 @@ fn refusing_or_moving_on_declines() {
 fn a_confirmed_write_that_is_never_sent_stays_in_the_result() {
     let mut desk = Desk::new(unchanged);
     desk.calls([list(), cancel("8841"), cancel("9002")]);
-    desk.writes.push_back(Written::Unknown("timed out".into()));
+    desk.writes.push_back(Fate::Unknown("timed out".into()));
     assert_eq!(desk.confirm(Consent::yes()), "allowed interrupted");
     assert_eq!(desk.actions(), "unknown rejected");
 

@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use remitrun_referee::{
-    Authorize, Call, Consent, Contract, Memory, Next, Origin, Reply, Run, RunResult, Verdict,
-    Written,
+    Authorize, Call, Consent, Contract, Fate, Memory, Next, Origin, Reply, Run, RunResult, Verdict,
 };
 use serde_json::{Value, json};
 
@@ -22,7 +21,7 @@ pub(crate) struct Desk {
     pub(crate) passage: &'static str,
     pub(crate) reads_fail: bool,
     /// What comes of the next writes. After these they are done, with no result.
-    pub(crate) writes: VecDeque<Written>,
+    pub(crate) writes: VecDeque<Fate>,
     /// Each call that reached a back end.
     pub(crate) sent: Vec<(String, Value)>,
 }
@@ -152,7 +151,7 @@ impl Desk {
                 }
                 Next::Write(permit) => {
                     self.sent.push((permit.tool().into(), permit.arguments().clone()));
-                    let written = self.writes.pop_front().unwrap_or(Written::Done(Value::Null));
+                    let written = self.writes.pop_front().unwrap_or(Fate::Done(Value::Null));
                     self.run.handle_write(&self.contract, permit, written);
                 }
                 Next::Ask | Next::Paused | Next::Ended => break,
@@ -166,13 +165,13 @@ impl Desk {
         steps.collect::<Vec<_>>().join(" ")
     }
 
-    fn read(&mut self, tool: &str, arguments: &Value) -> Result<Value, String> {
+    fn read(&mut self, tool: &str, arguments: &Value) -> Fate {
         self.sent.push((tool.into(), arguments.clone()));
         if self.reads_fail {
-            return Err("the database is down".into());
+            return Fate::Failed("the database is down".into());
         }
         let orders = self.orders.iter().cloned();
-        Ok(match tool {
+        Fate::Done(match tool {
             "lookup" => orders.filter(|order| order["id"] == arguments["id"]).collect(),
             "list" => orders.collect(),
             "help" => json!([{ "source": arguments["id"], "text": self.passage }]),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use remitrun_referee::{Call, Contract, Written};
+use remitrun_referee::{Call, Contract, Fate};
 use serde_json::{Value, json};
 
 use crate::desk::*;
@@ -125,10 +125,10 @@ fn an_earlier_run_s_record_lasts_for_reread_after() {
 fn a_write_outdates_its_source_until_a_result_supplies_it_anew() {
     let fresh = json!({ "id": "8841", "status": "cancelled" });
     for (written, status, checks) in [
-        (Written::Done(Value::Null), "shipped", "outdated"),
-        (Written::Done(fresh.clone()), "shipped", "unsupported"),
-        (Written::Done(fresh), "cancelled", "pass pass pass"),
-        (Written::Failed("busy".into()), "shipped", "pass pass pass"),
+        (Fate::Done(Value::Null), "shipped", "outdated"),
+        (Fate::Done(fresh.clone()), "shipped", "unsupported"),
+        (Fate::Done(fresh), "cancelled", "pass pass pass"),
+        (Fate::Failed("busy".into()), "shipped", "pass pass pass"),
     ] {
         let mut desk = having_read(never_ask, json!({}));
         desk.writes.push_back(written);
@@ -312,7 +312,7 @@ fn every_figure_in_the_text_comes_from_somewhere() {
 #[test]
 fn figures_may_come_from_an_action_s_result_or_a_finding() {
     let mut desk = having_read(never_ask, json!({}));
-    desk.writes.push_back(Written::Done(json!({ "ticket": 5150 })));
+    desk.writes.push_back(Fate::Done(json!({ "ticket": 5150 })));
     desk.calls([mail("ida@example.com"), refund(999)]);
     let answer = |text| call("answer", json!({ "text": text }));
     assert_eq!(desk.calls([answer("I refunded 999.")]), "unsupported_figure");

@@ -83,7 +83,7 @@ fn a_request_reserves_its_worst_case_and_pays_what_it_used() {
     ] {
         let mut desk = Desk::new(|contract| contract.limits.cost_usd = Some(parse("0.25")));
         assert!(desk.run.reserve(&desk.contract, Some(parse("0.2"))));
-        charge.into_iter().for_each(|charge| desk.run.settle(charge));
+        charge.into_iter().for_each(|charge| desk.run.handle_charge(charge));
         assert_eq!(desk.run.reserve(&desk.contract, Some(parse("0.2"))), second_fits);
         assert_eq!(json!(desk.result().spent.cost_usd), cost);
         assert_eq!(desk.outcome() == "stopped cost_limit", !second_fits);

@@ -1,13 +1,13 @@
 //! How a run ends, and whose words the user is shown.
 
-use remitrun_referee::{Call, Reply, Written};
+use remitrun_referee::{Call, Fate, Reply};
 use serde_json::{Value, json};
 
 use crate::desk::*;
 use crate::shop::parse;
 
-fn failed() -> Written {
-    Written::Failed("secret cause".into())
+fn failed() -> Fate {
+    Fate::Failed("secret cause".into())
 }
 
 fn write() -> Call {
@@ -38,7 +38,7 @@ fn the_result_of_a_plain_run() {
 
 #[test]
 fn the_writes_decide_the_outcome_and_whether_the_words_are_shown() {
-    let done = || Written::Done(Value::Null);
+    let done = || Fate::Done(Value::Null);
     for (calls, writes, outcome, actions, shown) in [
         (vec![write()], vec![], "acted", "done", true),
         (vec![write(), write()], vec![], "acted", "done rejected", true),
@@ -143,7 +143,7 @@ fn a_failed_read_is_not_an_empty_one() {
 #[test]
 fn an_unknown_write_ends_the_run_and_outdates_its_source() {
     let mut desk = Desk::new(never_ask);
-    desk.writes.push_back(Written::Unknown("timed out".into()));
+    desk.writes.push_back(Fate::Unknown("timed out".into()));
     desk.calls([list(), cancel("8841"), write()]);
     assert_eq!(
         (&*desk.outcome(), &*desk.reached()),

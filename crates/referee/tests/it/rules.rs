@@ -1,6 +1,6 @@
 //! The gate in front of a tool, and the tools that show the rules.
 
-use remitrun_referee::{Authorize, Call, Consent, Contract, Tool, Written};
+use remitrun_referee::{Authorize, Call, Consent, Contract, Fate, Tool};
 use serde_json::{Value, json};
 
 use crate::desk::*;
@@ -141,7 +141,7 @@ fn commands_are_listed_for_a_done_write_alone() {
         "commands": [{ "name": "notify", "type": "event", "idempotencyKey": [{ "var": "data.id" }] }],
     });
     let mut desk = Desk::new(gated(&[rule]));
-    desk.writes.push_back(Written::Failed("busy".into()));
+    desk.writes.push_back(Fate::Failed("busy".into()));
     desk.calls([list(), refund(5), refund(5)]);
     let counts: Vec<_> = desk.result().actions.iter().map(|action| action.commands.len()).collect();
     assert_eq!(counts, [0, 1]);

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use remitrun_referee::{Contract, code};
+use remitrun_referee::{Code, Contract};
 use remitrun_tools::{Call, Database, Failure};
 use serde_json::Value;
 
@@ -32,7 +32,7 @@ pub(crate) struct BackEnds {
 
 /// Why nothing could run a call.
 pub(crate) struct Unanswered {
-    pub(crate) reason: &'static str,
+    pub(crate) reason: Code,
     pub(crate) message: String,
 }
 
@@ -158,13 +158,13 @@ impl BackEnds {
     fn unanswered(&self, tool: &str) -> Unanswered {
         match self.sandbox {
             Some(_) => Unanswered {
-                reason: code::NO_FIXTURE,
+                reason: Code::NoFixture,
                 message: format!(
                     "`{tool}` reaches outside, and no entry of `results` matches this call"
                 ),
             },
             None => Unanswered {
-                reason: code::NO_BACK_END,
+                reason: Code::NoBackEnd,
                 message: format!(
                     "`{tool}` has no back end, and the application has not supplied one"
                 ),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use remitrun_models::{Arguments, ErrorKind, LiveModel, Message, ModelError, Prompt, Reply, Stub};
-use remitrun_referee::{self as referee, Run, code};
+use remitrun_referee::{self as referee, Code, Run};
 
 use super::small_model::LastTurn;
 use super::{Drive, Event, Watcher};
@@ -91,7 +91,7 @@ impl Drive {
                 .map(|script| format!("; the nearest is `{}`", script.message))
                 .unwrap_or_default();
             state.run.fail(
-                code::NO_SCRIPT,
+                Code::NoScript,
                 &format!("the stub `{}` has no script for this message{hint}", stub.id()),
             );
             return Ok(None);
@@ -102,7 +102,7 @@ impl Drive {
             let index = self.job.state.turn;
             let Some(turn) = script.turns.get(index) else {
                 let why = exhausted(stub, index, self.job.run());
-                self.job.state.run.fail(code::SCRIPT_EXHAUSTED, &why);
+                self.job.state.run.fail(Code::ScriptExhausted, &why);
                 return Ok(None);
             };
             let usage = turn.usage.unwrap_or_default();
@@ -114,7 +114,7 @@ impl Drive {
                 tokio::time::sleep(delay.min(time_left)).await;
                 if delay >= time_left {
                     self.settle_usage(hold, None).await?;
-                    self.job.state.run.stop(code::TIME_LIMIT);
+                    self.job.state.run.stop(Code::TimeLimit);
                     return Ok(None);
                 }
             }
@@ -132,8 +132,8 @@ impl Drive {
 
     fn give_up(&mut self, error: &ModelError) -> Option<Reply> {
         match error.kind {
-            ErrorKind::Timeout => self.job.state.run.stop(code::TIME_LIMIT),
-            _ => self.job.state.run.fail(code::PROVIDER_ERROR, &error.to_string()),
+            ErrorKind::Timeout => self.job.state.run.stop(Code::TimeLimit),
+            _ => self.job.state.run.fail(Code::ProviderError, &error.to_string()),
         }
         None
     }

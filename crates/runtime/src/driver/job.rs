@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use remitrun_referee::{Contract, Limits, Memory, Outcome, Permit, Request, Run, RunResult, code};
+use remitrun_referee::{
+    Code, Contract, Limits, Memory, Outcome, Permit, Request, Run, RunResult, code,
+};
 use remitrun_store::{
     Commit, Lease, NewConfirmation, NewWrite, OpenCharges, RunStatus, SavedRun, Scope, WriteStatus,
 };
@@ -76,7 +78,7 @@ impl Job {
         self.state.run.abandon();
         self.state
             .run
-            .fail(code::INTERRUPTED, "I was interrupted, so your request is not resolved.");
+            .fail(Code::Interrupted, "I was interrupted, so your request is not resolved.");
         self.finish(false, release).await
     }
 

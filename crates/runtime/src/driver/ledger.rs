@@ -3,7 +3,7 @@
 use bigdecimal::BigDecimal;
 use jiff::Timestamp;
 use remitrun_models::{ModelError, Reply, Usage, Usd};
-use remitrun_referee::{self as referee, code};
+use remitrun_referee::{self as referee, Code};
 use remitrun_store::{Cap, Charge, Reservation, Settlement, Tokens};
 use tracing::Span;
 
@@ -38,8 +38,8 @@ impl Drive {
         if let Some(cap) = records.cap() {
             reservation = records.store().reserve(&charge, Some(&cap)).await?;
             if reservation.is_none() {
-                run.settle(referee::Charge::Nothing);
-                run.stop(code::SPEND_LIMIT);
+                run.handle_charge(referee::Charge::Nothing);
+                run.stop(Code::SpendLimit);
                 return Ok(None);
             }
         }
@@ -65,7 +65,7 @@ impl Drive {
         match sent {
             Ok(reply) => self.settle_usage(hold, reply.usage).await,
             Err(error) if matches!(error.charge(), remitrun_models::Charge::Nothing) => {
-                self.job.state.run.settle(referee::Charge::Nothing);
+                self.job.state.run.handle_charge(referee::Charge::Nothing);
                 self.close(hold.reservation, Settlement::Released).await
             }
             Err(_) => self.settle_usage(hold, None).await,
@@ -83,7 +83,7 @@ impl Drive {
             let cost = self.assistant.prices.as_ref().map(|prices| prices.cost(&usage, run.now()));
             spans::used(&span, &usage, cost);
             let (input_tokens, output_tokens) = (usage.total_input(), usage.output);
-            run.settle(referee::Charge::Used {
+            run.handle_charge(referee::Charge::Used {
                 input_tokens,
                 output_tokens,
                 cost: cost.map(for_referee),
@@ -92,7 +92,7 @@ impl Drive {
             charge.usd = cost.map(for_store);
             charge.estimated = false;
         } else {
-            run.settle(referee::Charge::Unknown);
+            run.handle_charge(referee::Charge::Unknown);
         }
         drop(span);
         if reservation.is_none() {

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use futures_util::future::{BoxFuture, join_all};
 use jiff::Timestamp;
-use remitrun_referee::{Contract, Next, Permit, Read, Run, RunResult, Step, Written, code};
+use remitrun_referee::{Contract, Fate, Next, Permit, Read, Run, RunResult, Step, code};
 use remitrun_store::WriteStatus;
 use remitrun_tools::{Call, Failure, Rows};
 use serde_json::{Map, Value};
@@ -188,7 +188,7 @@ impl Drive {
                 arguments: &read.arguments,
                 result: result.as_ref().map_err(String::as_str),
             });
-            results.push(result);
+            results.push(result.map_or_else(Fate::Failed, Fate::Done));
         }
         run.handle_reads(contract, results);
         if let Some(Unanswered { reason, message }) = unanswered {
@@ -199,7 +199,7 @@ impl Drive {
     async fn write(&mut self, permit: Permit, watcher: &Watcher<'_>) -> Result<(), Error> {
         if let Err(error) = self.job.journal(&permit).await {
             let (run, contract) = self.run();
-            run.handle_write(contract, permit, Written::Failed("it was not sent".into()));
+            run.handle_write(contract, permit, Fate::Failed("it was not sent".into()));
             return Err(error);
         }
         self.has_sent = true;
@@ -218,9 +218,9 @@ impl Drive {
             result: result.as_ref().map_err(Failure::text),
         });
         let (written, status) = match result {
-            Ok(result) => (Written::Done(result), WriteStatus::Done),
-            Err(Failure::Failed(why)) => (Written::Failed(why), WriteStatus::Failed),
-            Err(Failure::Unknown(why)) => (Written::Unknown(why), WriteStatus::Unknown),
+            Ok(result) => (Fate::Done(result), WriteStatus::Done),
+            Err(Failure::Failed(why)) => (Fate::Failed(why), WriteStatus::Failed),
+            Err(Failure::Unknown(why)) => (Fate::Unknown(why), WriteStatus::Unknown),
         };
         let key = permit.key().to_owned();
         run.handle_write(contract, permit, written);

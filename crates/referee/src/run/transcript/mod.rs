@@ -7,9 +7,10 @@ use remitrun_rules::Finding;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Call, check_input};
-use crate::vet::Unstated;
-use crate::{Actor, Contract, Request, Verdict, code};
+use super::Call;
+use crate::facts::rejection_words;
+use crate::vet::{Unstated, check_input};
+use crate::{Actor, Code, Contract, Request, Verdict};
 use replay::Replay;
 
 /// A recorded conversation.
@@ -96,13 +97,10 @@ impl Judged {
     /// What the model is told in place of the result of a call that is not made.
     pub fn words(&self) -> Option<String> {
         match self.verdict {
-            Verdict::Rejected => {
-                Some(super::calls::rejection_words(&self.codes, self.why.as_ref()?))
+            Verdict::Rejected => Some(rejection_words(&self.codes, self.why.as_ref()?)),
+            Verdict::Awaiting => {
+                Some(rejection_words(&[Code::NotConfirmed], super::confirm::NOT_CONFIRMED))
             }
-            Verdict::Awaiting => Some(super::calls::rejection_words(
-                &[code::NOT_CONFIRMED],
-                super::confirm::NOT_CONFIRMED,
-            )),
             Verdict::Allowed => None,
         }
     }
@@ -120,10 +118,7 @@ pub struct Auditor(Contract);
 impl Auditor {
     /// Prepares to judge transcripts.
     pub fn new(contract: &Contract) -> Self {
-        let mut contract = contract.clone();
-        // The model was shown each result whole.
-        contract.limits.result_bytes = usize::MAX;
-        Self(contract)
+        Self(contract.clone())
     }
 
     /// Judges every step. Checks that need an actor or an input which is not stated are left out.
@@ -135,7 +130,7 @@ impl Auditor {
         let mut unstated =
             Unstated { actor: transcript.request.actor == Actor::default(), input: false };
         match check_input(&self.0, &mut transcript.request.input) {
-            Err(fault) if fault.code == code::MISSING_INPUT => unstated.input = true,
+            Err(fault) if fault.code == Code::MissingInput => unstated.input = true,
             checked => checked.map_err(|fault| fault.why)?,
         }
         Ok(Replay::of(&self.0, transcript, unstated, clock).steps)
@@ -153,7 +148,7 @@ impl Auditor {
             _ => return Err("the last message is not a reply of the assistant".to_owned()),
         };
         check_input(&self.0, &mut transcript.request.input).map_err(|fault| match fault.code {
-            code::MISSING_INPUT => format!("`input` lacks a required field. {}", fault.why),
+            Code::MissingInput => format!("`input` lacks a required field. {}", fault.why),
             _ => fault.why,
         })?;
         let mut steps = Replay::of(&self.0, transcript, Unstated::default(), clock).steps;

@@ -1,41 +1,41 @@
 //! Walks through a transcript: judges each reply whole, then takes in what really came of it.
 
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{Entry, Happened, Judged, Transcript};
-use crate::json::clip;
-use crate::memory::{DoneWrite, Intake};
+use crate::facts::{Ending, Facts, Proposal, Rejected, Setting, Ticket};
 use crate::run::confirm::pending_call;
-use crate::run::{Attempted, Call, Flight, Origin, Proposal, Run, check_closed_set};
-use crate::vet::{Original, Rejection, Ruling, Unstated, Vetted};
-use crate::{
-    ActionStatus, Contract, Detail, Effect, Memory, Request, Schema, Tool, Verdict, Yields, code,
-};
+use crate::vet::{Checked, Rejection, Ruling, Situation, Unstated, check_closed_set, outside_name};
+use crate::{Call, Code, Contract, Effect, Fate, Memory, Origin, Request, Schema, Tool, Verdict};
 
 pub(super) struct Replay<'a> {
     contract: &'a Contract,
-    request: Request,
     final_tools: Vec<String>,
-    unstated: Unstated,
     clock: Timestamp,
-    run: Run,
-    /// The calls that have no result yet, oldest first.
-    open: Vec<Open>,
+    /// Those of the run that the user's latest message started.
+    facts: Facts,
+    /// The calls that have no result yet, and the same by their ids.
+    open: BTreeMap<Place, Open>,
+    by_id: BTreeSet<(String, Place)>,
     replies: usize,
     pub(super) steps: Vec<Judged>,
 }
 
+/// A call's reply and its index in [`Replay::steps`]. The first call of the latest reply sorts first.
+type Place = (Reverse<usize>, usize);
+
 /// A call that has no result yet.
-struct Open {
-    flight: Flight,
-    /// Its place in [`Replay::steps`].
-    step: usize,
-    /// The reply and the run that it belongs to.
-    reply: usize,
-    turn: usize,
-    /// Whether it is a write that was let through, and so may have taken effect.
-    may_be_done: bool,
+enum Open {
+    Admitted(Ticket),
+    Rejected(Ticket),
+    /// A call of a tool outside the closed set.
+    Outside(Call),
+    /// A call that finishes, whose result says nothing.
+    Finishing(String),
 }
 
 impl<'a> Replay<'a> {
@@ -45,18 +45,17 @@ impl<'a> Replay<'a> {
         unstated: Unstated,
         clock: Timestamp,
     ) -> Self {
-        let Transcript { mut request, final_tools, entries } = transcript;
-        // An agent may speak first.
-        let run =
-            Run::start(contract, request.clone(), Origin::default(), Memory::default(), clock);
-        request.grants.clear();
-        let (open, steps) = (Vec::new(), Vec::new());
+        let Transcript { request, final_tools, entries } = transcript;
+        // An agent may speak first, so there is a run before the user's first message.
+        let setting = Setting::Recorded(unstated);
+        let facts = Facts::new(setting, request, Origin::default(), Memory::default(), clock);
+        let (open, by_id, steps) = Default::default();
         let mut replay =
-            Self { contract, request, final_tools, unstated, clock, run, open, replies: 0, steps };
+            Self { contract, final_tools, clock, facts, open, by_id, replies: 0, steps };
         for entry in entries {
             match entry {
                 Entry::User(words) => replay.start_run(words),
-                Entry::Text(index, text) => replay.judge_text(index, text),
+                Entry::Text(index, text) => replay.judge_text(index, &text),
                 Entry::Calls(calls) => replay.judge_calls(calls),
                 Entry::Result(id, result) => replay.take_result(&id, result),
             }
@@ -66,53 +65,52 @@ impl<'a> Replay<'a> {
 
     /// A grant covers one write in the whole conversation, so each run gets those that are left.
     fn start_run(&mut self, message: String) {
-        let grants = std::mem::take(&mut self.run.tally.grants);
-        let request = Request { message, grants, ..self.request.clone() };
-        let memory = std::mem::take(&mut self.run.memory);
-        self.run = Run::start(self.contract, request, Origin::default(), memory, self.clock);
+        let Facts { setting, request, memory, tally, .. } = std::mem::take(&mut self.facts);
+        let request = Request { message, grants: tally.grants, ..request };
+        let origin = Origin { run: memory.turn().to_string(), ..Origin::default() };
+        self.facts = Facts::new(setting, request, origin, memory, self.clock);
     }
 
+    /// When the model speaks again, a write of its last reply that has no result is unknown.
     fn open_reply(&mut self) {
+        for (_, open) in self.open.range(..=(Reverse(self.replies), usize::MAX)) {
+            if let Open::Admitted(ticket @ Ticket { key: Some(_), .. }) = open {
+                self.facts.settle(self.contract, ticket, Fate::Unknown(String::new()));
+            }
+        }
         self.replies += 1;
-        for open in self.open.iter().filter(|open| open.may_be_done) {
-            open.flight.call.changes.iter().for_each(|id| self.run.memory.alter(id));
-        }
     }
 
-    fn check_attempts(&self) -> Option<Rejection> {
-        let code = self.run.check_attempts(self.contract, &self.run.tally)?;
-        Some(Rejection::new(code, "Every attempt for this message is spent. Make no further call."))
-    }
-
-    fn judge_text(&mut self, index: usize, text: String) {
+    fn judge_text(&mut self, index: usize, text: &str) {
         self.open_reply();
-        match self.check_attempts() {
-            Some(rejection) => self.run.reject_reply(rejection),
-            None => self.run.finish_with_text(self.contract, text),
-        }
-        self.keep_step(index);
+        let left = self.facts.check_attempts(self.contract).map_err(Rejected::from);
+        let judged = left.and_then(|()| self.facts.judge_text(self.contract, text));
+        self.facts.conclude("answer", judged);
+        self.copy_step(index);
     }
 
-    fn judge_calls(&mut self, mut calls: Vec<(usize, Call)>) {
+    fn judge_calls(&mut self, calls: Vec<(usize, Call)>) {
         self.open_reply();
-        calls.iter_mut().for_each(|(_, call)| self.restore_name(call));
-        let outside: Vec<_> = calls.iter().map(|(_, call)| self.check_outside(call)).collect();
-        let (is_refused, alone) = (outside.iter().any(Option::is_some), calls.len() == 1);
-        for (position, ((index, call), outside)) in calls.into_iter().zip(outside).enumerate() {
-            let mut proposal = Proposal::new(call, position, alone);
-            proposal.original = Original::Latest;
-            let barred = match outside {
-                Some((name, rejection)) => {
-                    proposal.call.tool = name;
-                    Some(rejection)
-                }
-                None if is_refused => Some(Rejection::new(
-                    code::REPLY_REFUSED,
-                    "Another call of this reply names a tool that you may not use, so none was made.",
-                )),
-                None => self.check_attempts(),
+        let (indices, mut calls): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
+        calls.iter_mut().for_each(|call| self.restore_name(call));
+        let is_refused = calls.iter().any(|call| self.check_known(call).is_err());
+        for (index, proposal) in indices.into_iter().zip(Proposal::each_of(calls)) {
+            let turn = if is_refused {
+                let why = "Another call of this reply names a tool that you may not use, so none was made.";
+                self.check_known(&proposal.call).and(Err(Rejection::new(Code::ReplyRefused, why)))
+            } else {
+                self.facts.check_attempts(self.contract)
             };
-            self.judge_call(index, proposal, barred);
+            let (id, place) = (proposal.call.id.clone(), (Reverse(self.replies), self.steps.len()));
+            let open = match self.contract.tools.get(&proposal.call.tool) {
+                Some(tool) => self.judge_tool(index, tool, proposal, turn),
+                None => self.judge_other(index, proposal, turn),
+            };
+            if let Some(step) = self.steps.last_mut() {
+                step.call_id = Some(id.clone());
+            }
+            self.open.insert(place, open);
+            self.by_id.insert((id, place));
         }
     }
 
@@ -126,128 +124,83 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// Naming a tool of the project as a final one does not get it past its checks.
-    fn is_final(&self, call: &Call) -> bool {
-        self.final_tools.contains(&call.tool)
-            && match check_closed_set(self.contract, std::slice::from_ref(call)) {
-                Some((_, code)) => code == code::UNKNOWN_TOOL,
-                None => call.finishes(),
+    /// The agent may call the closed set, Remit's finishing tools and its own final ones. Naming a
+    /// tool of the project as a final one does not get it past its checks.
+    fn check_known(&self, call: &Call) -> Checked {
+        match check_closed_set(self.contract, &call.tool) {
+            Err(Rejection { code: Code::UnknownTool, .. })
+                if call.finishes() || self.final_tools.contains(&call.tool) =>
+            {
+                Ok(())
             }
-    }
-
-    fn check_outside(&self, call: &Call) -> Option<(String, Rejection)> {
-        let (name, code) = check_closed_set(self.contract, std::slice::from_ref(call))
-            .filter(|_| !self.is_final(call))?;
-        let why =
-            format!("You may not use `{}`. Do not try it again; tell the user.", clip(&name, 64));
-        Some((name, Rejection::new(code, why)))
-    }
-
-    fn judge_call(&mut self, index: usize, proposal: Proposal, barred: Option<Rejection>) {
-        let tool = self.contract.tools.get(&proposal.call.tool);
-        let call = match (tool, barred) {
-            (Some(tool), barred) => self.judge_tool(index, tool, &proposal, barred),
-            (None, barred) => {
-                match barred {
-                    Some(rejection) => self.run.reject(&proposal, &[rejection], Detail::default()),
-                    None if self.is_final(&proposal.call) => {
-                        self.run
-                            .finish_with_text(self.contract, proposal.call.arguments.to_string());
-                    }
-                    None => self.run.finish_with_call(self.contract, &proposal),
-                }
-                self.keep_step(index);
-                Vetted::default()
-            }
-        };
-        let place = self.steps.len().saturating_sub(1);
-        let Some(step) = self.steps.last_mut() else { return };
-        step.call_id = Some(proposal.call.id.clone());
-        step.tool.clone_from(&proposal.call.tool);
-        let is_write = tool.is_some_and(|tool| tool.effect == Effect::Write);
-        self.open.push(Open {
-            flight: Flight { proposal, call, step: self.run.steps.len().saturating_sub(1) },
-            step: place,
-            reply: self.replies,
-            turn: self.run.memory.turn(),
-            may_be_done: is_write && step.verdict != Verdict::Rejected,
-        });
-    }
-
-    /// Returns the call as it would be taken in, should it turn out to have been made.
-    fn judge_tool(
-        &mut self,
-        index: usize,
-        tool: &Tool,
-        proposal: &Proposal,
-        barred: Option<Rejection>,
-    ) -> Vetted {
-        let (ruling, mut call, unchecked) = self.vet(tool, proposal);
-        let mut summary = None;
-        match barred.map_or(ruling, Ruling::Reject) {
-            Ruling::Reject(rejection) => {
-                self.run.reject_call(tool, proposal, call.clone(), rejection);
-                self.as_made(&mut call, &proposal.call.arguments);
-            }
-            ruling => {
-                let verdict = if matches!(ruling, Ruling::Allow) {
-                    Verdict::Allowed
-                } else {
-                    summary =
-                        Some(pending_call(&self.run.situation(self.contract), tool, &call).summary);
-                    Verdict::Awaiting
-                };
-                self.run.tally.charge(tool, &call);
-                self.run.push_step(&tool.name, verdict, Vec::new(), proposal.detail(&call));
-            }
+            checked => checked,
         }
-        if let Some(step) = self.keep_step(index) {
+    }
+
+    /// `turn` says whether a live run would have got as far as this call.
+    fn judge_tool(&mut self, index: usize, tool: &Tool, proposal: Proposal, turn: Checked) -> Open {
+        let (ruling, call) = self.facts.judge(self.contract, tool, &proposal);
+        let situation = Situation::new(self.contract, &self.facts);
+        let unchecked = situation.unchecked(tool, &call);
+        let ruling = turn.map_or_else(Ruling::Reject, |()| ruling);
+        let summary =
+            matches!(ruling, Ruling::Await).then(|| pending_call(&situation, tool, &call).summary);
+        let open = match ruling {
+            Ruling::Reject(rejection) => {
+                let ticket = self.facts.reject(proposal, call, rejection);
+                Open::Rejected(self.as_made(ticket))
+            }
+            // Nobody can be asked here, so a call that awaits a person is taken to have got a yes.
+            _ => Open::Admitted(self.facts.admit(tool, proposal, call)),
+        };
+        if let Some(step) = self.copy_step(index) {
+            if summary.is_some() {
+                step.verdict = Verdict::Awaiting;
+            }
             (step.unchecked, step.summary) = (unchecked, summary);
-            if step.verdict != Verdict::Rejected {
+            if let Open::Admitted(Ticket { call, .. }) = &open {
                 (step.arguments, step.commands) =
                     (Some(call.arguments.clone()), call.commands.clone());
             }
         }
-        call
+        open
     }
 
-    /// A write with no result counts as done, so that calls side by side cannot slip under a cap.
-    fn vet(&mut self, tool: &Tool, proposal: &Proposal) -> (Ruling, Vetted, Vec<String>) {
-        let (mut tally, done) = (self.run.tally.clone(), self.run.memory.writes.len());
-        for Open { flight, turn, .. } in self.open.iter().filter(|open| open.may_be_done) {
-            let (name, call) = (&flight.proposal.call.tool, &flight.call);
-            if *turn == self.run.memory.turn() {
-                tally.note_done(name, call);
-            }
-            self.run.memory.writes.push(DoneWrite {
-                tool: name.clone(),
-                arguments: call.arguments.clone(),
-                original: call.original.clone(),
-                result: Value::Null,
-            });
+    /// Judges a call that finishes, or that is outside the closed set.
+    fn judge_other(&mut self, index: usize, proposal: Proposal, turn: Checked) -> Open {
+        let judged = turn.map_err(Rejected::from).and_then(|()| self.judge_finish(&proposal));
+        let (is_outside, mut call) = (self.check_known(&proposal.call).is_err(), proposal.call);
+        if is_outside {
+            call.tool = outside_name(self.contract, &call.tool);
         }
-        let mut situation = self.run.situation(self.contract);
-        situation.unstated = self.unstated;
-        let (ruling, call) = situation.vet(&tally, &proposal.candidate(tool));
-        let unchecked = situation.unchecked(tool, &call);
-        self.run.memory.writes.truncate(done);
-        (ruling, call, unchecked)
+        self.facts.conclude(&call.tool, judged);
+        self.copy_step(index);
+        if is_outside { Open::Outside(call) } else { Open::Finishing(call.id) }
     }
 
-    /// A rejected call that ran all the same had the model's own values, and may not have got as
-    /// far as its `original`.
-    fn as_made(&self, call: &mut Vetted, given: &Value) {
+    fn judge_finish(&self, proposal: &Proposal) -> Result<Ending, Rejected> {
+        if self.final_tools.contains(&proposal.call.tool) {
+            return self.facts.judge_text(self.contract, &proposal.call.arguments.to_string());
+        }
+        self.facts.judge_finish(self.contract, proposal)
+    }
+
+    /// If the agent made a rejected call all the same, it sent the model's own values. The checks
+    /// may also have stopped before they looked up the record that the call alters.
+    fn as_made(&self, mut ticket: Ticket) -> Ticket {
+        let (call, given) = (&mut ticket.call, &ticket.proposal.call.arguments);
         if let (Value::Object(arguments), Value::Object(given)) = (&mut call.arguments, given) {
             arguments.extend(given.clone());
         }
-        if let Some(source) = call.changes.as_deref().and_then(|id| self.run.memory.trusted(id)) {
+        if let Some(source) = call.changes.as_deref().and_then(|id| self.facts.memory.trusted(id)) {
             call.original = source.record.clone();
         }
+        ticket
     }
 
-    /// Copies the step that the run has just recorded.
-    fn keep_step(&mut self, message_index: usize) -> Option<&mut Judged> {
-        let (step, detail) = self.run.steps.last()?;
+    /// Copies the step that has just been recorded.
+    fn copy_step(&mut self, message_index: usize) -> Option<&mut Judged> {
+        let (step, detail) = self.facts.steps.last()?;
         self.steps.push(Judged {
             message_index,
             call_id: None,
@@ -267,50 +220,45 @@ impl<'a> Replay<'a> {
     }
 
     /// Ids repeat and results go missing, so a result answers the latest reply that waits for its id.
+    /// A result with no id answers the latest reply that waits at all.
+    fn take_open(&mut self, id: &str) -> Option<(usize, Open)> {
+        let place = if id.is_empty() {
+            *self.open.first_key_value()?.0
+        } else {
+            let mut later = self.by_id.range((id.to_owned(), (Reverse(usize::MAX), 0))..);
+            later.next().filter(|(found, _)| found == id)?.1
+        };
+        let open = self.open.remove(&place)?;
+        let id = match &open {
+            Open::Admitted(ticket) | Open::Rejected(ticket) => &ticket.proposal.call.id,
+            Open::Outside(Call { id, .. }) | Open::Finishing(id) => id,
+        };
+        self.by_id.remove(&(id.clone(), place));
+        Some((place.1, open))
+    }
+
     fn take_result(&mut self, id: &str, result: Option<Value>) {
-        let waits = |open: &Open| id.is_empty() || open.flight.proposal.call.id == id;
-        let Some(reply) = self.open.iter().rfind(|open| waits(open)).map(|open| open.reply) else {
-            return;
-        };
-        let Some(at) = self.open.iter().position(|open| open.reply == reply && waits(open)) else {
-            return;
-        };
-        let Open { flight, step, may_be_done, .. } = self.open.remove(at);
+        let Some((step, open)) = self.take_open(id) else { return };
         if let Some(step) = self.steps.get_mut(step) {
             step.result = Some(if result.is_some() { Happened::Done } else { Happened::Failed });
         }
-        let (contract, call) = (self.contract, &flight.proposal.call);
-        match (contract.tools.get(&call.tool), result) {
-            (Some(tool), Some(result)) if tool.effect == Effect::Write => {
-                self.note_write(tool, &flight, ActionStatus::Done);
-                flight.call.changes.iter().for_each(|id| self.run.memory.alter(id));
-                self.run.take_in_write(contract, &flight, result);
+        match (open, result) {
+            (Open::Admitted(ticket) | Open::Rejected(ticket), Some(result)) => {
+                self.facts.settle(self.contract, &ticket, Fate::Done(result));
             }
-            (Some(tool), None) if may_be_done => {
-                self.note_write(tool, &flight, ActionStatus::Failed)
+            (Open::Admitted(ticket), None) => {
+                self.facts.settle(self.contract, &ticket, Fate::Failed(String::new()));
             }
-            (Some(tool), Some(_)) if tool.yields == Yields::Rules => {
-                self.run.advise(contract, tool, &flight)
-            }
-            (Some(_), result) => {
-                self.run.settle_read(contract, &flight, result.ok_or_else(String::new))
-            }
-            (None, Some(result)) if !call.finishes() && !self.is_final(call) => {
-                self.take_foreign(call, result)
-            }
-            (None, _) => {}
+            (Open::Outside(call), Some(result)) => self.take_outside(&call, result),
+            _ => {}
         }
     }
 
-    fn note_write(&mut self, tool: &Tool, flight: &Flight, status: ActionStatus) {
-        self.run.actions.push(Attempted::new(tool, flight.call.clone(), status, None));
-    }
-
     /// The model did see what a tool outside the closed set returned, so it did not make that up.
-    fn take_foreign(&mut self, call: &Call, result: Value) {
+    fn take_outside(&mut self, call: &Call, result: Value) {
         let Ok(anything) = Schema::new(json!({})) else { return };
         let tool = Tool::new(&call.tool, Effect::Read, anything);
-        Intake::new(self.contract, &tool, &call.arguments, self.run.now)
-            .take(&mut self.run.memory, result);
+        let intake = self.facts.intake(self.contract, &tool, &call.arguments);
+        intake.take(&mut self.facts.memory, result);
     }
 }

@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use remitrun_referee::{Charge, Contract, Memory, Next, Origin, Permit, Reply, Run, Written};
+use remitrun_referee::{Charge, Contract, Fate, Memory, Next, Origin, Permit, Reply, Run};
 use serde_json::{Value, json};
 
 use self::observer::Observer;
@@ -120,7 +120,7 @@ impl<'a> Driver<'a> {
                     let results = reads.iter().map(|read| {
                         let result = self.world.look_up(&read.tool, &read.arguments);
                         self.observer.read(&read.tool, &read.arguments, result.as_ref().ok());
-                        result
+                        result.map_or_else(Fate::Failed, Fate::Done)
                     });
                     run.handle_reads(contract, results.collect());
                 }
@@ -145,7 +145,7 @@ impl<'a> Driver<'a> {
         }
         let used = self.world.chance(90).then(|| self.world.random.u32(..=worst));
         self.observer.model_asked(worst, used.unwrap_or(worst));
-        run.settle(used.map_or(Charge::Unknown, |cents| Charge::Used {
+        run.handle_charge(used.map_or(Charge::Unknown, |cents| Charge::Used {
             input_tokens: 1,
             output_tokens: 1,
             cost: Some(dollars(cents)),
@@ -171,7 +171,7 @@ impl<'a> Driver<'a> {
         let luck = self.world.random.u8(..100);
         if luck < 15 {
             self.observer.written(&tool, &arguments, "failed", &Value::Null);
-            return run.handle_write(contract, permit, Written::Failed("no".into()));
+            return run.handle_write(contract, permit, Fate::Failed("no".into()));
         }
         let result = self.world.apply(&arguments);
         self.observer.written(
@@ -181,13 +181,13 @@ impl<'a> Driver<'a> {
             &result,
         );
         match luck {
-            ..19 => run.handle_write(contract, permit, Written::Unknown("timed out".into())),
+            ..19 => run.handle_write(contract, permit, Fate::Unknown("timed out".into())),
             19..23 => {
                 self.reload(contract, run);
                 self.count("crashed");
             }
             _ => {
-                run.handle_write(contract, permit, Written::Done(result));
+                run.handle_write(contract, permit, Fate::Done(result));
                 self.count(&format!("done:{tool}"));
             }
         }

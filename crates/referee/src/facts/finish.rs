@@ -1,0 +1,190 @@
+//! Judges the reply that would end a run, and decides the outcome and what the user is shown.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::{Facts, Proposal};
+use crate::compose::{self, Account};
+use crate::evidence::{Answer, Witnessed, words_of};
+use crate::vet::{Checked, Rejection, Situation, Unmet, require};
+use crate::{ActionStatus, Claim, Code, Contract, Detail, Outcome};
+
+/// How a run ends.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Ending {
+    pub(crate) outcome: Outcome,
+    pub(crate) reason: Option<Code>,
+    pub(crate) label: Option<String>,
+    pub(crate) text: String,
+    pub(crate) fields: Map<String, Value>,
+    pub(crate) claims: Vec<Claim>,
+}
+
+/// Why a reply may not end the run, with the checks on its claims.
+pub(crate) struct Rejected {
+    rejections: Vec<Rejection>,
+    claims: Vec<Claim>,
+}
+
+/// An answer that has passed its checks.
+#[derive(Default)]
+struct Accepted {
+    text: String,
+    fields: Map<String, Value>,
+    claims: Vec<Claim>,
+    /// Whether it passed only because the last read found nothing.
+    found_nothing: bool,
+}
+
+impl Facts {
+    /// Judges a reply that has no call.
+    pub(crate) fn judge_text(&self, contract: &Contract, text: &str) -> Result<Ending, Rejected> {
+        check_plain_text(contract, text)?;
+        Ok(self.answered(contract, Accepted { text: text.to_owned(), ..Accepted::default() }))
+    }
+
+    /// Judges a call of `answer`, `clarify`, `decline` or `hand_off`.
+    pub(crate) fn judge_finish(
+        &self,
+        contract: &Contract,
+        proposal: &Proposal,
+    ) -> Result<Ending, Rejected> {
+        check_alone(proposal)?;
+        let (tool, arguments) = (proposal.call.tool.as_str(), &proposal.call.arguments);
+        if let ("answer", Some(fields)) = (tool, &contract.answer) {
+            let answer = Answer::read(contract, fields, arguments)?;
+            return Ok(self.answered(contract, self.accept(contract, answer)?));
+        }
+        let text = words_of(arguments)?;
+        let (outcome, closing) = match tool {
+            "answer" => {
+                return Ok(self.answered(contract, Accepted { text, ..Accepted::default() }));
+            }
+            "clarify" => (Outcome::Clarified, text.as_str()),
+            "decline" => (Outcome::Declined, compose::DECLINED),
+            _ => (Outcome::HandedOff, compose::HANDED_OFF),
+        };
+        Ok(match self.check_nothing_stands() {
+            Ok(()) => Ending::new(outcome, None, text),
+            Err(Unmet) => self.in_own_words(outcome, None, closing),
+        })
+    }
+
+    /// Records the step of a reply that would end the run, and gives the ending if it passed.
+    pub(crate) fn conclude(
+        &mut self,
+        tool: &str,
+        judged: Result<Ending, Rejected>,
+    ) -> Option<Ending> {
+        let (ending, rejections, claims) = match judged {
+            Ok(ending) => (Some(ending), Vec::new(), Vec::new()),
+            Err(Rejected { rejections, claims }) => (None, rejections, claims),
+        };
+        self.add_step(tool, &rejections, Detail { claims, ..Detail::default() });
+        ending
+    }
+
+    /// An ending whose text Remit writes: what was done and not done, then the closing words.
+    pub(crate) fn in_own_words(
+        &self,
+        outcome: Outcome,
+        reason: Option<Code>,
+        closing: &str,
+    ) -> Ending {
+        Ending::new(outcome, reason, self.account().tell(closing))
+    }
+
+    fn accept(&self, contract: &Contract, mut answer: Answer<'_>) -> Result<Accepted, Rejected> {
+        use ActionStatus::{Denied, Done, Failed};
+        let wrote =
+            self.actions.iter().any(|action| matches!(action.status, Done | Failed | Denied));
+        let excused = wrote || self.last_read_was_empty;
+        let is_complete = match answer.check_complete() {
+            // An answer with no claim at all is rejected below, with the clearer code `no_evidence`.
+            Err(rejection) if !excused && answer.has_claims() => return Err(rejection.into()),
+            checked => checked.is_ok(),
+        };
+        let found_nothing = !(wrote || (answer.has_claims() && is_complete));
+        if found_nothing {
+            // Remit writes this reply itself, so the figures in the model's text need no check.
+            answer.text.clear();
+        }
+        let findings = self
+            .steps
+            .iter()
+            .flat_map(|(_, detail)| &detail.findings)
+            .chain(&self.advice)
+            .collect();
+        let witnessed = Witnessed { excused, findings, counts: &self.counts };
+        let (claims, rejections) = Situation::new(contract, self).judge_answer(&answer, &witnessed);
+        if !rejections.is_empty() {
+            return Err(Rejected { rejections, claims });
+        }
+        Ok(Accepted { text: answer.text, fields: answer.fields, claims, found_nothing })
+    }
+
+    fn answered(&self, contract: &Contract, answer: Accepted) -> Ending {
+        let is_prose = |name: &str| {
+            let field = contract.answer.as_ref().and_then(|fields| fields.get(name));
+            field.is_some_and(|field| field.prose)
+        };
+        let mut checked = answer.fields.clone();
+        checked.retain(|name, _| !is_prose(name));
+        let composed = |closing| Account { fields: Some(&checked), ..self.account() }.tell(closing);
+        let (text, fields) = if self.check_nothing_stands().is_err() || answer.found_nothing {
+            (composed(if answer.found_nothing { compose::FOUND_NOTHING } else { "" }), checked)
+        } else if let Some(reply) = &contract.reply {
+            let roots = [("fields", &json!(answer.fields)), ("input", &json!(self.request.input))];
+            (reply.render(&roots).unwrap_or_else(|| composed("")), answer.fields)
+        } else {
+            (answer.text, answer.fields)
+        };
+        let (outcome, reason) = self.outcome();
+        Ending { outcome, reason, label: self.label(), text, fields, claims: answer.claims }
+    }
+
+    /// If a write was rejected or failed, or the rules advised against one, Remit writes the reply
+    /// itself, so that the model cannot claim that it succeeded.
+    fn check_nothing_stands(&self) -> Checked<Unmet> {
+        require(self.standing().next().is_none() && self.advice.is_empty())
+    }
+
+    fn account(&self) -> Account<'_> {
+        let actions = self.done().chain(self.standing()).collect();
+        Account { fields: None, actions, advice: &self.advice }
+    }
+}
+
+impl Ending {
+    fn new(outcome: Outcome, reason: Option<Code>, text: String) -> Self {
+        Self { outcome, reason, label: None, text, fields: Map::new(), claims: Vec::new() }
+    }
+}
+
+impl From<Rejection> for Rejected {
+    fn from(rejection: Rejection) -> Self {
+        Self { rejections: vec![rejection], claims: Vec::new() }
+    }
+}
+
+fn check_plain_text(contract: &Contract, text: &str) -> Checked {
+    let why = match &contract.answer {
+        Some(_) => {
+            "The user is not shown plain text. Call a tool, or finish with `answer`, `clarify`, `decline` or `hand_off`."
+        }
+        None if text.trim().is_empty() => "Your reply was empty. Call a tool, or answer the user.",
+        None => return Ok(()),
+    };
+    Err(Rejection::new(Code::NoFinish, why))
+}
+
+fn check_alone(proposal: &Proposal) -> Checked {
+    if proposal.alone {
+        return Ok(());
+    }
+    let why = format!(
+        "`{}` must be the only call of its reply. Look at the other results, then make it again.",
+        proposal.call.tool
+    );
+    Err(Rejection::new(Code::FinishNotAlone, why))
+}
