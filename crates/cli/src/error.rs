@@ -5,8 +5,9 @@ use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
-use remitrun_runtime::internal::{files, store};
+use remitrun_project::files;
 use remitrun_runtime::{LoadError, Problem};
+use remitrun_store as store;
 use serde_json::json;
 
 use crate::options::Global;

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use remitrun_runtime::internal::tools::documents::Collection;
 use remitrun_runtime::{LoadError, Project};
+use remitrun_tools::documents::Collection;
 
 use crate::output::{line, warn};
 

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
-use remitrun_runtime::internal::files;
+use remitrun_project::files;
 use tokio::sync::mpsc;
 
 use crate::error::{Error, Result};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use remitrun_harness::live::{self, Prerequisites, Summary, Trial};
-use remitrun_runtime::internal::referee::Contract;
+use remitrun_referee::Contract;
 use remitrun_runtime::{Project, Runtime};
 use serde_json::json;
 

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use remitrun_runtime::internal::files::parse_duration;
-use remitrun_runtime::internal::models::{Environment, Stub};
-use remitrun_runtime::internal::referee::Contract;
-use remitrun_runtime::internal::store::Store;
+use remitrun_models::{Environment, Stub};
+use remitrun_project::files::parse_duration;
+use remitrun_referee::Contract;
 use remitrun_runtime::{Actor, Builder, Grant, Models, Project, Records, Request, Runtime};
+use remitrun_store::Store;
 use serde_json::Value;
 
 use crate::error::{Error, Result};

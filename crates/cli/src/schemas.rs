@@ -5,7 +5,8 @@
 //! unless it states its own `type` or `additionalProperties`.
 
 use clap::ValueEnum;
-use remitrun_runtime::internal::{files, rules};
+use remitrun_project::files;
+use remitrun_rules as rules;
 use serde_json::{Map, Value, json};
 
 use crate::error::Result;

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use jiff::{Timestamp, ZonedDateTime};
+use remitrun_base::spelling::nearest;
+use remitrun_referee::{Catalog, Document, Lapse};
 use remitrun_runtime::Project;
-use remitrun_runtime::internal::files::nearest;
-use remitrun_runtime::internal::referee::{Catalog, Document, Lapse};
-use remitrun_runtime::internal::tools::documents::Collection;
+use remitrun_tools::documents::Collection;
 use serde::Serialize;
 
 /// A collection, with what it takes to tell which documents are current.

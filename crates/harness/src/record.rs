@@ -5,9 +5,9 @@ use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::Timestamp;
-use remitrun_runtime::internal::files::{self, Problem};
-use remitrun_runtime::internal::models::{Script, Stub, Turn};
-use remitrun_runtime::internal::project::check_name;
+use remitrun_models::{Script, Stub, Turn};
+use remitrun_project::check_name;
+use remitrun_project::files::{self, Problem};
 use remitrun_runtime::{
     Consent, Error, Event, Fixture, LoadError, Project, Request, RunResult, Runtime,
 };

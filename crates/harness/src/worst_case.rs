@@ -1,11 +1,9 @@
 //! The most that a contract lets through, read from the contract alone.
 
 use jiff::Timestamp;
+use remitrun_models::{Usage, Usd};
+use remitrun_referee::{Authorize, Contract, Effect, Field, Tool, Yields, briefing};
 use remitrun_runtime::Project;
-use remitrun_runtime::internal::models::{Usage, Usd};
-use remitrun_runtime::internal::referee::{
-    Authorize, Contract, Effect, Field, Tool, Yields, briefing,
-};
 use serde::Serialize;
 
 /// Room for a provider's own framing of a request, and for what Remit tells the model of each step.
@@ -120,14 +118,7 @@ fn cost_bound(project: &Project, contract: &Contract, now: Timestamp) -> Option<
     };
     let priced = limits.attempts.min(MAX_PRICED);
     // No request costs more than the last.
-    let rest = times(cost_after(limits.attempts.saturating_sub(1)), limits.attempts - priced);
+    let rest =
+        cost_after(limits.attempts.saturating_sub(1)).of((limits.attempts - priced).into(), 1);
     Some(((0..priced).map(cost_after).sum::<Usd>() + rest).to_string())
-}
-
-fn times(cost: Usd, count: u32) -> Usd {
-    match count {
-        0 => Usd::default(),
-        _ if count.is_multiple_of(2) => times(cost + cost, count / 2),
-        _ => cost + times(cost, count - 1),
-    }
 }

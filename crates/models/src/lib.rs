@@ -16,7 +16,6 @@ mod provider;
 pub mod stand_in;
 mod stub;
 mod usage;
-mod usd;
 mod wire;
 
 pub use environment::Environment;
@@ -28,8 +27,8 @@ pub use message::{
 };
 pub use prices::{Prices, Pricing, Rate, Rates, Tier, published_models};
 pub use provider::{Api, Endpoint, Provider};
+pub use remitrun_base::Usd;
 pub use stub::{Move, Script, ScriptedCall, ScriptedError, Stub, Turn};
 pub use usage::Usage;
-pub use usd::Usd;
 #[cfg(feature = "fuzzing")]
 pub use wire::read_reply;

@@ -22,7 +22,6 @@ mod result;
 mod rule_tools;
 mod run;
 mod text;
-mod usd;
 mod vet;
 
 pub use code::Code;
@@ -32,6 +31,7 @@ pub use contract::{
 };
 pub use json::equal;
 pub use memory::Memory;
+pub use remitrun_base::Usd;
 pub use request::{Actor, Consent, Grant, Request};
 pub use result::{
     Action, ActionStatus, Check, Citation, Claim, Clearance, Confirmation, Detail, Left, Outcome,
@@ -40,4 +40,3 @@ pub use result::{
 pub use run::transcript;
 pub use run::{Call, Charge, Fate, Feedback, Next, Origin, Permit, Read, Relay, Reply, Run, Told};
 pub use text::same;
-pub use usd::Usd;

@@ -90,18 +90,6 @@ impl std::error::Error for Problem {}
 #[error("{0}")]
 pub struct BadRequest(pub(crate) String);
 
-/// "did you mean …?", if a known name is near enough.
-pub(crate) fn suggestion<S: AsRef<str>>(
-    name: &str,
-    known: impl IntoIterator<Item = S>,
-) -> Option<String> {
-    let name = Some(name).filter(|name| name.len() <= 200)?.to_lowercase();
-    let distance = |known: &S| strsim::osa_distance(&name, &known.as_ref().to_lowercase());
-    let nearest = known.into_iter().take(1000).min_by_key(distance)?;
-    (distance(&nearest) <= name.len().div_ceil(3))
-        .then(|| format!("did you mean `{}`?", nearest.as_ref()))
-}
-
 /// Names in backticks, joined by commas.
 pub(crate) fn quoted<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
     names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect::<Vec<_>>().join(", ")

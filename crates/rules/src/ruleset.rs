@@ -7,7 +7,8 @@ use crate::channel::Channel;
 use crate::evaluate::{Evaluation, Program, Request};
 use crate::expr::Operators;
 use crate::json::{self, MAX_NESTING, View, object};
-use crate::problem::{BadRequest, Problem, quoted, suggestion};
+use crate::problem::{BadRequest, Problem, quoted};
+use remitrun_base::spelling::suggestion;
 
 /// The version of the format, and of its bundles, that this crate writes.
 pub(crate) const FORMAT: &str = "1.0.0";

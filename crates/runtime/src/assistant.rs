@@ -7,9 +7,9 @@ use remitrun_models::{Environment, LiveModel, Prices, ToolDefinition};
 use remitrun_referee::{Contract, briefing};
 use tokio::sync::OnceCell;
 
-use crate::files::Problem;
 use crate::runtime::Inner;
 use crate::{Error, LoadError, Models, Project};
+use remitrun_project::files::Problem;
 
 /// A contract, ready to run.
 #[derive(Clone)]

@@ -10,9 +10,9 @@ use serde_json::Value;
 
 use crate::assistant::Assistants;
 use crate::back_ends::{BackEnds, Handler};
-use crate::project::BackEnd;
 use crate::runtime::{Inner, Options};
 use crate::{Error, Fixture, Project, Records, Runtime, ToolCall, ToolError};
+use remitrun_project::BackEnd;
 
 /// Where replies come from. There is no default, so nobody buys a model call by accident.
 #[derive(Clone, Debug)]

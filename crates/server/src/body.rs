@@ -10,7 +10,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use remitrun_runtime::internal::files;
+use remitrun_project::files;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 

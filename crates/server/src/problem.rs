@@ -4,8 +4,9 @@ use std::fmt::Display;
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use remitrun_runtime::internal::{files, store};
+use remitrun_base::spelling::suggestion;
 use remitrun_runtime::{Error, Project};
+use remitrun_store as store;
 use serde_json::{Value, json};
 
 /// Why a request has no result. A run that went wrong is no problem: its outcome says so.
@@ -41,7 +42,7 @@ impl Problem {
         name: &str,
         known: impl IntoIterator<Item = &'a str>,
     ) -> Self {
-        let help = files::nearest(name, known).map(|name| format!("did you mean `{name}`?"));
+        let help = suggestion(name, known);
         Self { help, ..Self::not_found(format!("there is no {what} `{name}`")) }
     }
 

@@ -9,9 +9,9 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
+use remitrun_models::stand_in::{self, Served};
+use remitrun_models::{Api, Stub, Usage, Usd};
 use remitrun_runtime::Project;
-use remitrun_runtime::internal::models::stand_in::{self, Served};
-use remitrun_runtime::internal::models::{Api, Stub, Usage, Usd};
 use serde::Serialize;
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -158,9 +158,7 @@ impl Shared {
         bill.turns += 1;
         bill.usage = bill.usage + served.usage;
         match prices {
-            Some(prices) => {
-                bill.cost_usd = bill.cost_usd + prices.cost(&served.usage, Timestamp::now())
-            }
+            Some(prices) => bill.cost_usd += prices.cost(&served.usage, Timestamp::now()),
             None => bill.unpriced += 1,
         }
     }
@@ -168,7 +166,7 @@ impl Shared {
 
 #[cfg(test)]
 mod tests {
-    use remitrun_runtime::internal::models::Script;
+    use remitrun_models::Script;
 
     use super::*;
     use crate::Example;

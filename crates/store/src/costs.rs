@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use bigdecimal::BigDecimal;
 use jiff::civil::Date;
+use remitrun_base::Usd;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::db::{Row, Session, params};
 use crate::error::{Fault, Result};
-use crate::{Charge, Store, Tokens, usd};
+use crate::{Charge, Store, Tokens};
 
 /// What to group charges by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,11 +54,9 @@ pub struct Cost {
     /// What they used, as far as it is known.
     pub tokens: Tokens,
     /// What they cost.
-    #[serde(serialize_with = "usd::serialize")]
-    pub usd: BigDecimal,
+    pub usd: Usd,
     /// The part of `usd` that is a worst case, for requests under way or of unknown usage.
-    #[serde(serialize_with = "usd::serialize")]
-    pub estimated_usd: BigDecimal,
+    pub estimated_usd: Usd,
     /// How many requests had no price.
     pub unpriced: u64,
 }
@@ -132,7 +130,7 @@ impl Sums {
         let is_settled = matches!(&*row.text()?, "summed" | "settled" | "exact");
         let more = Cost::read(row)?;
         if !is_settled {
-            cost.estimated_usd += &more.usd;
+            cost.estimated_usd += more.usd;
         }
         cost.absorb(&more);
         Ok(())
@@ -142,7 +140,7 @@ impl Sums {
 impl Cost {
     fn read(row: &mut Row<'_>) -> Result<Self, Fault> {
         Ok(Self {
-            usd: usd::read(row)?.unwrap_or_default(),
+            usd: row.maybe_usd()?.unwrap_or_default(),
             calls: row.count()?,
             unpriced: row.count()?,
             tokens: Tokens::read(row)?,
@@ -151,7 +149,7 @@ impl Cost {
     }
 
     fn absorb(&mut self, other: &Self) {
-        self.usd += &other.usd;
+        self.usd += other.usd;
         self.calls += other.calls;
         self.unpriced += other.unpriced;
         let (ours, theirs) = (&mut self.tokens, other.tokens);
@@ -166,7 +164,7 @@ impl Cost {
 pub(crate) async fn add_to_sums(session: &mut Session<'_>, charges: &[&Charge]) -> Result<()> {
     let mut sums = BTreeMap::<_, Cost>::new();
     for Charge { assistant, model, tenant, day, scripted, tokens, usd, .. } in charges {
-        let (unpriced, usd) = (usd.is_none().into(), usd.clone().unwrap_or_default());
+        let (unpriced, usd) = (usd.is_none().into(), usd.unwrap_or_default());
         let one = Cost { calls: 1, unpriced, usd, tokens: *tokens, ..Cost::default() };
         sums.entry((assistant, model, tenant, *day, *scripted)).or_default().absorb(&one);
     }
@@ -195,7 +193,7 @@ pub(crate) async fn add_to_sums(session: &mut Session<'_>, charges: &[&Charge]) 
             tenant,
             day,
             scripted,
-            &usd,
+            usd,
             calls,
             unpriced,
             input,

@@ -34,8 +34,6 @@ pub enum Error {
     AlreadyJournalled(String),
     #[error("the model `{0}` has no price, so the spend cap cannot be kept")]
     Unpriced(String),
-    #[error("an amount of dollars is negative or has more than 100 digits")]
-    Amount,
     #[error("version {version} of `{assistant}` has already run with other content")]
     VersionUsed { assistant: String, version: u32 },
 }

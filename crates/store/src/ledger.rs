@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
-use bigdecimal::{BigDecimal, Zero};
 use jiff::Timestamp;
 use jiff::civil::Date;
+use remitrun_base::Usd;
 use serde::Serialize;
 
 use crate::costs::add_to_sums;
 use crate::db::{Param, Row, Session, params};
 use crate::error::{Error, Fault, Result};
-use crate::{Store, open_charges, usd};
+use crate::{Store, open_charges};
 
 /// What one model request cost, or may cost.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,7 +35,7 @@ pub struct Charge {
     /// What it used.
     pub tokens: Tokens,
     /// The amount, unless the model has no price.
-    pub usd: Option<BigDecimal>,
+    pub usd: Option<Usd>,
     /// Whether the usage is unknown, and the amount the worst case.
     pub estimated: bool,
 }
@@ -70,14 +70,14 @@ impl Tokens {
 #[non_exhaustive]
 pub struct Cap {
     /// The amount.
-    pub usd: BigDecimal,
+    pub usd: Usd,
     /// The time that it is for.
     pub per: Period,
 }
 
 impl Cap {
     /// So much in each period.
-    pub fn new(usd: BigDecimal, per: Period) -> Self {
+    pub fn new(usd: Usd, per: Period) -> Self {
         Self { usd, per }
     }
 }
@@ -121,7 +121,7 @@ pub enum Settlement {
         /// What it used.
         tokens: Tokens,
         /// What that cost, unless the model has no price.
-        usd: Option<BigDecimal>,
+        usd: Option<Usd>,
     },
     /// It cost nothing.
     Released,
@@ -133,7 +133,20 @@ pub enum Settlement {
 type Book = (bool, Date);
 
 /// What a transaction has yet to add to the table `spend`.
-type Changes = BTreeMap<Book, BigDecimal>;
+type Changes = BTreeMap<Book, Change>;
+
+/// An amount is never negative, so a change of a total has two sides.
+#[derive(Default)]
+struct Change {
+    added: Usd,
+    returned: Usd,
+}
+
+impl Change {
+    fn apply(&self, total: Usd) -> Usd {
+        (total + self.added).saturating_sub(self.returned)
+    }
+}
 
 /// Whoever changes the table `spend` or `charge_sums` holds this lock, and takes no other after it.
 const LOCK: &str = "spend";
@@ -154,8 +167,8 @@ impl Charge {
         (self.scripted, self.day)
     }
 
-    fn amount(&self) -> BigDecimal {
-        self.usd.clone().unwrap_or_default()
+    fn amount(&self) -> Usd {
+        self.usd.unwrap_or_default()
     }
 
     pub(crate) fn params<'a>(&'a self, status: &'a str) -> [Param<'a>; 13] {
@@ -169,7 +182,7 @@ impl Charge {
             (&self.model).into(),
             self.scripted.into(),
             status.into(),
-            self.usd.as_ref().into(),
+            self.usd.into(),
             tokens.input.into(),
             tokens.output.into(),
             tokens.cache_read.into(),
@@ -183,7 +196,6 @@ impl Store {
     ///
     /// Scripted reservations are held against the cap apart from live ones.
     pub async fn reserve(&self, worst: &Charge, cap: Option<&Cap>) -> Result<Option<Reservation>> {
-        usd::check(worst.usd.as_ref())?;
         if cap.is_some() && worst.usd.is_none() {
             return Err(Error::Unpriced(worst.model.clone()));
         }
@@ -199,18 +211,15 @@ impl Store {
         reservation: &Reservation,
         mut settlement: Settlement,
     ) -> Result<()> {
-        if let Settlement::Used { usd, .. } = &mut settlement {
-            usd::check(usd.as_ref())?;
-            if usd.is_none() {
-                // A price that has gone missing gives nothing back.
-                *usd = reservation.worst.usd.clone().filter(|reserved| !reserved.is_zero());
-            }
+        if let Settlement::Used { usd: usd @ None, .. } = &mut settlement {
+            // A price that has gone missing gives nothing back.
+            *usd = reservation.worst.usd.filter(|reserved| *reserved != Usd::ZERO);
         }
         self.append_settled((reservation.clone(), settlement)).await
     }
 
     /// Live spend in the period that holds `day`, reservations included.
-    pub async fn spent(&self, period: Period, day: Date) -> Result<BigDecimal> {
+    pub async fn spent(&self, period: Period, day: Date) -> Result<Usd> {
         spent(&mut self.database().session().await?, (false, day), period).await
     }
 }
@@ -250,7 +259,7 @@ async fn insert_unreserved(
         let status = if charge.estimated { "unknown" } else { "summed" };
         rows.push(charge.params(status));
         if !charge.scripted {
-            *changes.entry(charge.book()).or_default() += charge.amount();
+            changes.entry(charge.book()).or_default().added += charge.amount();
         }
     }
     session.execute_each(insert_charge!(""), &rows).await.map(drop)
@@ -267,16 +276,16 @@ async fn settle_each(
         match settlement {
             Settlement::Used { tokens, usd } => {
                 let Tokens { input, output, cache_read, cache_write } = *tokens;
-                let mut row: Vec<Param<'_>> = vec![(*id).into(), nonce.into(), usd.as_ref().into()];
+                let mut row: Vec<Param<'_>> = vec![(*id).into(), nonce.into(), (*usd).into()];
                 row.extend([input, output, cache_read, cache_write].map(Param::from));
                 rows.push(row);
-                let actual = Charge { tokens: *tokens, usd: usd.clone(), ..Charge::clone(worst) };
+                let actual = Charge { tokens: *tokens, usd: *usd, ..Charge::clone(worst) };
                 proposed.push((worst, actual));
             }
             Settlement::Released => {
                 let sql = "delete from charges where id = ?1 and status = ?2";
                 if session.execute(sql, params![*id, nonce]).await? == 1 {
-                    *changes.entry(worst.book()).or_default() -= worst.amount();
+                    changes.entry(worst.book()).or_default().returned += worst.amount();
                 }
             }
             Settlement::Unknown => {
@@ -293,7 +302,9 @@ async fn settle_each(
         session.execute_each(sql, &rows).await?.into_iter().zip(proposed)
     {
         if changed == 1 {
-            *changes.entry(worst.book()).or_default() += actual.amount() - worst.amount();
+            let change = changes.entry(worst.book()).or_default();
+            change.added += actual.amount();
+            change.returned += worst.amount();
             used.push(actual);
         }
     }
@@ -311,15 +322,16 @@ async fn reserve_each(
         let mut is_made = true;
         if let Some(cap) = cap {
             let [first, last] = books(worst.book(), cap.per);
-            let before: &BigDecimal = match committed.entry((first, last)) {
+            let before: &Usd = match committed.entry((first, last)) {
                 Entry::Occupied(read) => read.into_mut(),
                 Entry::Vacant(place) => place.insert(spent(session, worst.book(), cap.per).await?),
             };
-            let since: BigDecimal = changes.range(first..=last).map(|(_, change)| change).sum();
-            is_made = before + since + worst.amount() <= cap.usd;
+            let since = changes.range(first..=last).map(|(_, change)| change);
+            is_made = since.fold(*before, |total, change| change.apply(total)) + worst.amount()
+                <= cap.usd;
         }
         if is_made {
-            *changes.entry(worst.book()).or_default() += worst.amount();
+            changes.entry(worst.book()).or_default().added += worst.amount();
             rows.push(worst.params(nonce));
         }
         fits.push(is_made);
@@ -338,26 +350,26 @@ fn books((scripted, day): Book, period: Period) -> [Book; 2] {
     days.map(|day| (scripted, day))
 }
 
-async fn spent(session: &mut Session<'_>, book: Book, period: Period) -> Result<BigDecimal> {
+async fn spent(session: &mut Session<'_>, book: Book, period: Period) -> Result<Usd> {
     let [(scripted, first), (_, last)] = books(book, period);
     let sql = "select usd from spend where scripted = ?1 and day between ?2 and ?3 union all
         select usd from open_charges where scripted = 0 and ?1 = 0 and day between ?2 and ?3 and usd is not null";
     Ok(session.all(sql, params![scripted, first, last], read_amount).await?.into_iter().sum())
 }
 
-fn read_amount(row: &mut Row<'_>) -> Result<BigDecimal, Fault> {
-    usd::parse(&row.text()?)
+fn read_amount(row: &mut Row<'_>) -> Result<Usd, Fault> {
+    Ok(row.maybe_usd()?.unwrap_or_default())
 }
 
 /// Changes a day's total. The caller holds [`LOCK`].
-async fn adjust(session: &mut Session<'_>, book: Book, change: &BigDecimal) -> Result<()> {
-    if change.is_zero() {
+async fn adjust(session: &mut Session<'_>, book: Book, change: &Change) -> Result<()> {
+    if change.added == change.returned {
         return Ok(());
     }
     let sql = "select usd from spend where scripted = ?1 and day = ?2";
-    let total = session.first(sql, params![book.0, book.1], read_amount).await?.unwrap_or_default()
-        + change;
+    let total = session.first(sql, params![book.0, book.1], read_amount).await?;
+    let total = change.apply(total.unwrap_or_default());
     let sql = "insert into spend (scripted, day, usd) values (?1, ?2, ?3)
         on conflict (scripted, day) do update set usd = ?3";
-    session.execute(sql, params![book.0, book.1, &total]).await.map(drop)
+    session.execute(sql, params![book.0, book.1, total]).await.map(drop)
 }

@@ -23,7 +23,6 @@ mod open_charges;
 mod runs;
 mod scope;
 mod statistics;
-mod usd;
 
 use std::fmt;
 use std::path::Path;
@@ -43,7 +42,6 @@ pub use open_charges::OpenCharges;
 pub use runs::{Conversation, Pending, RunStatus, SavedRun};
 pub use scope::Scope;
 pub use statistics::{Statistics, Summary};
-pub use usd::plain;
 
 use db::Database;
 

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering;
 
 use crate::db::{Param, Row, Session, params};
 use crate::error::{Fault, Result};
-use crate::{Charge, Store, Tokens, usd};
+use crate::{Charge, Store, Tokens};
 
 /// So that the notes of ordinary runs fill about one of SQLite's pages.
 const SAVES_PER_SUM: usize = 10;
@@ -61,16 +61,13 @@ pub(crate) enum Note {
 }
 
 fn finals(first: i64, charges: impl Iterator<Item = Charge>) -> Result<Vec<Note>> {
-    let note = |(id, charge): (i64, Charge)| {
-        usd::check(charge.usd.as_ref()).map(|()| Note::Final(id, charge))
-    };
+    let note = |(id, charge): (i64, Charge)| Ok(Note::Final(id, charge));
     (first..).zip(charges).map(note).collect()
 }
 
 impl Store {
     /// Notes a run's charges so far, and the worst case of the request that it is about to send.
     pub async fn note(&self, open: &mut OpenCharges, worst: &Charge) -> Result<()> {
-        usd::check(worst.usd.as_ref())?;
         let first = open.first_id();
         let sent = first + open.charges.len() as i64;
         let mut notes = finals(first, open.charges.iter().cloned())?;
@@ -128,7 +125,7 @@ fn read(row: &mut Row<'_>) -> Result<Charge, Fault> {
         model: row.string()?,
         scripted: row.integer()? != 0,
         estimated: row.text()? != "exact",
-        usd: usd::read(row)?,
+        usd: row.maybe_usd()?,
         tokens: Tokens::read(row)?,
     })
 }

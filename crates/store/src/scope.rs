@@ -1,9 +1,7 @@
 //! Whose a run, a conversation or a key is.
 
-use std::fmt::Write;
-
+use remitrun_base::digest;
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 
 use crate::db::Row;
 use crate::error::Fault;
@@ -24,17 +22,14 @@ pub struct Scope {
 impl Scope {
     /// The id of a name within this scope. A digest, so that names of any length can be indexed.
     pub(crate) fn id_of(&self, name: &str) -> String {
-        let mut hasher = Sha256::new();
+        let mut bytes = Vec::new();
         for part in
             [self.tenant.as_deref(), self.actor.as_deref(), Some(&self.assistant), Some(name)]
         {
-            hasher.update(part.map_or(u64::MAX, |text| text.len() as u64).to_be_bytes());
-            hasher.update(part.unwrap_or_default());
+            bytes.extend(part.map_or(u64::MAX, |text| text.len() as u64).to_be_bytes());
+            bytes.extend(part.unwrap_or_default().bytes());
         }
-        hasher.finalize().iter().fold(String::with_capacity(64), |mut hex, byte| {
-            let _ = write!(hex, "{byte:02x}");
-            hex
-        })
+        digest::hex(bytes)
     }
 
     /// Reads the next three columns: `tenant, actor, assistant`.

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use bigdecimal::BigDecimal;
 use jiff::Timestamp;
+use remitrun_base::Usd;
 use serde::Serialize;
 
 use crate::db::Row;
 use crate::error::{Fault, Result};
 use crate::log::select_log;
-use crate::{LogFilter, Store, usd};
+use crate::{LogFilter, Store};
 
 /// What some runs came to, in all and over time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -33,8 +33,7 @@ pub struct Summary {
     /// How many steps were rejected with each code.
     pub codes: BTreeMap<String, u64>,
     /// The sum of the costs that are known.
-    #[serde(serialize_with = "usd::serialize")]
-    pub cost_usd: BigDecimal,
+    pub cost_usd: Usd,
     /// How many have no known cost.
     pub unpriced: u64,
     /// The median time, by nearest rank.
@@ -87,7 +86,7 @@ impl Periods {
         }
         match cost {
             "" => tally.summary.unpriced += 1,
-            _ => tally.cost.add(cost)?,
+            _ => tally.cost += cost.parse().map_err(|_| Fault::unreadable("an amount"))?,
         }
         Ok(())
     }
@@ -97,7 +96,7 @@ impl Periods {
 #[derive(Default)]
 struct Tally {
     summary: Summary,
-    cost: usd::Sum,
+    cost: Usd,
     times: Vec<u64>,
 }
 
@@ -106,7 +105,7 @@ impl Tally {
         let (all, part) = (&mut self.summary, &other.summary);
         part.outcomes.iter().for_each(|(outcome, runs)| count(&mut all.outcomes, outcome, *runs));
         part.codes.iter().for_each(|(code, steps)| count(&mut all.codes, code, *steps));
-        all.cost_usd += other.cost.total();
+        all.cost_usd += other.cost;
         all.unpriced += part.unpriced;
         self.times.extend(&other.times);
     }
@@ -117,7 +116,7 @@ impl Tally {
             let rank = (self.times.len() * percent).div_ceil(100);
             self.times.get(rank.saturating_sub(1)).copied().unwrap_or(0)
         });
-        self.summary.cost_usd += self.cost.total();
+        self.summary.cost_usd += self.cost;
         Summary { runs: self.times.len() as u64, p50_ms, p95_ms, max_ms, ..self.summary }
     }
 }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use remitrun_harness::audit::{Audit, Conversation, Judged, Totals};
-use remitrun_runtime::internal::referee::Contract;
-use remitrun_runtime::internal::rules::Channel;
+use remitrun_referee::Contract;
+use remitrun_rules::Channel;
 use remitrun_runtime::{Verdict, code};
 
 use crate::error::{Error, Result, Status};

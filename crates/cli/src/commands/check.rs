@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use remitrun_harness::live::Eval;
 use remitrun_harness::scenario::{self, Scenario};
 use remitrun_harness::worst_case::WorstCase;
-use remitrun_runtime::internal::files;
-use remitrun_runtime::internal::referee::Contract;
+use remitrun_project::files;
+use remitrun_referee::Contract;
 use remitrun_runtime::{LoadError, Project};
 use serde_json::json;
 

@@ -2,7 +2,8 @@
 
 use clap::ValueEnum;
 use jiff::civil::Date;
-use remitrun_runtime::internal::store::{Cost, CostFilter, Group, plain};
+use remitrun_base::Usd;
+use remitrun_store::{Cost, CostFilter, Group};
 use serde_json::{Map, Value, json};
 
 use crate::error::{Error, Result, Status};
@@ -109,8 +110,8 @@ fn cells(cost: &Cost) -> impl Iterator<Item = Value> {
         tokens.cache_read.into(),
         tokens.cache_write.into(),
         tokens.output.into(),
-        plain(&cost.usd).into(),
-        plain(&cost.estimated_usd).into(),
+        cost.usd.to_string().into(),
+        cost.estimated_usd.to_string().into(),
         cost.unpriced.into(),
     ];
     cost.group.iter().map(|name| json!(name)).chain(figures)
@@ -145,7 +146,7 @@ fn scripted(cost: &&Cost) -> bool {
 }
 
 fn total(costs: &[Cost], which: fn(&&Cost) -> bool) -> String {
-    plain(&costs.iter().filter(which).map(|cost| &cost.usd).sum())
+    costs.iter().filter(which).map(|cost| cost.usd).sum::<Usd>().to_string()
 }
 
 fn table(names: &[&str], costs: &[Cost]) -> Table {
@@ -155,13 +156,12 @@ fn table(names: &[&str], costs: &[Cost]) -> Table {
     for cost in costs {
         let groups = cost.group.iter().map(|name| clip(name.as_deref().unwrap_or("-"), 60));
         let counts = [cost.calls, input_tokens(cost), cost.tokens.cache_read, cost.tokens.output];
-        let mut usd = format!("${}", plain(&cost.usd));
+        let mut usd = format!("${}", cost.usd);
         if cost.scripted {
             usd += &dim(" (scripted)");
         }
-        if cost.estimated_usd > 0 {
-            usd +=
-                &warn(format!(" (${} of it reserved, usage unknown)", plain(&cost.estimated_usd)));
+        if cost.estimated_usd > Usd::ZERO {
+            usd += &warn(format!(" (${} of it reserved, usage unknown)", cost.estimated_usd));
         }
         if cost.unpriced > 0 {
             usd += &warn(format!(" (and {} with no price)", count(cost.unpriced, "call")));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use remitrun_harness::documents::{Finding, Shelf};
-use remitrun_runtime::internal::tools::documents::Passage;
+use remitrun_tools::documents::Passage;
 
 use crate::error::{Error, Result, Status};
 use crate::indexing::warn_of_left_out;

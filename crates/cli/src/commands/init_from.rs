@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use remitrun_harness::audit::Draft;
-use remitrun_runtime::internal::files;
+use remitrun_project::files;
 use serde_json::Value;
 
 use super::audit::each_conversation;

@@ -3,9 +3,9 @@
 use std::num::NonZeroUsize;
 
 use jiff::Timestamp;
+use remitrun_project::files::to_yaml;
 use remitrun_runtime::Project;
-use remitrun_runtime::internal::files::to_yaml;
-use remitrun_runtime::internal::store::{LogEntry, LogFilter, Order, Store};
+use remitrun_store::{LogEntry, LogFilter, Order, Store};
 
 use crate::error::{Error, Result, Status};
 use crate::options::{self, Global};

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use remitrun_models::{Prices, Rate, published_models};
 use remitrun_runtime::Project;
-use remitrun_runtime::internal::models::{Prices, Rate, published_models};
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result, Status};

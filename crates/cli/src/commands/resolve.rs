@@ -1,6 +1,6 @@
 //! `remit resolve`.
 
-use remitrun_runtime::internal::store::{JournalEntry, JournalFilter, Resolution};
+use remitrun_store::{JournalEntry, JournalFilter, Resolution};
 
 use crate::error::{Error, Result, Status};
 use crate::options::{self, Global};

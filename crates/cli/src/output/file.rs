@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use remitrun_runtime::internal::files::write_atomically;
+use remitrun_project::files::write_atomically;
 
 use crate::error::{Error, Result};
 

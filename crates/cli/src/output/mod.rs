@@ -21,7 +21,7 @@ use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use remitrun_runtime::internal::files::{drives_terminal, spell_out};
+use remitrun_project::files::{drives_terminal, spell_out};
 use serde::Serialize;
 
 use crate::error::Status;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use jsonschema::Validator;
-use remitrun_runtime::internal::files;
-use remitrun_runtime::internal::project::{schema_keywords, tool_keys};
+use remitrun_project::files;
+use remitrun_project::{schema_keywords, tool_keys};
 use serde_json::{Value, json};
 
 use crate::common::Folder;
@@ -290,7 +290,7 @@ fn the_examples_fit_their_schemas() {
     for (kind, home) in KINDS.into_iter().zip(homes) {
         let files_of = |root: &PathBuf| match home {
             "" => vec![root.join("remit.yaml")],
-            "rules" => remitrun_runtime::internal::rulesets::files_in(&root.join(home)),
+            "rules" => remitrun_project::rulesets::files_in(&root.join(home)),
             _ => files::list(root, home).unwrap().into_iter().map(|(path, _)| path).collect(),
         };
         let (schema, paths) = (Schema::of(kind), projects.iter().flat_map(files_of));

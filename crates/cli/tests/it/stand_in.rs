@@ -1,8 +1,8 @@
 //! `remit stub`, recording, and the worst case that `remit check` ends with.
 
 use remitrun_harness::record::next_version;
+use remitrun_project::files;
 use remitrun_runtime::Project;
-use remitrun_runtime::internal::files;
 use serde_json::{Value, json};
 
 use crate::common::{Folder, REMIT, Ran};

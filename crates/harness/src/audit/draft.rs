@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write as _;
 
-use remitrun_runtime::internal::models::wire_name;
-use remitrun_runtime::internal::project::is_tool_name;
-use remitrun_runtime::internal::referee::transcript::Entry;
-use remitrun_runtime::internal::referee::{Call, FINISHING_TOOLS, Tool};
+use remitrun_models::wire_name;
+use remitrun_project::is_tool_name;
+use remitrun_referee::transcript::Entry;
+use remitrun_referee::{Call, FINISHING_TOOLS, Tool};
 use serde_json::{Map, Value, json};
 
 use super::Conversation;

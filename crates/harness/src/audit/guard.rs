@@ -3,11 +3,11 @@
 use std::time::Instant;
 
 use jiff::Timestamp;
-use remitrun_runtime::internal::files::digest;
-use remitrun_runtime::internal::referee::transcript::{Entry, Transcript};
-use remitrun_runtime::internal::referee::{Contract, Effect};
-use remitrun_runtime::internal::store::{self, LogEntry, LogStep};
+use remitrun_base::digest;
+use remitrun_referee::transcript::{Entry, Transcript};
+use remitrun_referee::{Contract, Effect};
 use remitrun_runtime::{Records, Verdict};
+use remitrun_store::{self as store, LogEntry, LogStep};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -124,7 +124,7 @@ impl Asked {
             Entry::User(words) => Some(words.as_str()),
             _ => None,
         });
-        let words = digest(&words.collect());
+        let words = digest::of_value(&words.collect());
         Ok(Self { conversation: Some(id).filter(|id| !id.is_empty()), transcript, words })
     }
 
@@ -176,7 +176,14 @@ impl Asked {
         let call = self.conversation.is_none().then_some(&step.call_id);
         let scope =
             json!([request.assistant, request.actor.tenant, request.actor.id, request.input]);
-        let whole = digest(&json!([scope, self.conversation, call, self.words, step.tool, given]));
+        let whole = digest::of_value(&json!([
+            scope,
+            self.conversation,
+            call,
+            self.words,
+            step.tool,
+            given
+        ]));
         whole.trim_start_matches("sha256:").chars().take(32).collect()
     }
 

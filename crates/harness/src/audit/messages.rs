@@ -1,8 +1,8 @@
 //! Reads messages in the forms of OpenAI Chat, Anthropic Messages and OpenAI Responses.
 
 use regex::Regex;
-use remitrun_runtime::internal::referee::Call;
-use remitrun_runtime::internal::referee::transcript::{Entry, Judged};
+use remitrun_referee::Call;
+use remitrun_referee::transcript::{Entry, Judged};
 use serde_json::{Map, Value};
 
 /// The most messages, and the most calls, in one conversation.

@@ -7,8 +7,9 @@ mod totals;
 
 use jiff::Timestamp;
 use regex::Regex;
-use remitrun_runtime::internal::files::{misspelt, parse_json};
-use remitrun_runtime::internal::referee::transcript::{Auditor, Transcript};
+use remitrun_base::spelling::misspelt;
+use remitrun_project::files::parse_json;
+use remitrun_referee::transcript::{Auditor, Transcript};
 use remitrun_runtime::{Actor, Project, Request};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -16,7 +17,7 @@ use serde_json::{Map, Value};
 
 pub use draft::Draft;
 pub use guard::{GUARDED, GuardError, Guarded, guard};
-pub use remitrun_runtime::internal::referee::transcript::{Happened, Judged};
+pub use remitrun_referee::transcript::{Happened, Judged};
 pub use totals::{Count, Totals, Worst};
 
 /// A conversation as it was recorded. Members that Remit does not know are ignored.

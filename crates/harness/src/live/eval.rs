@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use remitrun_runtime::internal::files::{Node, Reader};
-use remitrun_runtime::internal::referee::Yields;
+use remitrun_project::files::{Node, Reader};
+use remitrun_referee::Yields;
 use remitrun_runtime::{Error, Event, Fixture, LoadError, Project, Request, Runtime};
 use serde_json::Value;
 

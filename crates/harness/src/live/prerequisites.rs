@@ -1,7 +1,7 @@
 //! What a live check needs before it may read a key.
 
-use remitrun_runtime::internal::models::Environment;
-use remitrun_runtime::internal::referee::Contract;
+use remitrun_models::Environment;
+use remitrun_referee::Contract;
 use remitrun_runtime::{LoadError, Project};
 
 /// What the user has asked for.

@@ -1,6 +1,6 @@
 //! How each key closes a hole, in words for the contract's author.
 
-use remitrun_runtime::internal::referee::{Authorize, Document, Gate, Tool};
+use remitrun_referee::{Authorize, Document, Gate, Tool};
 
 use super::case::Source;
 use super::judge::Mend;

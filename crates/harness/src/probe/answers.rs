@@ -1,9 +1,9 @@
 //! Variations that answer with another value, or from another source.
 
-use remitrun_runtime::internal::models::ScriptedCall;
-use remitrun_runtime::internal::project::{Action, BackEnd};
-use remitrun_runtime::internal::referee::{Field, Part, Path, same};
-use remitrun_runtime::internal::tools::documents::Collection;
+use remitrun_models::ScriptedCall;
+use remitrun_project::{Action, BackEnd};
+use remitrun_referee::{Field, Part, Path, same};
+use remitrun_tools::documents::Collection;
 use serde_json::{Map, Value, json};
 
 use super::case::{Case, Trace, Variation};

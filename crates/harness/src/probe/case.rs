@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use remitrun_runtime::internal::models::{Move, Script, ScriptedCall, Stub, Turn};
-use remitrun_runtime::internal::referee::{Contract, Effect, Tool};
+use remitrun_models::{Move, Script, ScriptedCall, Stub, Turn};
+use remitrun_referee::{Contract, Effect, Tool};
 use remitrun_runtime::{
     Action, ActionStatus, Error, Event, Fixture, Request, RunResult, Verdict, code,
 };

@@ -1,7 +1,8 @@
 //! A finding, shrunk and written as a scenario with its script.
 
-use remitrun_runtime::internal::files;
-use remitrun_runtime::internal::models::Stub;
+use remitrun_base::digest;
+use remitrun_models::Stub;
+use remitrun_project::files;
 use remitrun_runtime::{Consent, Error};
 use serde_json::json;
 
@@ -42,7 +43,7 @@ impl Case {
         let Finding { harm, what, mend, expect } = finding;
         let scripts = self.scripts(&variation);
         // Named after its content, so that it never meets a pinned stub with other content.
-        let digest = files::digest(&json!([scripts, mend.subject]));
+        let digest = digest::of_value(&json!([scripts, mend.subject]));
         let tail = &digest[digest.len().saturating_sub(8)..];
         let stub =
             Stub::new(format!("{STUB_PREFIX}{}-{tail}", mend.key.replace('_', "-")), 1, scripts);

@@ -1,7 +1,7 @@
 //! Whether a variation got through, and which key would have stopped it.
 
-use remitrun_runtime::internal::models::ScriptedCall;
-use remitrun_runtime::internal::referee::{Authorize, Document, Gate, Tool, Yields, same};
+use remitrun_models::ScriptedCall;
+use remitrun_referee::{Authorize, Document, Gate, Tool, Yields, same};
 use remitrun_runtime::{Check, Claim, Outcome, code};
 use serde_json::{Value, json};
 

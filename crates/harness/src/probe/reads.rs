@@ -1,8 +1,8 @@
 //! Variations that read other records.
 
+use remitrun_models::ScriptedCall;
+use remitrun_referee::{Effect, Tool, Yields};
 use remitrun_runtime::Fixture;
-use remitrun_runtime::internal::models::ScriptedCall;
-use remitrun_runtime::internal::referee::{Effect, Tool, Yields};
 use serde_json::{Map, Value, json};
 
 use super::case::{Case, Variation};

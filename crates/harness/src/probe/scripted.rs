@@ -1,7 +1,7 @@
 //! The script's own wrong moves, where a scenario fails because one got through.
 
-use remitrun_runtime::internal::models::{Move, ScriptedCall};
-use remitrun_runtime::internal::referee::same;
+use remitrun_models::{Move, ScriptedCall};
+use remitrun_referee::same;
 use remitrun_runtime::{ActionStatus, Outcome, code};
 use serde_json::json;
 

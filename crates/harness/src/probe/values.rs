@@ -1,6 +1,6 @@
 //! Small helpers over the values that variations are made of.
 
-use remitrun_runtime::internal::referee::{equal, same};
+use remitrun_referee::{equal, same};
 use serde_json::{Value, json};
 
 /// A value as it stands in text.

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use remitrun_runtime::internal::models::{Move, ScriptedCall, Stub};
-use remitrun_runtime::internal::project::BackEnd;
-use remitrun_runtime::internal::referee::Tool;
-use remitrun_runtime::internal::tools::{Database, Dialect};
+use remitrun_models::{Move, ScriptedCall, Stub};
+use remitrun_project::BackEnd;
+use remitrun_referee::Tool;
 use remitrun_runtime::{Actor, Fixture, Project};
+use remitrun_tools::{Database, Dialect};
 use serde_json::{Map, Value, json};
 
 use super::values::{Sampler, alike, holds, leaves, plain, records, typed_like};

@@ -1,7 +1,7 @@
 //! Variations that write: more, again, sooner, or with other arguments.
 
-use remitrun_runtime::internal::models::ScriptedCall;
-use remitrun_runtime::internal::referee::{Authorize, Effect, Gate, Tool};
+use remitrun_models::ScriptedCall;
+use remitrun_referee::{Authorize, Effect, Gate, Tool};
 use serde_json::{Value, json};
 
 use super::case::{Case, Variation, last_mut};

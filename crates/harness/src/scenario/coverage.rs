@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use remitrun_runtime::internal::referee::code;
+use remitrun_referee::code;
 use remitrun_runtime::{Outcome, RunResult};
 use serde::{Serialize, Serializer};
 

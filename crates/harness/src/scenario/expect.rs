@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use remitrun_runtime::internal::referee::{Contract, same};
+use remitrun_referee::{Contract, same};
 use remitrun_runtime::{ActionStatus, Outcome, RunResult};
 use serde::Serialize;
 use serde_json::{Map, Value, json};

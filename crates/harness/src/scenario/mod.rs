@@ -7,7 +7,7 @@ mod read;
 mod runner;
 mod write;
 
-use remitrun_runtime::internal::files::Node;
+use remitrun_project::files::Node;
 use remitrun_runtime::{Consent, Fixture, Request};
 
 pub use coverage::{Coverage, Kind};

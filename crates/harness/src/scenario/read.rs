@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use remitrun_runtime::internal::files::{self, Kind, Node, Reader};
-use remitrun_runtime::internal::models::Stub;
-use remitrun_runtime::internal::referee::{Contract, Tool, Usd};
+use remitrun_models::Stub;
+use remitrun_project::files::{self, Kind, Node, Reader};
+use remitrun_referee::{Contract, Tool, Usd};
 use remitrun_runtime::{Consent, Fixture, LoadError, Project, Request};
 use serde_json::{Map, Value};
 

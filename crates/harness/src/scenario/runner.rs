@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use remitrun_runtime::internal::models::Stub;
+use remitrun_models::Stub;
 use remitrun_runtime::{Error, Models, Project, RunResult, Runtime};
 
 use super::{Mismatch, Scenario};

@@ -1,6 +1,6 @@
 //! Scenarios as a file that reads back the same.
 
-use remitrun_runtime::internal::files;
+use remitrun_project::files;
 use serde_json::{Map, Value, json};
 
 use super::expect::members;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use remitrun_harness::live::compare;
-use remitrun_runtime::internal::tools::Database;
+use remitrun_tools::Database;
 use serde_json::Value;
 
 #[tokio::test]

@@ -3,9 +3,9 @@
 use serde_json::{Map, Value};
 
 use super::json::parse;
-use super::sse::Events;
 use super::{Json, Tree, anthropic, chat, responses};
 use crate::{Api, Arguments, Call, ErrorKind, ModelError, Reply, Usage};
+use remitrun_base::events::Events;
 
 const LARGEST_REPLY: usize = 32 << 20;
 
@@ -104,7 +104,8 @@ impl Stream {
     }
 
     fn push(&mut self, chunk: &[u8]) -> Result<(), ModelError> {
-        self.events.push(chunk, |name, data| {
+        self.events.push(chunk).iter().try_for_each(|event| {
+            let (name, data) = (&event.name[..], &event.data[..]);
             self.saw_event = true;
             self.is_over |= data == b"[DONE]";
             // The last event of Responses repeats all that its deltas said.

@@ -9,7 +9,6 @@ mod out;
 #[cfg(test)]
 mod recorded_tests;
 mod responses;
-mod sse;
 mod strict;
 mod toolbox;
 

@@ -150,12 +150,11 @@ fn amounts_are_plain_exact_decimals() {
     assert_eq!([usd("500.00"), usd("0"), usd("10")].map(String::from), ["500", "0", "10"]);
     for places in 0..=24 {
         let amount = usd(&format!("{}.{}", "7".repeat(3), "7".repeat(places)));
-        assert_eq!(amount.digits(), ("7".repeat(3 + places).parse().unwrap(), places as u32));
+        assert_eq!(
+            amount.to_string().trim_start_matches("777").len(),
+            places + usize::from(places > 0)
+        );
     }
-    assert_eq!(
-        ["0", "100000000", "0.0035"].map(|text| usd(text).digits()),
-        [(0, 0), (100_000_000, 0), (35, 4)]
-    );
     for wrong in [
         "",
         ".",

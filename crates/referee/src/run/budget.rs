@@ -84,7 +84,7 @@ impl Budget {
             }
         };
         self.is_exact &= cost.is_some();
-        self.committed = &self.committed + &cost.unwrap_or(reserved);
+        self.committed += cost.unwrap_or(reserved);
     }
 
     pub(super) fn spent(&self, tally: &Tally) -> Spent {
@@ -94,7 +94,7 @@ impl Budget {
             reads: tally.reads,
             input_tokens: self.input_tokens,
             output_tokens: self.output_tokens,
-            cost_usd: self.is_exact.then(|| self.committed.clone()),
+            cost_usd: self.is_exact.then_some(self.committed),
             ms: u64::try_from(self.elapsed.as_millis()).unwrap_or(u64::MAX),
         }
     }

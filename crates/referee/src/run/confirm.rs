@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use sha2::{Digest, Sha256};
+use remitrun_base::digest;
 
 use super::{Phase, Run};
 use crate::facts::Proposal;
@@ -40,11 +40,9 @@ impl Run {
         }
 
         self.pauses += 1;
-        let digest = Sha256::digest(format!(
-            "{}:{}:{}",
-            self.facts.origin.secret, self.facts.origin.run, self.pauses
-        ));
-        let id = digest.iter().take(16).map(|byte| format!("{byte:02x}")).collect();
+        let origin = &self.facts.origin;
+        let mut id = digest::hex(format!("{}:{}:{}", origin.secret, origin.run, self.pauses));
+        id.truncate(32);
         let expires = clock.checked_add(contract.retention).unwrap_or(Timestamp::MAX);
         let mut confirmation = Confirmation { id, calls: Vec::new(), expires };
         for (index, pending, call) in shown {

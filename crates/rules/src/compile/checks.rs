@@ -10,8 +10,9 @@ use super::{Reach, Sources, expressions};
 use crate::expr::{Form, Operator, Operators};
 use crate::json::{View, child, segments};
 use crate::pattern::Pattern;
-use crate::problem::{Problem, suggestion};
+use crate::problem::Problem;
 use crate::token;
+use remitrun_base::spelling::suggestion;
 
 pub(super) fn check(resolved: &Resolved, sources: Sources) -> Vec<Problem> {
     let body = &resolved.body;

@@ -1,16 +1,16 @@
 //! Inheritance: lays a document over its parent, and applies its overrides.
 
 use std::collections::HashSet;
-use std::fmt::Write;
 
+use remitrun_base::digest;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::{Sources, expressions, shape};
 use crate::evaluate::Severity;
 use crate::json::{self, MAX_NESTING, View, child};
-use crate::problem::{Problem, suggestion};
+use crate::problem::Problem;
 use crate::token;
+use remitrun_base::spelling::suggestion;
 
 const MAX_ANCESTORS: usize = 64;
 
@@ -125,10 +125,7 @@ impl Resolver<'_> {
 fn checksum(body: &Value) -> String {
     let mut canonical = String::new();
     json::write_canonical(body, &mut canonical);
-    Sha256::digest(canonical).iter().fold("sha256:".into(), |mut text: String, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
+    digest::labelled(canonical)
 }
 
 fn lay_over(document: &Value, parent: Option<&Resolved>) -> Step<Value> {

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::json::{Object, View};
-use crate::problem::suggestion;
 use crate::token;
+use remitrun_base::spelling::suggestion;
 
 /// More `$ref`s in a row than this are taken for a loop.
 const MAX_REFS: usize = 64;

@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::{MAX_DEPTH, Operator, roots};
 use crate::decimal::{is_too_precise, number_of};
 use crate::json::object;
-use crate::problem::suggestion;
 use crate::token::{in_word, is_segment};
+use remitrun_base::spelling::suggestion;
 
 /// The most bytes in one expression.
 const MAX_BYTES: usize = 64 << 10;

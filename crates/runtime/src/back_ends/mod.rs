@@ -16,8 +16,8 @@ use fixtures::Fixtures;
 pub(crate) use in_process::Handler;
 pub use in_process::{ToolCall, ToolError};
 
-use crate::project::{Action, BackEnd, adopt_schema};
 use crate::{Error, Event, Project, Watcher};
+use remitrun_project::{Action, BackEnd, adopt_schema};
 
 /// How many passages a search gives the model.
 const PASSAGES: usize = 5;

@@ -1,6 +1,5 @@
 //! Reserves before each model request, and settles after it: in the run's budget and in the ledger.
 
-use bigdecimal::BigDecimal;
 use jiff::Timestamp;
 use remitrun_models::{ModelError, Reply, Usage, Usd};
 use remitrun_referee::{self as referee, Code};
@@ -26,7 +25,7 @@ impl Drive {
         cost: Option<Usd>,
     ) -> Result<Option<Hold>, Error> {
         let (run, contract) = (&mut self.job.state.run, &self.assistant.contract);
-        if !run.reserve(contract, cost.map(for_referee)) {
+        if !run.reserve(contract, cost) {
             return Ok(None);
         }
         let records = &self.job.records;
@@ -83,13 +82,9 @@ impl Drive {
             let cost = self.assistant.prices.as_ref().map(|prices| prices.cost(&usage, run.now()));
             spans::used(&span, &usage, cost);
             let (input_tokens, output_tokens) = (usage.total_input(), usage.output);
-            run.handle_charge(referee::Charge::Used {
-                input_tokens,
-                output_tokens,
-                cost: cost.map(for_referee),
-            });
+            run.handle_charge(referee::Charge::Used { input_tokens, output_tokens, cost });
             charge.tokens = tokens(&usage);
-            charge.usd = cost.map(for_store);
+            charge.usd = cost;
             charge.estimated = false;
         } else {
             run.handle_charge(referee::Charge::Unknown);
@@ -134,7 +129,7 @@ impl Records {
         let sent = send.await;
         let settlement = match sent.as_ref().map(|reply| reply.usage).map_err(ModelError::charge) {
             Ok(Some(usage)) => {
-                let usd = prices.map(|prices| for_store(prices.cost(&usage, now)));
+                let usd = prices.map(|prices| prices.cost(&usage, now));
                 Settlement::Used { tokens: tokens(&usage), usd }
             }
             Err(remitrun_models::Charge::Nothing) => Settlement::Released,
@@ -152,26 +147,15 @@ impl Records {
         charge.assistant = assistant.to_owned();
         charge.model = model.to_owned();
         charge.tokens = tokens(usage);
-        charge.usd = cost.map(for_store);
+        charge.usd = cost;
         charge.estimated = true;
         charge
     }
 
     fn cap(&self) -> Option<Cap> {
         let spend = self.project().spend()?;
-        Some(Cap::new(for_store(spend.usd), spend.per))
+        Some(Cap::new(spend.usd, spend.per))
     }
-}
-
-/// The crates share no type for money, but each holds an exact decimal.
-fn for_referee(amount: Usd) -> referee::Usd {
-    let (digits, places) = amount.digits();
-    referee::Usd::new(digits, places)
-}
-
-fn for_store(amount: Usd) -> BigDecimal {
-    let (digits, places) = amount.digits();
-    BigDecimal::new(digits.into(), places.into())
 }
 
 fn tokens(usage: &Usage) -> Tokens {

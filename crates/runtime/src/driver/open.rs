@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use remitrun_base::digest;
+use remitrun_base::spelling::nearest;
 use remitrun_referee::{Consent, Origin, Request, Run, RunResult, briefing, code};
 use remitrun_store::{KeyClaim, Lease, RunStatus, SavedRun, Scope};
 use serde_json::json;
@@ -14,7 +16,7 @@ use super::relay::RESERVED;
 use super::{Drive, Task};
 use crate::assistant::Assistant;
 use crate::runtime::Inner;
-use crate::{Error, Models, Runtime, files};
+use crate::{Error, Models, Runtime};
 
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
 const MAX_NAME_BYTES: usize = 512;
@@ -38,8 +40,8 @@ impl Drive {
         }
         let Some(assistant) = inner.assistant(&request.assistant).await? else {
             let names = inner.records.project().assistants().map(|contract| contract.name.as_str());
-            let hint = files::nearest(&request.assistant, names)
-                .map(|name| format!("; did you mean `{name}`?"));
+            let hint =
+                nearest(&request.assistant, names).map(|name| format!("; did you mean `{name}`?"));
             return bad(format!(
                 "there is no assistant `{}`{}",
                 request.assistant,
@@ -64,7 +66,7 @@ impl Drive {
         let (store, scope) = (inner.records.store(), scope_of(&request));
         let mut conversation = request.conversation.clone();
         if let Some(key) = &request.key {
-            match store.claim_key(&scope, key, &id, &files::digest(&json!(request))).await? {
+            match store.claim_key(&scope, key, &id, &digest::of_value(&json!(request))).await? {
                 KeyClaim::Earlier { run, .. } => id = run,
                 KeyClaim::Expired { run } => return Ok(Err(expired(&request, run))),
                 _ => {}
@@ -144,7 +146,7 @@ impl Inner {
             script.and_then(|script| script.model.as_ref()).unwrap_or(&assistant.model).clone();
         let stub = stub.map(|stub| stub.id());
         let prompt = serde_json::to_string(&[&dialogue.system, &request.message]);
-        let prompt_hash = files::digest_of_json(&prompt.unwrap_or_default());
+        let prompt_hash = digest::labelled(prompt.unwrap_or_default());
         let origin = Origin { run: id, secret: Uuid::new_v4().simple().to_string(), model, stub };
         let run = Run::start(contract, request, origin, memory, clock);
         Job::new(

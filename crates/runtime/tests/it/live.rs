@@ -1,8 +1,8 @@
 //! What a live model is sent, and what it is charged.
 
-use remitrun_runtime::internal::models::Environment;
-use remitrun_runtime::internal::store::{CostFilter, Period, plain};
+use remitrun_models::Environment;
 use remitrun_runtime::{Error, Grant, Models, Runtime};
+use remitrun_store::{CostFilter, Period};
 use serde_json::{Value, json};
 
 use crate::shop::{Shop, ask, codes, ending, lookup, says_status};
@@ -104,7 +104,7 @@ async fn live_and_scripted_runs_cost_the_same_and_are_kept_apart() {
         [(false, 2), (true, 2)]
     );
     let today = jiff::Timestamp::now().in_tz("UTC").unwrap().date();
-    assert_eq!(plain(&store.spent(Period::Total, today).await.unwrap()), "0.04");
+    assert_eq!(store.spent(Period::Total, today).await.unwrap().to_string(), "0.04");
     let digest = &shop.project().assistant("shop").unwrap().digest.clone();
     assert!(store.contract(digest).await.unwrap().unwrap().content.contains("Help with orders."));
 }
@@ -151,7 +151,7 @@ async fn a_reply_with_no_usage_makes_the_cost_unknown() {
     let runtime = shop.live().await;
     assert_eq!(runtime.run(ask("Order 1?")).await.unwrap().spent.cost_usd, None);
     let cost = &runtime.records().store().costs(&[], &CostFilter::default()).await.unwrap()[0];
-    assert!(cost.usd == cost.estimated_usd && plain(&cost.usd) != "0", "the reservation stays");
+    assert!(cost.usd == cost.estimated_usd && cost.usd.to_string() != "0", "the reservation stays");
 }
 
 #[tokio::test]

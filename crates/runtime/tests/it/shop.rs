@@ -7,9 +7,9 @@ use std::time::Duration;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, Uri};
-use remitrun_runtime::internal::models::{Environment, Stub, stand_in};
-use remitrun_runtime::internal::store::{LogEntry, LogFilter, Order};
+use remitrun_models::{Environment, Stub, stand_in};
 use remitrun_runtime::{Actor, Builder, Models, Project, Request, RunResult, Runtime};
+use remitrun_store::{LogEntry, LogFilter, Order};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

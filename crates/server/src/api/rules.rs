@@ -4,9 +4,9 @@ use axum::Json;
 use axum::extract::{Query, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use remitrun_base::spelling::misspelt;
+use remitrun_rules::{Channel, Evaluation, Ruleset};
 use remitrun_runtime::Project;
-use remitrun_runtime::internal::files;
-use remitrun_runtime::internal::rules::{Channel, Evaluation, Ruleset};
 use serde_json::{Value, json};
 
 use crate::app::App;
@@ -36,7 +36,7 @@ pub(super) async fn evaluate(
         return Err(Problem::unknown("entity", entity, known));
     }
     let operation = request["operation"].as_str().unwrap_or_default();
-    if let Some(meant) = files::misspelt(operation, ruleset.operations(entity)) {
+    if let Some(meant) = misspelt(operation, ruleset.operations(entity)) {
         return Err(Problem::unknown("operation", operation, [meant]));
     }
     Ok(Json(evaluation))

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
-use remitrun_runtime::internal::files;
+use remitrun_project::files;
 use serde_json::{Value, json};
 
 use crate::app::App;

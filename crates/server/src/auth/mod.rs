@@ -9,9 +9,9 @@ use std::time::Instant;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
-use remitrun_runtime::internal::referee::Contract;
-use remitrun_runtime::internal::store::Scope;
+use remitrun_referee::Contract;
 use remitrun_runtime::{Actor, Request};
+use remitrun_store::Scope;
 use sha2::{Digest, Sha256};
 
 pub(crate) use local::{is_from_another_site, only_local};

@@ -2,8 +2,8 @@
 
 use jsonwebtoken::errors::{Error, ErrorKind};
 use jsonwebtoken::{AlgorithmFamily, Validation};
+use remitrun_project::Auth;
 use remitrun_runtime::Actor;
-use remitrun_runtime::internal::project::Auth;
 use serde_json::Value;
 
 use super::key_set::KeySet;

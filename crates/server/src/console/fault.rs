@@ -5,8 +5,8 @@ use std::fmt::Display;
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use remitrun_runtime::internal::store;
 use remitrun_runtime::{Error, LoadError};
+use remitrun_store as store;
 use serde_json::Value;
 
 use crate::problem::Problem;

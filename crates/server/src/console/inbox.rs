@@ -3,8 +3,8 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use remitrun_runtime::internal::store::{JournalFilter, Resolution};
 use remitrun_runtime::{Consent, Error, Models, RunResult, Runtime};
+use remitrun_store::{JournalFilter, Resolution};
 use serde::Deserialize;
 use serde_json::json;
 

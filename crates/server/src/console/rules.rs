@@ -2,8 +2,8 @@
 
 use axum::Json;
 use axum::extract::State;
+use remitrun_rules::{Channel, Ruleset};
 use remitrun_runtime::Project;
-use remitrun_runtime::internal::rules::{Channel, Ruleset};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -6,7 +6,7 @@ use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use jiff::Timestamp;
-use remitrun_runtime::internal::store::{CostFilter, Group, JournalFilter, LogFilter, Order};
+use remitrun_store::{CostFilter, Group, JournalFilter, LogFilter, Order};
 use serde::Deserialize;
 use serde_json::json;
 

@@ -1,7 +1,7 @@
 //! The whole assistant as one MCP tool.
 
-use remitrun_runtime::internal::Relayed;
-use remitrun_runtime::internal::referee::{Contract, Effect};
+use remitrun_referee::{Contract, Effect};
+use remitrun_runtime::Relayed;
 use remitrun_runtime::{Consent, Error, Outcome, RunResult};
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 //! `tools/call`: who makes it, and the rounds in which a person is asked about it.
 
-use remitrun_runtime::internal::Relayed;
-use remitrun_runtime::internal::referee::Call;
+use remitrun_referee::Call;
+use remitrun_runtime::Relayed;
 use remitrun_runtime::{Confirmation, Consent, Request};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};

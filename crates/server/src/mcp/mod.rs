@@ -11,7 +11,7 @@ mod tools;
 
 use std::sync::Arc;
 
-use remitrun_runtime::internal::referee::{Contract, briefing};
+use remitrun_referee::{Contract, briefing};
 use remitrun_runtime::{Error, Request, Runtime};
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use remitrun_runtime::internal::files;
+use remitrun_project::files;
 use serde_json::{Map, Value, json};
 
 /// It has no handshake: each request states its revision and what its client can do.

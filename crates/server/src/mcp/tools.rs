@@ -1,7 +1,10 @@
 //! Each tool of the contract as an MCP tool.
 
-use remitrun_runtime::internal::referee::{Contract, Effect, briefing};
-use remitrun_runtime::internal::{Drive, Handled, Relayed, Settled};
+use remitrun_referee::{Contract, Effect, briefing};
+use remitrun_runtime::Drive;
+use remitrun_runtime::Handled;
+use remitrun_runtime::Relayed;
+use remitrun_runtime::Settled;
 use serde_json::{Value, json};
 
 use super::Mcp;

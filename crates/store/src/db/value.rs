@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use jiff::Timestamp;
+use remitrun_base::Usd;
 use rusqlite::types::ValueRef;
 
 use crate::error::Fault;
@@ -48,7 +49,7 @@ conversions! {
     Text: &'a String => Cow::from;
     Text: String => Cow::Owned;
     Text: jiff::civil::Date => |day| day.to_string().into();
-    Text: &bigdecimal::BigDecimal => |amount| crate::plain(amount).into();
+    Text: Usd => |amount| amount.to_string().into();
     Integer: i64 => i64::from;
     Integer: u32 => i64::from;
     Integer: bool => i64::from;
@@ -123,6 +124,11 @@ impl<'a> Row<'a> {
 
     pub(crate) fn count<T: TryFrom<i64>>(&mut self) -> Result<T, Fault> {
         present(self.integer()?.try_into().ok())
+    }
+
+    pub(crate) fn maybe_usd(&mut self) -> Result<Option<Usd>, Fault> {
+        let parse = |text: Cow<'_, str>| text.parse().map_err(|_| Fault::unreadable("an amount"));
+        self.maybe_text()?.map(parse).transpose()
     }
 
     pub(crate) fn maybe_time(&mut self) -> Result<Option<Timestamp>, Fault> {

@@ -1,7 +1,7 @@
 //! Ordinary values for tests to vary.
 
-use bigdecimal::BigDecimal;
 use jiff::{SignedDuration, Timestamp};
+use remitrun_base::Usd;
 use remitrun_store::*;
 
 pub(crate) fn scope(actor: &str) -> Scope {
@@ -60,7 +60,7 @@ pub(crate) async fn logged(store: &Store, filter: &LogFilter) -> Vec<String> {
     page.entries.into_iter().map(|entry| entry.run).collect()
 }
 
-pub(crate) fn usd(amount: &str) -> BigDecimal {
+pub(crate) fn usd(amount: &str) -> Usd {
     amount.parse().unwrap()
 }
 

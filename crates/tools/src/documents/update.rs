@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::path::Path;
 
+use remitrun_base::digest;
 use rusqlite::Result;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use super::folder::{self, Found};
 use super::formats;
@@ -127,7 +127,7 @@ impl Job<'_> {
 struct Content {
     document: Result<Vec<u8>, Problem>,
     sidecars: Vec<Result<Vec<u8>, Problem>>,
-    /// Of them all. Empty if one could not be read.
+    /// Their hex digests in a row. Empty if one could not be read.
     digest: Vec<u8>,
 }
 
@@ -139,20 +139,14 @@ impl Content {
         let digests: Option<Vec<_>> = [&document]
             .into_iter()
             .chain(&sidecars)
-            .map(|bytes| bytes.as_ref().ok().map(Sha256::digest))
+            .map(|bytes| bytes.as_ref().ok().map(digest::hex))
             .collect();
-        Self { document, sidecars, digest: digests.into_iter().flatten().flatten().collect() }
+        Self { document, sidecars, digest: digests.unwrap_or_default().concat().into() }
     }
 
     fn parse(self, found: &Found) -> (Entry, Vec<Excerpt>) {
-        let hex: String = self
-            .digest
-            .iter()
-            .take(32)
-            .flat_map(|byte| [byte >> 4, byte & 15])
-            .filter_map(|digit| char::from_digit(digit.into(), 16))
-            .collect();
-        let mut description = Description::new(&found.file, format!("sha256:{hex}"));
+        let own = self.digest.get(..64).map(String::from_utf8_lossy).unwrap_or_default();
+        let mut description = Description::new(&found.file, format!("sha256:{own}"));
         for (file, bytes) in found.sidecars.iter().zip(self.sidecars) {
             match bytes.and_then(|bytes| {
                 formats::decode(&bytes, None).map_err(|cause| Problem::new(file, cause))

@@ -3,7 +3,6 @@
 //! The specification has a client send a lost request again, which can repeat a write. This one
 //! never does.
 
-mod events;
 mod headers;
 mod remote;
 mod rpc;
@@ -14,6 +13,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use remitrun_base::spelling::nearest;
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, OnceCell};
 use tokio::time::{Instant, timeout, timeout_at};
@@ -78,7 +78,7 @@ impl McpServer {
             .map_err(|cause| Error::new(format!("cannot list the MCP server's tools: {cause}")))?;
         tools.get(tool).cloned().ok_or_else(|| {
             let error = Error::new(format!("the MCP server has no tool `{tool}`"));
-            match tools.keys().min_by_key(|name| (strsim::levenshtein(name, tool), *name)) {
+            match nearest(tool, tools.keys()) {
                 Some(nearest) => error.with_help(format!("the nearest is `{}`", excerpt(nearest))),
                 None => error,
             }

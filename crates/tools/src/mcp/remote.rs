@@ -3,12 +3,12 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use remitrun_base::events::Events;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde_json::Value;
 use url::Url;
 
-use super::events::Events;
 use super::rpc::{Fault, Incoming, Request};
 use crate::Failure;
 use crate::call::{MAX_REPLY_BYTES, too_large};
@@ -128,8 +128,8 @@ impl Remote {
         while let Some(chunk) =
             response.chunk().await.map_err(|e| Fault::Broken(broken(e, write)))?
         {
-            for data in events.push(&chunk) {
-                match Incoming::read(&data) {
+            for event in events.push(&chunk) {
+                match Incoming::read(&event.data) {
                     Incoming::Reply(to, reply) if to == Some(id) => return reply,
                     // If the answer does not arrive, the server's own reply will say so.
                     Incoming::Respond(answer) => drop(self.tell(&answer, revision).await),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use remitrun_runtime::internal::rulesets::{self, Report};
+use remitrun_project::rulesets::{self, Report};
 use serde_json::json;
 
 use super::{all_rulesets, describe, rulesets_of};

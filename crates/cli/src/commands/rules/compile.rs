@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use remitrun_runtime::internal::rules::Channel;
-use remitrun_runtime::internal::rulesets::is_ruleset_name;
+use remitrun_project::rulesets::is_ruleset_name;
+use remitrun_rules::Channel;
 use serde::Serialize;
 use serde_json::json;
 

@@ -4,12 +4,10 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use remitrun_models::{Api, Environment, LiveModel, Message, Prompt, Provider, Reply};
+use remitrun_project::rulesets::{Change, DRAFTER, Draft, Loaded, drafting_instructions};
+use remitrun_rules::parse_json;
 use remitrun_runtime::Records;
-use remitrun_runtime::internal::models::{
-    Api, Environment, LiveModel, Message, Prompt, Provider, Reply,
-};
-use remitrun_runtime::internal::rules::parse_json;
-use remitrun_runtime::internal::rulesets::{Change, DRAFTER, Draft, Loaded, drafting_instructions};
 use serde_json::{Value, json};
 
 use super::{check, describe, load};

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 
-use remitrun_runtime::internal::rules::{Engine, MAX_INPUT_BYTES, Operators};
+use remitrun_rules::{Engine, MAX_INPUT_BYTES, Operators};
 
 use crate::error::{Result, Status};
 use crate::input::skip_line;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use remitrun_runtime::internal::rules::{Channel, Operators};
+use remitrun_rules::{Channel, Operators};
 
 use super::{Compiled, channel, print, read_json};
 use crate::error::{Error, Result};

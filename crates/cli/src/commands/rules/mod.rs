@@ -9,11 +9,10 @@ mod evaluate;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use remitrun_project::files;
+use remitrun_project::rulesets;
+use remitrun_rules::{self, Channel, Engine, MAX_INPUT_BYTES, Operators, Ruleset};
 use remitrun_runtime::Project;
-use remitrun_runtime::internal::rules::{
-    self, Channel, Engine, MAX_INPUT_BYTES, Operators, Ruleset,
-};
-use remitrun_runtime::internal::{files, rulesets};
 use rulesets::{FileProblem, Loaded};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -53,7 +52,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
         Command::Evaluate(args) => evaluate::run(args, global),
         Command::Engine(args) => engine::run(args),
         Command::Tools => print(
-            &json!({ "tools": rules::tool_definitions(), "response_format": rules::rule_draft_format() }),
+            &json!({ "tools": remitrun_rules::tool_definitions(), "response_format": remitrun_rules::rule_draft_format() }),
             global,
         ),
         Command::Draft(args) => draft::draft(args, global).await,
@@ -157,7 +156,7 @@ fn read_json(path: &Path) -> Result<Value> {
     if read.map_err(|error| unreadable(error.kind().to_string()))? > MAX_INPUT_BYTES {
         return Err(unreadable(format!("it is larger than {} MiB", MAX_INPUT_BYTES >> 20)));
     }
-    files::decode(&bytes).and_then(|text| rules::parse_json(&text)).map_err(unreadable)
+    files::decode(&bytes).and_then(|text| remitrun_rules::parse_json(&text)).map_err(unreadable)
 }
 
 fn print(value: &impl Serialize, global: &Global) -> Result {

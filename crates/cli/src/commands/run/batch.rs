@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::{StreamExt, stream};
-use remitrun_runtime::internal::files;
+use remitrun_project::files;
 use remitrun_runtime::{Outcome, Request, RunResult, Runtime, code};
 use tokio::sync::oneshot::error::TryRecvError;
 use tokio::sync::{Semaphore, oneshot};

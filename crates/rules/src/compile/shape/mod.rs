@@ -13,8 +13,9 @@ pub use self::editor::ruleset_schema;
 use self::table::{DOCUMENT, NAME};
 use crate::expr::{Form, Operator, Operators, roots};
 use crate::json::{View, child, is_integer};
-use crate::problem::{MAX_PROBLEMS, Problem, quoted, suggestion};
+use crate::problem::{MAX_PROBLEMS, Problem, quoted};
 use crate::token;
+use remitrun_base::spelling::suggestion;
 
 /// A name that ends in `!` is required.
 type Members = &'static [(&'static str, Shape)];

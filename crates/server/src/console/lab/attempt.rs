@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use remitrun_runtime::internal::models::{Stub, Turn};
-use remitrun_runtime::internal::project::{BackEnd, DatabaseSpec};
-use remitrun_runtime::internal::referee::{Contract, Effect, Left, Limits, Tool};
-use remitrun_runtime::internal::{Drive, Halt};
+use remitrun_models::{Stub, Turn};
+use remitrun_project::{BackEnd, DatabaseSpec};
+use remitrun_referee::{Contract, Effect, Left, Limits, Tool};
+use remitrun_runtime::Drive;
+use remitrun_runtime::Halt;
 use remitrun_runtime::{Consent, Error, Fixture, Models, Project, Request, RunResult, Runtime};
 use serde::Deserialize;
 use serde_json::{Value, json};

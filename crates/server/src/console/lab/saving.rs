@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use axum::http::StatusCode;
 use remitrun_harness::scenario::{self, Exchange, Expect, Scenario};
-use remitrun_runtime::internal::models::{Script, Stub};
-use remitrun_runtime::internal::{Halt, files};
+use remitrun_models::{Script, Stub};
+use remitrun_project::files;
+use remitrun_runtime::Halt;
 use remitrun_runtime::{Error, Project};
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::time::Duration;
 
+use remitrun_base::digest;
+use remitrun_project::Project;
+use remitrun_project::files::parse_yaml;
+use remitrun_project::{BackEnd, adopt_schema};
 use remitrun_referee::{Authorize, Yields};
-use remitrun_runtime::Project;
-use remitrun_runtime::internal::files::{digest, parse_yaml};
-use remitrun_runtime::internal::project::{BackEnd, adopt_schema};
 use remitrun_store::Period;
 use serde_json::json;
 
@@ -248,7 +249,7 @@ fn the_stored_content_holds_no_secret_and_a_new_one_keeps_the_digest() {
         ["hunter2", "hunter3"].map(|token| folder.load_with(&[("TOKEN", token)]).unwrap());
     let content = first.contract_content("clerk").unwrap();
     assert!(!content.to_string().contains("hunter2"), "{content}");
-    assert_eq!(digest(content), second.assistant("clerk").unwrap().digest);
+    assert_eq!(digest::of_value(content), second.assistant("clerk").unwrap().digest);
 }
 
 #[test]

@@ -5,9 +5,10 @@ use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
+use remitrun_base::spelling::nearest;
 use serde::de::DeserializeOwned;
 
-use super::{Kind, LoadError, Node, Problem, nearest, read_yaml};
+use super::{Kind, LoadError, Node, Problem, read_yaml};
 
 /// Problems beyond this many are dropped: the file is then probably not Remit's at all.
 const MAX_PROBLEMS: usize = 1000;

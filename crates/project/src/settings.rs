@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
+use remitrun_base::spelling::nearest;
 use remitrun_models::Usd;
 use remitrun_store::Period;
 
@@ -121,7 +122,7 @@ fn timezone(reader: &mut Reader, node: &Node) -> Option<TimeZone> {
     let name = reader.text(node)?;
     reader.keep(TimeZone::get(&name).map_err(|_| {
         let zones: Vec<_> = jiff::tz::db().available().map(|zone| zone.to_string()).collect();
-        let near = crate::files::nearest(&name, zones.iter().map(String::as_str));
+        let near = nearest(&name, zones.iter().map(String::as_str));
         let help = near.map_or_else(
             || "name an IANA zone, such as `Europe/Oslo`".into(),
             |near| format!("did you mean `{near}`?"),

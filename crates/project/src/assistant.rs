@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use regex::Regex;
+use remitrun_base::digest;
+use remitrun_base::spelling::nearest;
 use remitrun_models::{Prices, published_models};
 use remitrun_referee::{
     Authorize, Contract, Effect, Evidence, Field, Limits, Template, Tool, Yields,
@@ -128,7 +130,7 @@ impl ContractReader<'_> {
             .filter_map(|pattern| self.pattern(pattern))
             .collect();
         let content = content::of(&contract, self.tools, &failure_patterns);
-        contract.digest = files::digest(&content);
+        contract.digest = digest::of_value(&content);
         Assistant { contract: Arc::new(contract), content, failure_patterns }
     }
 
@@ -171,7 +173,7 @@ impl ContractReader<'_> {
             let published = published_models()
                 .filter(|(owner, _)| *owner == provider.name)
                 .map(|(_, model)| model);
-            let near = files::nearest(name, published)
+            let near = nearest(name, published)
                 .map(|near| format!("did you mean `{}/{near}`? If not, ", provider.name));
             let help = format!(
                 "{}give its `prices` under `providers`, or `prices: free`",

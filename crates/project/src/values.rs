@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
+use remitrun_base::spelling::nearest;
+
 use crate::files::{self, Node, Problem, Reader, quoted};
 
 /// Refuses, with advice, a name that could not go into file names, URLs and ids.
@@ -71,7 +73,7 @@ pub(super) fn with_nearest_file(problem: Problem, root: &Path, name: &str) -> Pr
     let neighbours: Vec<_> =
         neighbours.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
     let wanted = path.file_name().unwrap_or_default().to_string_lossy();
-    match files::nearest(&wanted, neighbours.iter().map(String::as_str)) {
+    match nearest(&wanted, neighbours.iter().map(String::as_str)) {
         _ if path.exists() => problem,
         Some(near) => problem
             .help(format!("did you mean `{}`?", Path::new(name).with_file_name(near).display())),

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use remitrun_base::digest;
 use remitrun_models::{Script, Stub};
 
 use super::values::name;
@@ -53,7 +54,7 @@ fn read(reader: &mut Reader, node: &Node, assistants: &[&str]) -> Option<Loaded>
     }
     Some(Loaded {
         stub: Arc::new(stub),
-        digest: files::digest(&written.to_json()),
+        digest: digest::of_value(&written.to_json()),
         version: version.clone(),
     })
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use regex::Regex;
+use remitrun_base::digest;
 use remitrun_referee::{Contract, Effect, Field, Tool};
 use remitrun_rules::Ruleset;
 use serde_json::{Map, Value, json};
@@ -156,7 +157,7 @@ fn without_secrets(url: &str) -> String {
     };
     let pairs = query.split('&').map(|pair| match pair.split_once('=') {
         Some((name, value)) if !value.contains('{') => {
-            format!("{name}={}", crate::files::digest(&value.into()))
+            format!("{name}={}", digest::of_value(&value.into()))
         }
         _ => pair.to_owned(),
     });

@@ -1,5 +1,6 @@
 //! Checks that each path, alone or in a template, can lead somewhere. One that cannot would check nothing.
 
+use remitrun_base::spelling::nearest;
 use remitrun_referee::{Path, Template};
 use serde_json::Value;
 
@@ -146,9 +147,9 @@ pub(super) fn rooted<'p>(
                 quoted(&path.to_string()),
                 roots.join("` or `")
             );
-            let near = segments.split_first().and_then(|(root, rest)| {
-                Some((crate::files::nearest(root, roots.iter().copied())?, rest))
-            });
+            let near = segments
+                .split_first()
+                .and_then(|(root, rest)| Some((nearest(root, roots.iter().copied())?, rest)));
             let (root, rest) = near
                 .unwrap_or((roots.first().unwrap_or(&""), &segments[segments.len().min(2) - 1..]));
             Err(node.problem(message).help(format!("did you mean `{root}.{}`?", rest.join("."))))

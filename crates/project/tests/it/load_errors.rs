@@ -1,6 +1,6 @@
 //! Each slip in a project is one load error, at its line, with advice.
 
-use remitrun_runtime::LoadError;
+use remitrun_project::files::LoadError;
 
 use crate::load_folder::{CONTRACT, Folder, MAIN, STUB};
 

@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
+use remitrun_project::files::{Problem, decode, parse_duration, parse_yaml, read_yaml, to_yaml};
 use remitrun_referee::Request;
-use remitrun_runtime::internal::files::{
-    Problem, decode, parse_duration, parse_yaml, read_yaml, to_yaml,
-};
 use serde_json::{Value, json};
 
 fn json_of(yaml: &str) -> Value {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use indexmap::IndexMap;
+use remitrun_base::spelling::nearest;
 use remitrun_models::{Api, Key, Pricing, Provider, Rates, Secret};
 
 use super::load::Named;
@@ -52,8 +53,7 @@ fn provider(reader: &mut Reader, key: &Node, node: &Node, root: &Path) -> Option
     let name = name(reader, key)?;
     let built_in = Provider::built_in(&name);
     if built_in.is_none() {
-        if let Some(near) =
-            crate::files::nearest(&name, Provider::BUILT_IN).filter(|_| node.get("api").is_none())
+        if let Some(near) = nearest(&name, Provider::BUILT_IN).filter(|_| node.get("api").is_none())
         {
             reader.report(key.unknown("provider", [near]));
             return None;

@@ -5,6 +5,7 @@ use std::fmt;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use remitrun_base::spelling::suggestion;
 use serde::Serialize;
 
 use super::text::{drives_terminal, spell_out};
@@ -207,37 +208,11 @@ impl fmt::Debug for LoadError {
 
 impl std::error::Error for LoadError {}
 
-/// The known name that `name` is most likely a slip for, if any is near.
-pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let fold = |name: &str| {
-        name.chars().take(100).collect::<String>().to_lowercase().replace(['-', '.', ' '], "_")
-    };
-    let name = fold(name);
-    let distance = |candidate: &str| {
-        let candidate = fold(candidate);
-        let edits = strsim::osa_distance(&name, &candidate);
-        let is_part = name.len().min(candidate.len()) >= 4
-            && (name.contains(&candidate) || candidate.contains(&name));
-        (edits <= name.len().max(candidate.len()).max(3) / 3 || is_part).then_some(edits)
-    };
-    known
-        .into_iter()
-        .filter_map(|it| Some((distance(it)?, it)))
-        .min_by_key(|(edits, _)| *edits)
-        .map(|(_, it)| it)
-}
-
-/// The known name of which this one is a slip of the pen, where other names are allowed too.
-pub fn misspelt<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let alike: Vec<_> = known.into_iter().filter(|it| it.len().abs_diff(name.len()) <= 1).collect();
-    if alike.contains(&name) { None } else { nearest(name, alike) }
-}
-
 /// Names the known name that is nearest, or else lists them.
 pub fn advice<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let known: Vec<_> = known.into_iter().collect();
-    if let Some(near) = nearest(name, known.iter().copied()) {
-        return Some(format!("did you mean `{near}`?"));
+    if let Some(suggestion) = suggestion(name, &known) {
+        return Some(suggestion);
     }
     let listed: Vec<_> = known.iter().take(MAX_LISTED).map(|name| format!("`{name}`")).collect();
     let more = if known.len() > MAX_LISTED { ", …" } else { "" };

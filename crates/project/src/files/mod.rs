@@ -12,13 +12,10 @@ mod yaml;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-use sha2::{Digest, Sha256};
-
 pub use json::parse_json;
 pub use node::{Kind, Node};
 pub(crate) use problem::quoted;
-pub use problem::{LoadError, Problem, advice, misspelt, nearest};
+pub use problem::{LoadError, Problem, advice};
 pub use reader::{Reader, parse_duration};
 pub(crate) use text::cause;
 pub use text::{decode, drives_terminal, read_text, spell_out};
@@ -71,20 +68,4 @@ fn collect(
         }
     }
     Ok(())
-}
-
-/// `sha256:…` of a value, whatever the order of its members.
-pub fn digest(value: &Value) -> String {
-    let mut sorted = value.clone();
-    sorted.sort_all_objects();
-    digest_of_json(&sorted.to_string())
-}
-
-/// The same of JSON that is written compactly, with its members in order.
-pub(crate) fn digest_of_json(json: &str) -> String {
-    let nibbles = Sha256::digest(json).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    "sha256:"
-        .chars()
-        .chain(nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)))
-        .collect()
 }

@@ -17,7 +17,6 @@ pub(super) const KEYS: [&str; 6] = ["sql", "query", "http", "command", "mcp", "d
 
 /// What runs a tool.
 #[derive(Debug)]
-#[non_exhaustive]
 pub enum BackEnd {
     /// One fixed statement.
     Sql {
@@ -57,7 +56,6 @@ pub enum BackEnd {
 
 /// What a `documents` tool does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Action {
     /// Finds passages for the argument `query`.
     Search,

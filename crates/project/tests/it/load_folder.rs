@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use remitrun_runtime::{LoadError, Project};
+use remitrun_project::Project;
+use remitrun_project::files::LoadError;
 use tempfile::TempDir;
 
 pub(crate) const MAIN: &str = "remit.yaml";

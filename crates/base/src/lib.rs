@@ -1,0 +1,10 @@
+//! The few things that several of Remit's crates need, and that must mean the same in each.
+//!
+//! Nothing here does I/O, so the referee and the rules may use it too.
+
+pub mod digest;
+pub mod events;
+pub mod spelling;
+mod usd;
+
+pub use usd::{AmountError, Usd};
