@@ -1,8 +1,9 @@
 //! The `mcp` back end: a client for the current revision and for those with a handshake.
 //!
-//! The specification has a client send a lost request again, which can repeat a write. This one
-//! never does.
+//! The specification tells a client to send a request again if its reply was lost. That can repeat a
+//! write, so this client never does. It only resumes a stream that the server offers to resume.
 
+mod content;
 mod headers;
 mod remote;
 mod rpc;
@@ -18,7 +19,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Mutex, OnceCell};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::call::{TIMED_OUT, excerpt, quoting};
+use crate::call::{TIMED_OUT, excerpt};
 use crate::endpoint::Endpoint;
 use crate::{Call, Command, Error, Failure};
 use rpc::{Fault, Request};
@@ -93,7 +94,7 @@ impl McpServer {
         let (session, request) = ready.map_err(|_| Failure::Failed(late.to_owned()))??;
         let reply = timeout_at(deadline, self.send(&session, &request)).await;
         let result = reply.map_err(|_| Failure::lost(call.write, TIMED_OUT))??;
-        outcome(result, call.write).map_err(|failure| self.0.address.redact(failure))
+        content::outcome(result, call.write).map_err(|failure| self.0.address.redact(failure))
     }
 
     /// All that comes before the call is sent, and so leaves no doubt if it fails.
@@ -166,51 +167,4 @@ fn listed_tool(tool: &Value) -> Option<McpTool> {
         description: tool["description"].as_str().map(str::to_owned),
         input_schema: tool.get("inputSchema").cloned().unwrap_or(json!({ "type": "object" })),
     })
-}
-
-/// What the result of `tools/call` comes to.
-fn outcome(result: Value, write: bool) -> Result<Value, Failure> {
-    let blocks = result["content"].as_array().map_or(&[][..], Vec::as_slice);
-    let texts = blocks.iter().filter_map(|b| b["text"].as_str().or(b["resource"]["text"].as_str()));
-    if result["isError"] == true {
-        return Err(Failure::Failed(quoting(
-            "the tool failed",
-            &texts.collect::<Vec<_>>().join(" "),
-        )));
-    }
-    match result["resultType"].as_str() {
-        None | Some("complete") => {}
-        Some("input_required") => {
-            return Err(Failure::Failed(
-                "the tool asked for input, which it cannot be given".into(),
-            ));
-        }
-        Some(other) => {
-            return Err(Failure::lost(write, quoting("the tool has not finished", other)));
-        }
-    }
-    let mut parts: Vec<Value> = texts.map(parsed).collect();
-    match result.get("structuredContent").filter(|content| !content.is_null()) {
-        // SDKs wrap what is not an object as `{ "result": … }`, but leave the text unwrapped.
-        Some(content @ Value::Object(members))
-            if members.len() == 1 && members.contains_key("result") && !parts.contains(content) =>
-        {
-            Ok(content["result"].as_str().map_or_else(|| content["result"].clone(), parsed))
-        }
-        Some(content) => Ok(content.clone()),
-        None if !result["content"].is_array() => {
-            Err(Failure::lost(write, "the MCP server's reply is not a tool's result"))
-        }
-        None if parts.is_empty() && !blocks.is_empty() && !write => {
-            Err(Failure::Failed("the tool's result holds no text".to_owned()))
-        }
-        None if parts.len() > 1 => Ok(parts.into()),
-        None => Ok(parts.pop().unwrap_or_default()),
-    }
-}
-
-/// Text that holds a JSON object or list stands for it.
-fn parsed(text: &str) -> Value {
-    let json = serde_json::from_str(text).ok();
-    json.filter(|json: &Value| json.is_object() || json.is_array()).unwrap_or_else(|| text.into())
 }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use remitrun_base::events::Events;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
@@ -10,11 +11,19 @@ use serde_json::Value;
 use url::Url;
 
 use super::rpc::{Fault, Incoming, Request};
-use crate::Failure;
 use crate::call::{MAX_REPLY_BYTES, too_large};
 use crate::endpoint::{Endpoint, body, broken};
+use crate::{Error, Failure};
 
 const SESSION_ID: &str = "mcp-session-id";
+const EVENT_STREAM: &str = "text/event-stream";
+
+/// The wait before a stream is resumed, if the server names none. The official SDKs use the same.
+const USUAL_RETRY: Duration = Duration::from_secs(1);
+/// Keeps a server that says `retry: 0` from being asked without a pause.
+const SHORTEST_RETRY: Duration = Duration::from_millis(10);
+/// How many tries to resume a stream may fail in a row.
+const MAX_FAILED_RESUMPTIONS: usize = 5;
 
 #[derive(Debug)]
 pub(super) struct Remote {
@@ -65,9 +74,8 @@ impl Remote {
             given.set_sensitive(true);
             let _ = self.session_id.set(given);
         }
-        let kind = response.headers().get(CONTENT_TYPE).map(HeaderValue::as_bytes);
-        if kind.is_some_and(|kind| kind.starts_with(b"text/event-stream")) {
-            return self.read_events(response, id, write, revision).await;
+        if is_event_stream(&response) {
+            return self.follow(response, id, write, revision).await;
         }
         match Incoming::read(&body(response, write).await.map_err(Fault::Broken)?) {
             Incoming::Reply(to, reply) if to == Some(id) || reply.is_err() => reply,
@@ -82,17 +90,27 @@ impl Remote {
         revision: Option<&str>,
         write: bool,
     ) -> Result<RequestBuilder, Fault> {
-        let accepted = HeaderValue::from_static("application/json, text/event-stream");
-        let mut headers = HeaderMap::from_iter([(ACCEPT, accepted)]);
+        let post = self.start(Method::POST, "application/json, text/event-stream", revision, write);
+        Ok(post.map_err(|error| Fault::Broken(error.into()))?.json(message))
+    }
+
+    /// Starts a request with the headers that every message of the session carries.
+    fn start(
+        &self,
+        method: Method,
+        accepted: &'static str,
+        revision: Option<&str>,
+        write: bool,
+    ) -> Result<RequestBuilder, Error> {
+        let mut headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static(accepted))]);
         if let Some(id) = self.session_id.get() {
             headers.insert(SESSION_ID, id.clone());
         }
         let url = self.url.get().unwrap_or(self.endpoint.url()).clone();
-        let post = self.endpoint.request(Method::POST, url, headers, write);
-        let post = post.map_err(|error| Fault::Broken(error.into()))?.json(message);
+        let request = self.endpoint.request(method, url, headers, write)?;
         Ok(match revision {
-            Some(revision) => post.header("mcp-protocol-version", revision),
-            None => post,
+            Some(revision) => request.header("mcp-protocol-version", revision),
+            None => request,
         })
     }
 
@@ -116,31 +134,92 @@ impl Remote {
         Err(Fault::Status(self.endpoint.refusal(status, &body, write)))
     }
 
-    async fn read_events(
+    /// Reads events until the reply to the request `id` comes.
+    ///
+    /// A server that gives its events ids may close the stream at any time, and goes on with it when
+    /// it is asked by GET. The caller's deadline ends the wait.
+    async fn follow(
         &self,
         mut response: Response,
         id: u64,
         write: bool,
         revision: Option<&str>,
     ) -> Result<Value, Fault> {
+        // The server has taken the request, so from here on no failure shows that it had no effect.
         let lost = |text: &str| Fault::Broken(Failure::lost(write, text));
-        let mut events = Events::default();
-        while let Some(chunk) =
-            response.chunk().await.map_err(|e| Fault::Broken(broken(e, write)))?
-        {
-            for event in events.push(&chunk) {
-                match Incoming::read(&event.data) {
-                    Incoming::Reply(to, reply) if to == Some(id) => return reply,
-                    // If the answer does not arrive, the server's own reply will say so.
-                    Incoming::Respond(answer) => drop(self.tell(&answer, revision).await),
-                    Incoming::PastLimit(why) => return Err(lost(&why)),
-                    _ => {}
+        let (mut last_id, mut retry) = (None, USUAL_RETRY);
+        loop {
+            let mut events = Events::default();
+            let cause = loop {
+                let chunk = match response.chunk().await {
+                    Ok(Some(chunk)) => chunk,
+                    Ok(None) => break "the MCP server closed the stream without a result".into(),
+                    Err(error) => break broken(error, write).to_string(),
+                };
+                for event in events.push(&chunk) {
+                    match Incoming::read(&event.data) {
+                        Incoming::Reply(to, reply) if to == Some(id) => return reply,
+                        // If our answer does not arrive, the server's own reply will say so.
+                        Incoming::Respond(answer) => drop(self.tell(&answer, revision).await),
+                        Incoming::PastLimit(why) => return Err(lost(&why)),
+                        _ => {}
+                    }
                 }
-            }
-            if events.held_bytes() > MAX_REPLY_BYTES {
-                return Err(lost(&too_large()));
+                if events.held_bytes() > MAX_REPLY_BYTES {
+                    return Err(lost(&too_large()));
+                }
+            };
+            last_id = events.last_id().map(str::to_owned).or(last_id);
+            retry = events.retry().unwrap_or(retry).max(SHORTEST_RETRY);
+            let Some(after) = &last_id else { return Err(lost(&cause)) };
+            response = (self.resume(after, retry, revision, write).await)
+                .map_err(|why| lost(&format!("{cause}, and it could not be resumed: {why}")))?;
+        }
+    }
+
+    /// Asks for the events that follow the one with the id `after`, waiting `retry` before each try.
+    async fn resume(
+        &self,
+        after: &str,
+        retry: Duration,
+        revision: Option<&str>,
+        write: bool,
+    ) -> Result<Response, Failure> {
+        let mut tries = 0;
+        loop {
+            tokio::time::sleep(retry).await;
+            tries += 1;
+            let get = self.start(Method::GET, EVENT_STREAM, revision, write)?;
+            let failure = match get.header("last-event-id", after).send().await {
+                Ok(response) if response.status().is_success() && is_event_stream(&response) => {
+                    return Ok(response);
+                }
+                Ok(response) => {
+                    let status = response.status();
+                    if status == StatusCode::NOT_FOUND && self.session_id.get().is_some() {
+                        self.expired.store(true, Ordering::Relaxed);
+                    }
+                    let refusal = self.endpoint.refusal(status, &[], write);
+                    if !may_pass(status) {
+                        return Err(refusal);
+                    }
+                    refusal
+                }
+                Err(error) => broken(error, write),
+            };
+            if tries == MAX_FAILED_RESUMPTIONS {
+                return Err(failure);
             }
         }
-        Err(lost("the MCP server closed the stream without a result"))
     }
+}
+
+fn is_event_stream(response: &Response) -> bool {
+    let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+    kind.is_some_and(|kind| kind.to_ascii_lowercase().starts_with(EVENT_STREAM))
+}
+
+/// Whether another try may succeed. A 409 comes while the server still holds the broken stream.
+fn may_pass(status: StatusCode) -> bool {
+    status.is_server_error() || matches!(status.as_u16(), 408 | 409 | 429)
 }

@@ -109,6 +109,123 @@ async fn a_result_is_its_structured_content_or_else_its_text() {
 }
 
 #[tokio::test]
+async fn links_are_shown_and_encoded_bytes_are_left_out_with_a_note() {
+    const NOTE: &str = "[binary content left out]";
+    let (server, _) = current(one_page).await;
+    let png = format!("iVBORw0KGgo{}", "A".repeat(200));
+    let text = |text: &str| json!({ "type": "text", "text": text });
+    let link = json!({ "type": "resource_link", "uri": "file:///a.pdf", "name": "a" });
+    let media = |kind: &str, data: &str| json!({ "type": kind, "mimeType": "x/y", "data": data });
+    let file = json!({ "type": "resource", "resource": { "uri": "file:///b", "blob": "AAEC" } });
+    let file_note = json!({ "type": "resource", "uri": "file:///b", "data": NOTE });
+    let null = Value::Null;
+    for (content, structured, expected) in [
+        (json!([link]), &null, link.clone()),
+        (json!([text("See"), link]), &null, json!(["See", link])),
+        (json!([text(r#"{"id":1}"#), link]), &null, json!({ "id": 1, "attachments": [link] })),
+        (json!([link]), &json!({ "id": 1 }), json!({ "id": 1, "attachments": [link] })),
+        (json!([link]), &json!({ "attachments": 2 }), json!([{ "attachments": 2 }, link])),
+        (json!([link]), &json!({ "result": [1] }), json!([1, link])),
+        (json!([link]), &json!({ "see": link }), json!({ "see": link })),
+        (json!([media("image", "AAEC")]), &null, media("image", NOTE)),
+        (json!([media("audio", "AAEC"), file]), &null, json!([media("audio", NOTE), file_note])),
+        (
+            json!([]),
+            &json!({ "a": [media("image", "AAEC")] }),
+            json!({ "a": [media("image", NOTE)] }),
+        ),
+        (json!([text(&media("image", "AAEC").to_string())]), &null, media("image", NOTE)),
+        (
+            json!([]),
+            &json!({ "id": "R0lGOD", "shot": png }),
+            json!({ "id": "R0lGOD", "shot": NOTE }),
+        ),
+        (
+            json!([media("image", "AAEC")]),
+            &json!({ "scan": "AAEC" }),
+            json!({ "scan": NOTE, "attachments": [media("image", NOTE)] }),
+        ),
+        (
+            json!([text(&format!("![a](data:image/png;base64,{png}) ok"))]),
+            &null,
+            json!(format!("![a](data:image/png;base64,{NOTE}) ok")),
+        ),
+        (
+            json!([]),
+            &json!({ "type": "order", "data": "AAEC" }),
+            json!({ "type": "order", "data": "AAEC" }),
+        ),
+    ] {
+        let result = json!({ "content": content, "structuredContent": structured });
+        assert_eq!(server.call("t", read(result)).await, Ok(expected));
+    }
+    let error = json!({ "isError": true, "content": [text("See"), link] });
+    assert_failed(server.call("t", read(error)).await, "See file:///a.pdf");
+}
+
+/// A server that closes a call's stream after one event, and gives each GET the next of `resumed`.
+/// It notes the `Last-Event-ID` of each GET.
+async fn resuming(resumed: &'static [(u16, &'static str)]) -> (McpServer, Seen) {
+    const EVENTS: [(&str, &str); 1] = [("content-type", "text/event-stream")];
+    let seen = Seen::default();
+    let (posts, gets) = (Arc::clone(&seen), Arc::clone(&seen));
+    let post = move |Json(message): Json<Value>| async move {
+        posts.lock().unwrap().push(message.clone());
+        match message["method"].as_str().unwrap() {
+            "initialize" => {
+                let chosen = reply(&message, json!({ "protocolVersion": "2025-11-25" }));
+                ([("mcp-session-id", "s")], chosen).into_response()
+            }
+            "notifications/initialized" => StatusCode::ACCEPTED.into_response(),
+            "tools/call" => (EVENTS, "id: a\nretry: 1\ndata:\n\n").into_response(),
+            _ => StatusCode::BAD_REQUEST.into_response(),
+        }
+    };
+    let get = move |headers: HeaderMap| async move {
+        assert_eq!(headers["mcp-session-id"], "s");
+        assert_eq!(headers["authorization"], "Bearer secret-token");
+        let (status, events) = resumed[count(&gets, "GET").min(resumed.len() - 1)];
+        let mut seen = gets.lock().unwrap();
+        seen.push(json!({ "method": "GET", "after": headers["last-event-id"].to_str().unwrap() }));
+        let id = &seen.iter().rfind(|message| message["method"] == "tools/call").unwrap()["id"];
+        let done = json!({ "jsonrpc": "2.0", "id": id, "result": { "structuredContent": 7 } });
+        let events = events.replace("DONE", &done.to_string());
+        (StatusCode::from_u16(status).unwrap(), EVENTS, events).into_response()
+    };
+    let url = serve(Router::new().route("/", axum::routing::post(post).get(get))).await;
+    (McpServer::url(&url, &[("Authorization".into(), "Bearer secret-token".into())]).unwrap(), seen)
+}
+
+#[tokio::test]
+async fn a_stream_is_resumed_after_its_last_whole_event() {
+    let (server, seen) = resuming(&[
+        (503, ""),
+        (200, ""),
+        (200, "id: b\ndata: {}\n\nid: c\ndata: {"),
+        (409, ""),
+        (200, "id: c\ndata: DONE\n\n"),
+    ])
+    .await;
+    assert_eq!(server.call("t", write(json!({}))).await, Ok(json!(7)));
+    assert_eq!(count(&seen, "tools/call"), 1);
+    let seen = seen.lock().unwrap();
+    let after: Vec<_> = seen.iter().filter_map(|message| message["after"].as_str()).collect();
+    assert_eq!(after, ["a", "a", "a", "b", "b"]);
+}
+
+#[tokio::test]
+async fn a_write_whose_stream_cannot_be_resumed_is_unknown_and_never_sent_again() {
+    let refusals: [(&[_], _); 3] = [(&[(404, "")], 1), (&[(405, "")], 1), (&[(503, "")], 5)];
+    for (resumed, tries) in refusals {
+        let (server, seen) = resuming(resumed).await;
+        assert_unknown(server.call("t", write(json!({}))).await, "could not be resumed");
+        assert_eq!((count(&seen, "tools/call"), count(&seen, "GET")), (1, tries));
+        assert_failed(server.call("t", read(json!({}))).await, "could not be resumed");
+        assert_eq!(count(&seen, "tools/call"), 2);
+    }
+}
+
+#[tokio::test]
 async fn every_page_of_tools_is_read_once() {
     let (server, seen) = current(|cursor| match cursor.as_str() {
         None => json!({ "tools": [{ "name": "first" }], "nextCursor": "" }),

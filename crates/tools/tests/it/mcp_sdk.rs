@@ -31,6 +31,12 @@ async fn exercise(server: McpServer, revision: &str) {
     );
     assert_failed(server.call("orders.cancel", write(json!({}))).await, "order_id");
     assert_failed(server.call("missing", write(json!({}))).await, "missing");
+
+    let receipt = server.call("receipt", read(json!({}))).await.unwrap();
+    assert_eq!(receipt.as_array().unwrap().len(), 3, "{receipt}");
+    assert_eq!(receipt[0]["text"], "Paid.");
+    assert_eq!(receipt[1]["data"], "[binary content left out]");
+    assert_eq!(receipt[2]["uri"], "https://shop.example/receipts/7");
 }
 
 async fn on_standard_input(mode: &str, revision: &str) {
@@ -39,14 +45,29 @@ async fn on_standard_input(mode: &str, revision: &str) {
     exercise(McpServer::command(Command::new(argv, Path::new(".")).unwrap()), revision).await;
 }
 
-async fn over_http(mode: &str, suffix: &str, revision: &str) {
-    let Some(python) = remitrun_testkit::provided("REMIT_TEST_MCP_PYTHON") else { return };
+/// The server's process, which ends when it is dropped, and its URL.
+async fn listening(mode: &str) -> Option<(tokio::process::Child, String)> {
+    let python = remitrun_testkit::provided("REMIT_TEST_MCP_PYTHON")?;
     let mut command = tokio::process::Command::new(python);
     command.args([SERVER, "http", mode]).stdout(Stdio::piped()).kill_on_drop(true);
     let mut child = command.spawn().unwrap();
     let url = BufReader::new(child.stdout.take().unwrap()).lines().next_line().await;
-    let url = url.unwrap().unwrap() + suffix;
-    exercise(McpServer::url(&url, &[]).unwrap(), revision).await;
+    Some((child, url.unwrap().unwrap()))
+}
+
+async fn over_http(mode: &str, suffix: &str, revision: &str) {
+    let Some((_child, url)) = listening(mode).await else { return };
+    exercise(McpServer::url(&(url + suffix), &[]).unwrap(), revision).await;
+}
+
+#[tokio::test]
+async fn a_stream_that_the_server_closes_is_resumed_and_the_write_is_made_once() {
+    let Some((_child, url)) = listening("resuming").await else { return };
+    let server = McpServer::url(&url, &[]).unwrap();
+    for count in 1..=2 {
+        let cancelled = server.call("orders.cancel_slowly", write(json!({ "order_id": 7 }))).await;
+        assert_eq!(cancelled, Ok(json!({ "cancelled": count })));
+    }
 }
 
 #[tokio::test]
