@@ -17,6 +17,8 @@ properties:
       jwks: { description: The URL or file of the key set., type: string }
       issuer: { description: What `iss` must be., $ref: text }
       audience: { description: "`aud` must hold this, or one of these.", $ref: texts }
+      url: { description: The server's address as MCP clients see it. By default each request tells., type: string }
+      scopes: { description: The OAuth scopes that MCP clients are told to ask for., $ref: texts }
       claims:
         description: Which claims name the actor.
         properties:

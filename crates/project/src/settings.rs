@@ -44,6 +44,10 @@ pub struct Auth {
     pub audience: Vec<String>,
     /// Which claims name the actor.
     pub claims: Claims,
+    /// The server's address as MCP clients see it, with no final `/`. By default each request tells.
+    pub url: Option<String>,
+    /// The OAuth scopes that an MCP client is told to ask the issuer for.
+    pub scopes: Vec<String>,
 }
 
 /// The claim of a JWT that gives each member of the actor.
@@ -140,7 +144,7 @@ fn spend(reader: &mut Reader, node: &Node) -> Option<Spend> {
 }
 
 fn auth(reader: &mut Reader, node: &Node, root: &Path) -> Option<Auth> {
-    reader.keys(node, &["jwks", "issuer", "audience", "claims"]).then_some(())?;
+    reader.keys(node, &["jwks", "issuer", "audience", "claims", "url", "scopes"]).then_some(())?;
     let jwks = reader.required(node, "jwks").and_then(|jwks| key_set(reader, jwks, root));
     let issuer = reader.required(node, "issuer").and_then(|issuer| words(reader, issuer));
     let audience = reader
@@ -154,7 +158,37 @@ fn auth(reader: &mut Reader, node: &Node, root: &Path) -> Option<Auth> {
         roles: claim("roles").unwrap_or_else(|| "roles".into()),
         tenant: claim("tenant"),
     };
-    Some(Auth { jwks: jwks?, issuer: issuer?, audience: audience?, claims })
+    let url = node.get("url").and_then(|url| public_url(reader, url));
+    let scopes = node.get("scopes").map(|it| scopes(reader, it)).unwrap_or_default();
+    Some(Auth { jwks: jwks?, issuer: issuer?, audience: audience?, claims, url, scopes })
+}
+
+fn public_url(reader: &mut Reader, node: &Node) -> Option<String> {
+    let text = words(reader, node)?;
+    let url = text.trim_end_matches('/');
+    let is_plain = |rest: &str| is_quotable(rest) && !rest.contains(['?', '#', '@']);
+    let is_sound =
+        url.strip_prefix("https://").or(url.strip_prefix("http://")).is_some_and(is_plain);
+    let wrong = || node.expected("the server's address, such as `https://remit.example.com`");
+    reader.keep(is_sound.then(|| url.to_owned()).ok_or_else(wrong))
+}
+
+/// A list, or words with spaces between them, as OAuth itself writes scopes.
+fn scopes(reader: &mut Reader, node: &Node) -> Vec<String> {
+    let mut scopes = Vec::new();
+    for item in reader.one_or_more(node) {
+        let text = words(reader, item).unwrap_or_default();
+        if !text.split_whitespace().all(is_quotable) {
+            reader.report(item.expected("a scope in ASCII, with no quotation mark or backslash"));
+        }
+        scopes.extend(text.split_whitespace().map(str::to_owned));
+    }
+    scopes
+}
+
+/// Whether the text can stand between the quotation marks of an HTTP header as it is.
+fn is_quotable(text: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_graphic() && !matches!(c, '"' | '\\'))
 }
 
 fn key_set(reader: &mut Reader, node: &Node, root: &Path) -> Option<String> {

@@ -21,6 +21,9 @@ pub(crate) struct Args {
     /// Serve the whole assistant, with its own model, as the one tool `ask`
     #[arg(long)]
     ask: bool,
+    /// Write each dot in a tool's name as `_`, for a client that refuses dots, such as Claude Desktop
+    #[arg(long)]
+    plain_names: bool,
     #[command(flatten)]
     request: RequestOptions,
     #[command(flatten)]
@@ -37,7 +40,8 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
     let (offer, runtime) = if args.ask {
         (Offer::Ask, args.models.runtime(&project).await?)
     } else {
-        (Offer::Tools, Runtime::builder(project, options::no_model()).build().await?)
+        let offer = if args.plain_names { Offer::PlainTools } else { Offer::Tools };
+        (offer, Runtime::builder(project, options::no_model()).build().await?)
     };
     // What the assistant lacks is said now, where a client shows why its server did not start.
     runtime.contract(&args.assistant).await?;

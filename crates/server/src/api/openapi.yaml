@@ -144,6 +144,14 @@ paths:
         "429": { $ref: "#/components/responses/TooMany" }
         default: { $ref: "#/components/responses/Problem" }
 
+  /mcp/{assistant}/plain:
+    post:
+      operationId: mcpPlainTools
+      summary: Serve each tool of a contract over MCP, with `_` for each dot in its name
+      parameters: *mcp-parameters
+      requestBody: *mcp-body
+      responses: *mcp-responses
+
   /mcp/{assistant}/ask:
     post:
       operationId: mcpAsk
@@ -151,6 +159,52 @@ paths:
       parameters: *mcp-parameters
       requestBody: *mcp-body
       responses: *mcp-responses
+
+  /.well-known/oauth-protected-resource:
+    get:
+      operationId: getResourceMetadata
+      summary: Where an MCP client gets a token for this server (RFC 9728)
+      security: []
+      responses: &resource-responses
+        "200":
+          description: The protected resource's metadata.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [resource, authorization_servers, bearer_methods_supported]
+                properties:
+                  resource: { type: string }
+                  authorization_servers: { type: array, items: { type: string } }
+                  bearer_methods_supported: { type: array, items: { type: string } }
+                  scopes_supported: { type: array, items: { type: string } }
+        "404": { $ref: "#/components/responses/NotFound" }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /.well-known/oauth-protected-resource/mcp/{assistant}:
+    get:
+      operationId: getMcpToolsMetadata
+      summary: The same for an assistant's tools
+      security: []
+      parameters: &resource-parameters
+        - { name: assistant, in: path, required: true, schema: { type: string }, example: support }
+      responses: *resource-responses
+
+  /.well-known/oauth-protected-resource/mcp/{assistant}/plain:
+    get:
+      operationId: getMcpPlainToolsMetadata
+      summary: The same for its tools under plain names
+      security: []
+      parameters: *resource-parameters
+      responses: *resource-responses
+
+  /.well-known/oauth-protected-resource/mcp/{assistant}/ask:
+    get:
+      operationId: getMcpAskMetadata
+      summary: The same for the whole assistant
+      security: []
+      parameters: *resource-parameters
+      responses: *resource-responses
 
   /evaluations:
     post:

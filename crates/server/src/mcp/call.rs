@@ -41,7 +41,7 @@ impl Mcp {
                 consent.actor = Some(relayed.request.actor.clone());
             }
             let progress = match self.offer {
-                Offer::Tools => self.relay(&relayed, answer).await?,
+                Offer::Tools | Offer::PlainTools => self.relay(&relayed, answer).await?,
                 Offer::Ask => self.ask(&relayed, answer).await?,
             };
             let confirmation = match progress {
@@ -74,7 +74,7 @@ impl Mcp {
         };
         let arguments = Some(asked.params["arguments"].clone()).filter(|given| !given.is_null());
         let arguments = arguments.unwrap_or_else(|| json!({}));
-        let call = Call { id: String::new(), tool: tool.to_owned(), arguments };
+        let call = Call { id: String::new(), tool: self.contracts_name(tool), arguments };
         let run: Option<String> = member(asked, "remit/run")?;
         if run.as_ref().is_some_and(|run| !(1..=MAX_RUN_BYTES).contains(&run.len())) {
             return Err(Fault::params(format!("`remit/run` must have 1 to {MAX_RUN_BYTES} bytes")));

@@ -2,7 +2,7 @@
 
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::sse::Event;
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
@@ -17,7 +17,7 @@ use uuid::Uuid;
 
 use super::client::{Client, Questions, shows_forms};
 use super::rpc::{self, Asked, Fault};
-use super::{Mcp, Offer};
+use super::{Mcp, Offer, authorization};
 use crate::app::App;
 use crate::auth::Caller;
 use crate::body::{self, Name};
@@ -29,18 +29,32 @@ const REVISION: &str = "mcp-protocol-version";
 /// How a session's id ends if its client shows forms, which is all that a session need remember.
 const FORMS: &str = "-forms";
 
+const ROUTES: [(&str, Offer); 3] = [
+    ("/mcp/{assistant}", Offer::Tools),
+    ("/mcp/{assistant}/plain", Offer::PlainTools),
+    ("/mcp/{assistant}/ask", Offer::Ask),
+];
+
 pub(crate) fn routes() -> Router<App> {
     let questions = Questions::default();
-    let route = |offer| {
+    let mut router = authorization::routes(ROUTES.into_iter().map(|(path, _)| path));
+    for (path, offer) in ROUTES {
         let questions = questions.clone();
-        post(move |State(app), caller, Name(assistant), headers, body| async move {
-            let mcp = Mcp::over_http(&app, caller, &assistant, offer)?;
+        let handle = move |State(app): State<App>,
+                           caller: Result<Caller, Problem>,
+                           Name(assistant): Name,
+                           uri: Uri,
+                           headers: HeaderMap,
+                           body: Body| async move {
+            let mcp = match caller {
+                Ok(caller) => Mcp::over_http(&app, caller, &assistant, offer)?,
+                Err(problem) => return Ok(authorization::refusal(problem, &app, &uri, &headers)),
+            };
             receive(app, mcp, questions, headers, body).await
-        })
-    };
-    Router::new()
-        .route("/mcp/{assistant}", route(Offer::Tools))
-        .route("/mcp/{assistant}/ask", route(Offer::Ask))
+        };
+        router = router.route(path, post(handle));
+    }
+    router
 }
 
 impl Mcp {

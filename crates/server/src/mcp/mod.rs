@@ -1,6 +1,7 @@
 //! An assistant as an MCP server. This file is the protocol, which both transports carry.
 
 mod ask;
+mod authorization;
 mod call;
 mod client;
 mod form;
@@ -28,6 +29,8 @@ use rpc::{Asked, Fault};
 pub enum Offer {
     /// Each tool of the contract, for the client's own model.
     Tools,
+    /// The same tools with `_` for each dot in their names, for a client that refuses dots.
+    PlainTools,
     /// The whole assistant, as the one tool `ask`.
     Ask,
 }
@@ -116,7 +119,7 @@ impl Mcp {
     fn introduce(&self, mut result: Value) -> Value {
         result["capabilities"] = json!({ "tools": {} });
         let contract = self.runtime.project().assistant(&self.request.assistant);
-        if let (Offer::Tools, Some(contract)) = (self.offer, contract) {
+        if let (Offer::Tools | Offer::PlainTools, Some(contract)) = (self.offer, contract) {
             result["instructions"] = json!(briefing::relayed_instructions(contract));
         }
         result
@@ -125,7 +128,7 @@ impl Mcp {
     async fn list(&self) -> Result<Value, Fault> {
         let contract = self.contract().await?;
         Ok(match self.offer {
-            Offer::Tools => json!({ "tools": tools::list(&contract) }),
+            Offer::Tools | Offer::PlainTools => json!({ "tools": self.tools(&contract) }),
             Offer::Ask => json!({ "tools": [ask::tool(&contract)] }),
         })
     }

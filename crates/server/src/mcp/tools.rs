@@ -1,5 +1,8 @@
 //! Each tool of the contract as an MCP tool.
 
+use std::borrow::Cow;
+
+use remitrun_models::wire_name;
 use remitrun_referee::{Contract, Effect, briefing};
 use remitrun_runtime::Drive;
 use remitrun_runtime::Handled;
@@ -7,24 +10,40 @@ use remitrun_runtime::Relayed;
 use remitrun_runtime::Settled;
 use serde_json::{Value, json};
 
-use super::Mcp;
 use super::call::{Answer, Progress, text};
 use super::rpc::Fault;
-
-pub(super) fn list(contract: &Contract) -> Vec<Value> {
-    let describe = |offer: briefing::Offer| {
-        let reads = contract.tools.get(&offer.name).is_some_and(|it| it.effect != Effect::Write);
-        json!({
-            "name": offer.name,
-            "description": offer.description,
-            "inputSchema": offer.parameters,
-            "annotations": { "readOnlyHint": reads },
-        })
-    };
-    briefing::tools(contract).into_iter().map(describe).collect()
-}
+use super::{Mcp, Offer};
 
 impl Mcp {
+    pub(super) fn tools(&self, contract: &Contract) -> Vec<Value> {
+        let describe = |offer: briefing::Offer| {
+            let tool = contract.tools.get(&offer.name);
+            let mut schema = offer.parameters;
+            // A client refuses the whole list if one schema leaves this out.
+            schema["type"] = json!("object");
+            json!({
+                "name": self.served_name(&offer.name),
+                "description": offer.description,
+                "inputSchema": schema,
+                "annotations": { "readOnlyHint": tool.is_some_and(|it| it.effect != Effect::Write) },
+            })
+        };
+        briefing::tools(contract).into_iter().map(describe).collect()
+    }
+
+    /// A plain name is the one that models get. A project in which two tools share one does not load.
+    fn served_name<'a>(&self, name: &'a str) -> Cow<'a, str> {
+        if self.offer == Offer::PlainTools { wire_name(name) } else { name.into() }
+    }
+
+    /// The contract's name for the tool that a client calls. Any other name is left to the referee.
+    pub(super) fn contracts_name(&self, called: &str) -> String {
+        let contract = self.runtime.project().assistant(&self.request.assistant);
+        let mut names = contract.into_iter().flat_map(|contract| contract.tools.keys());
+        let name = names.find(|name| self.served_name(name) == called);
+        name.map_or(called, String::as_str).to_owned()
+    }
+
     pub(super) async fn relay(&self, relayed: &Relayed, answer: Answer) -> Result<Progress, Fault> {
         let _turn = self.turn.lock().await;
         let (contract, (id, consent)) = (self.contract().await?, answer.unzip());

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import sqlite3
 import subprocess
 import uuid
@@ -71,14 +72,15 @@ class Bank:
         return [json.loads(line) for line in lines]
 
     @asynccontextmanager
-    async def client(self, person=None, actor=TELLER, ask=False):
+    async def client(self, person=None, actor=TELLER, ask=False, plain=False):
         options = {"mode": self.mode, "elicitation_callback": person}
         async with AsyncExitStack() as stack:
             if self.transport == "http":
                 server = stack.enter_context(Served(self.root, STUB if ask else ["--no-model"]))
-                connecting = over_http(server.url + ("/mcp/teller/ask" if ask else "/mcp/teller"), actor, **options)
+                connecting = over_http(server.url + "/mcp/teller" + "/ask" * ask + "/plain" * plain, actor, **options)
             else:
                 args = ["mcp", "teller", "--actor", actor["id"], "--role", *actor["roles"], *["--ask"] * ask]
+                args += ["--plain-names"] * plain
                 connecting = Client(StdioServerParameters(command=REMIT, args=args, cwd=self.root), **options)
             yield await stack.enter_async_context(connecting)
 
@@ -142,6 +144,16 @@ async def test_a_write_is_made_once_and_only_if_the_person_agrees(bank):
     assert bank.amounts() == [40, 12_000]
     assert person.shown[0].splitlines()[2:] == ["Check these, which no source gave: amount, beneficiary.name"]
     assert [(run["outcome"], len(run["steps"])) for run in bank.log()] == [("acted", 6)]
+
+
+async def test_plain_names_suit_a_client_that_refuses_dots(bank):
+    async with bank.client(Person(), plain=True) as client:
+        names = [tool.name for tool in (await client.list_tools()).tools]
+        assert all(re.fullmatch("[a-zA-Z0-9_-]{1,64}", name) for name in names)
+        assert codes(await client.call_tool("transfers_create", transfer(30_000))) == ["rule_denied"]
+        assert not (await client.call_tool("transfers_create", transfer(40))).is_error
+    assert (len(names), bank.amounts()) == (4, [40])
+    assert [step["tool"] for step in bank.log()[0]["steps"]] == [CREATE, CREATE]
 
 
 async def test_a_risk_officer_accepts_the_risk_in_the_form(bank):
