@@ -16,6 +16,7 @@ mod facts;
 #[doc(hidden)]
 pub mod fuzzing;
 mod json;
+mod locale;
 mod memory;
 mod request;
 mod result;

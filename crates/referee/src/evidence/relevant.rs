@@ -44,14 +44,17 @@ impl Situation<'_> {
 
     fn match_words(&self, key: &str, ours: &Value) -> Check {
         let ours: Vec<_> = alternatives(ours).iter().map(Text::of_value).collect();
-        let mut words = Vec::new();
+        let is_ours = |text: &Text| ours.iter().any(|ours| text.has(ours));
+        let read_out = |message: &String| {
+            let text = Text::new(message);
+            [text.labelled_ids(key), text]
+        };
         // The latest message mostly settles it, so a long conversation is not read again.
-        for message in self.memory.words.iter().rev().map(|message| Text::new(message)) {
-            if ours.iter().any(|ours| message.has(ours)) {
-                return Check::Pass;
-            }
-            words.push(message);
+        if self.memory.words.iter().rev().flat_map(read_out).any(|text| is_ours(&text)) {
+            return Check::Pass;
         }
+        // The user may have moved on from what an earlier message named, so only the latest has rivals.
+        let words: Vec<_> = self.memory.words.last().into_iter().flat_map(read_out).collect();
         let is_named = |value: &Text| words.iter().any(|words| words.has(value));
         let read = self
             .memory

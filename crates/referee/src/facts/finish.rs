@@ -64,9 +64,13 @@ impl Facts {
             "decline" => (Outcome::Declined, compose::DECLINED),
             _ => (Outcome::HandedOff, compose::HANDED_OFF),
         };
-        Ok(match self.check_nothing_stands() {
-            Ok(()) => Ending::new(outcome, None, text),
-            Err(Unmet) => self.in_own_words(outcome, None, closing),
+        let is_withheld = self.check_nothing_stands().is_err();
+        if !is_withheld || outcome == Outcome::Clarified {
+            Situation::new(contract, self).check_closing_figures(&text, &self.witnessed())?;
+        }
+        Ok(match is_withheld {
+            true => self.in_own_words(outcome, None, closing),
+            false => Ending::new(outcome, None, text),
         })
     }
 
@@ -109,18 +113,18 @@ impl Facts {
             // Remit writes this reply itself, so the figures in the model's text need no check.
             answer.text.clear();
         }
-        let findings = self
-            .steps
-            .iter()
-            .flat_map(|(_, detail)| &detail.findings)
-            .chain(&self.advice)
-            .collect();
-        let witnessed = Witnessed { excused, findings, counts: &self.counts };
+        let witnessed = Witnessed { excused, ..self.witnessed() };
         let (claims, rejections) = Situation::new(contract, self).judge_answer(&answer, &witnessed);
         if !rejections.is_empty() {
             return Err(Rejected { rejections, claims });
         }
         Ok(Accepted { text: answer.text, fields: answer.fields, claims, found_nothing })
+    }
+
+    fn witnessed(&self) -> Witnessed<'_> {
+        let findings = self.steps.iter().flat_map(|(_, detail)| &detail.findings);
+        let findings = findings.chain(&self.advice).collect();
+        Witnessed { excused: false, findings, counts: &self.counts }
     }
 
     fn answered(&self, contract: &Contract, answer: Accepted) -> Ending {

@@ -80,7 +80,7 @@ impl<'a> Intake<'a> {
         });
         let Some(record) = records.pop() else { return false };
         let source = self.source_of(memory, id, record);
-        memory.sources.insert(id.to_owned(), source);
+        memory.keep(id, source);
         true
     }
 
@@ -110,7 +110,7 @@ impl<'a> Intake<'a> {
             .filter(|id| self.trust == Trust::BackEnd || memory.trusted(id).is_none());
         let id = id.unwrap_or_else(|| format!("{}#{count}", self.tool.name));
         let source = self.source_of(memory, &id, record);
-        memory.sources.insert(id.clone(), source);
+        memory.keep(&id, source);
         id
     }
 
@@ -184,7 +184,7 @@ impl<'a> Intake<'a> {
             owner: document.owner.clone(),
             ..self.source_of(memory, &document.id, record)
         };
-        memory.sources.insert(document.id.clone(), source);
+        memory.keep(&document.id, source);
         (document.id.clone(), entry)
     }
 

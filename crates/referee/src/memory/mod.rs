@@ -1,5 +1,7 @@
 //! What a conversation has established: the user's words, the sources read and the writes done.
 
+mod cache;
+mod grounds;
 mod intake;
 
 use std::collections::BTreeMap;
@@ -9,6 +11,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub(crate) use cache::{Cache, Progress};
 pub(crate) use intake::Intake;
 
 use crate::vet::Vetted;
@@ -26,6 +29,11 @@ pub struct Memory {
     pub(crate) unsettled: IndexMap<String, MadeWrite>,
     /// How many records each tool has given.
     counts: BTreeMap<String, u64>,
+    /// The id of each source that has come in since the memory was loaded, for the caches.
+    #[serde(skip)]
+    arrivals: Vec<String>,
+    #[serde(skip)]
+    grounds: Cache<grounds::Grounds>,
 }
 
 impl Memory {
@@ -55,6 +63,12 @@ impl Memory {
 
     pub(crate) fn note_unsettled(&mut self, key: String, tool: &str, call: &Vetted) {
         self.unsettled.insert(key, MadeWrite::new(tool, call));
+    }
+
+    /// Keeps a source, in place of any that has its id.
+    fn keep(&mut self, id: &str, source: Source) {
+        self.arrivals.push(id.to_owned());
+        self.sources.insert(id.to_owned(), source);
     }
 
     /// Notes that a write has altered a source, or may have.

@@ -1,23 +1,31 @@
 //! A number with its sign, scale and currency.
 
-use super::fold::{BINDING_SPACE, in_word};
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use super::fold::{BINDING_SPACE, fold, in_word, is_letter};
+use super::foreign::Numerals;
 use super::number::{self, Number};
 use super::scan::{gap, keyword, link, phrase, split_while, starts_with_digit, word};
 use super::spelled;
+use crate::locale::CLDR;
 
 /// A currency's code, or a sign that several currencies share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Currency(&'static str);
 
 const DOLLARS: [&str; 7] = ["usd", "cad", "aud", "nzd", "sgd", "hkd", "mxn"];
-const CODES: [&str; 13] =
-    ["eur", "gbp", "jpy", "cny", "inr", "krw", "chf", "sek", "nok", "dkk", "pln", "brl", "zar"];
+const CROWNS: [&str; 4] = ["sek", "nok", "dkk", "isk"];
+
+/// Codes such as `aed`, and signs made of letters such as `kr`.
+static NAMES: LazyLock<HashSet<String>> =
+    LazyLock::new(|| CLDR.currencies.iter().map(|name| fold(name)).collect());
 
 impl Currency {
     /// The currency of a sign, code or name.
     pub(super) fn named(name: &str) -> Option<Self> {
         Some(Self(match name {
-            "$" | "dollar" | "dollars" => "$",
+            "$" | "dollar" | "dollars" | "do\u{301}lar" | "do\u{301}lares" => "$",
             "€" | "euro" | "euros" => "eur",
             "£" | "pound" | "pounds" => "gbp",
             "¥" => "¥",
@@ -25,13 +33,19 @@ impl Currency {
             "yuan" => "cny",
             "₹" | "rupee" | "rupees" => "inr",
             "₩" => "krw",
-            _ => DOLLARS.iter().chain(&CODES).find(|&&code| code == name)?,
+            "rm" => "myr",
+            "rp" => "idr",
+            "zł" => "pln",
+            "kc\u{30c}" => "czk",
+            _ => NAMES.get(name)?,
         }))
     }
 
     fn covers(self, other: Self) -> bool {
         self == other
             || (self.0 == "$" && DOLLARS.contains(&other.0))
+            || (self.0 == "kr" && CROWNS.contains(&other.0))
+            || (self.0 == "rs" && matches!(other.0, "inr" | "pkr" | "lkr" | "npr"))
             || (self.0 == "¥" && matches!(other.0, "jpy" | "cny"))
     }
 
@@ -43,10 +57,10 @@ impl Currency {
 
 /// Whether a word names a measure, so that the number before it is an amount.
 pub(super) fn is_unit(word: &str) -> bool {
-    const SHORT: [&str; 33] = [
+    const SHORT: [&str; 39] = [
         "%", "kg", "g", "mg", "lb", "lbs", "oz", "km", "m", "cm", "mm", "mi", "ft", "ml", "kb",
         "mb", "gb", "tb", "ms", "sec", "min", "mins", "h", "hr", "hrs", "mph", "kw", "kwh", "hz",
-        "mhz", "ghz", "pcs", "people",
+        "mhz", "ghz", "pcs", "people", "cl", "gal", "kgs", "mah", "kcal", "mp",
     ];
     const LONG: [&str; 17] = [
         "second", "minute", "hour", "day", "night", "week", "month", "year", "mile", "metre",
@@ -55,8 +69,20 @@ pub(super) fn is_unit(word: &str) -> bool {
     SHORT.contains(&word) || LONG.contains(&word.strip_suffix('s').unwrap_or(word))
 }
 
-/// Reads an amount. `fresh` says that nothing runs up to it, so a hyphen is a minus sign.
-pub(super) fn read(text: &str, fresh: bool) -> Option<(Number, Option<Currency>, &str)> {
+/// Whether something runs up to a number. If nothing does, a hyphen before it is a minus sign.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Start {
+    Free,
+    Joined,
+}
+
+/// Reads an amount.
+pub(super) fn read(
+    text: &str,
+    start: Start,
+    numerals: Numerals,
+) -> Option<(Number, Option<Currency>, &str)> {
+    let fresh = start == Start::Free;
     let minus = text.strip_prefix('-').filter(|_| fresh);
     let said = || keyword(text, "minus").or_else(|| keyword(text, "negative")).map(gap);
     let unsigned = minus.or_else(said);
@@ -72,7 +98,10 @@ pub(super) fn read(text: &str, fresh: bool) -> Option<(Number, Option<Currency>,
     {
         return None;
     }
-    let in_words = || spelled::cardinal(rest).filter(|_| minus.is_none() && before.is_none());
+    let in_words = || {
+        let spelt = numerals.cardinal(rest).or_else(|| spelled::cardinal(rest));
+        spelt.filter(|_| minus.is_none() && before.is_none())
+    };
     let (number, rest) = number::in_digits(rest).or_else(in_words)?;
     let (power, rest) = scale(rest, before.is_some()).unwrap_or((0, rest));
     let (after, rest) = currency_after(rest, before).map_or((None, rest), |(c, r)| (Some(c), r));
@@ -84,7 +113,7 @@ pub(super) fn read(text: &str, fresh: bool) -> Option<(Number, Option<Currency>,
 }
 
 fn currency(text: &str) -> Option<(&str, Currency, &str)> {
-    let (name, rest) = match split_while(text, |c| c.is_ascii_lowercase()) {
+    let (name, rest) = match split_while(text, is_letter) {
         ("", _) => text.split_at(text.chars().next()?.len_utf8()),
         letters => letters,
     };
@@ -122,7 +151,7 @@ fn scale(text: &str, money: bool) -> Option<(u32, &str)> {
         (_, ("hundred", rest)) => Some(phrase(rest, &["thousand"]).map_or((2, rest), |r| (5, r))),
         _ => {
             let (name, rest) = word(link(text));
-            Some((spelled::scale(name)?, rest))
+            Some((spelled::scale(name).or_else(|| super::foreign::scale(name))?, rest))
         }
     }
 }

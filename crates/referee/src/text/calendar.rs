@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::fold::in_word;
 use super::scan::{digits, ends_figure, gap, keyword, link, phrase, starts_with_digit, word};
-use super::spelled;
+use super::{foreign, spelled};
 
 /// The first instant of an ISO day, or an ISO or SQL instant. `zone` serves where it has no offset.
 pub(crate) fn first_instant(text: &str, zone: &TimeZone) -> Option<Timestamp> {
@@ -83,6 +83,10 @@ fn field(text: &str, width: RangeInclusive<usize>) -> Option<(u32, &str)> {
 }
 
 pub(super) fn month_named(name: &str) -> Option<u32> {
+    english_month(name).or_else(|| foreign::month(name))
+}
+
+fn english_month(name: &str) -> Option<u32> {
     const MONTHS: [&str; 12] = [
         "january",
         "february",
@@ -105,8 +109,9 @@ pub(super) fn month_named(name: &str) -> Option<u32> {
 
 fn month(text: &str) -> Option<(u32, &str, &str)> {
     let (name, rest) = word(text);
-    let month = month_named(name)?;
-    let short = name != "may" && (name.len() == 3 || name == "sept");
+    let month = month_named(name).or_else(|| foreign::short_month(name))?;
+    let is_whole = name == "may" || foreign::month(name).is_some();
+    let short = !is_whole && (name.len() == 3 || foreign::short_month(name).is_some());
     Some((month, rest, rest.strip_prefix('.').filter(|_| short).unwrap_or(rest)))
 }
 
@@ -122,8 +127,25 @@ fn day_of_month(text: &str) -> Option<(u32, &str)> {
     (ends_figure(rest) || before_year).then_some((day, rest))
 }
 
+/// Skips the word that joins the parts of a date, as in "3rd of March" and "3 de marzo".
+fn after_of(text: &str) -> Option<&str> {
+    ["of", "de", "del"].iter().find_map(|of| phrase(text, &[of]))
+}
+
+/// Reads the day of "14. Oktober" or of "1er octobre".
+fn foreign_day(text: &str) -> Option<(u32, &str)> {
+    let (day, rest) = field(text, 1..=2)?;
+    if let Some(rest) = ["er", "o", ".o", "°"].iter().find_map(|ending| keyword(rest, ending)) {
+        return Some((day, rest));
+    }
+    let rest = rest.strip_prefix('.')?;
+    let (name, after) = word(rest.trim_start_matches([' ', super::fold::BINDING_SPACE]));
+    // In "1. April 5", the 1 numbers an item of a list.
+    (foreign::is_german_month(name) && day_of_month(gap(after)).is_none()).then_some((day, rest))
+}
+
 fn year_after(text: &str) -> Option<(u32, &str)> {
-    let text = text.strip_prefix(',').or_else(|| phrase(text, &["of"])).unwrap_or(text);
+    let text = text.strip_prefix(',').or_else(|| after_of(text)).unwrap_or(text);
     field(link(text), 4..=4).filter(|(year, rest)| (1000..3000).contains(year) && ends_figure(rest))
 }
 
@@ -169,17 +191,23 @@ fn day_first(text: &str) -> Option<(Day, &str)> {
         let (day, rest) = spelled::ordinal(text)?;
         phrase(rest, &["of"]).map(|_| (day as u32, rest))
     };
-    let (day, rest) = day_of_month(text).or_else(in_words)?;
-    let (month, rest, dotted) = month(link(phrase(rest, &["of"]).unwrap_or(rest)))?;
+    let (day, rest) = foreign_day(text)
+        .or_else(|| day_of_month(text))
+        .or_else(in_words)
+        .or_else(|| foreign::day_in_words(text))?;
+    let (month, rest, dotted) = month(link(after_of(rest).unwrap_or(rest)))?;
     let (year, rest) = year_after(dotted).map_or((None, rest), |(year, rest)| (Some(year), rest));
     Some((Day::new(year, month, Some(day))?, rest))
 }
 
 fn month_first(text: &str) -> Option<(Day, &str)> {
-    let (month, _, rest) = month(text)?;
+    let name = word(text).0;
+    let (month, _, rest) = month_named(name).and_then(|_| month(text))?;
     if let Some((year, rest)) = year_after(rest) {
         return Some((Day::new(Some(year), month, None)?, rest));
     }
+    // Only English puts the month before the day.
+    english_month(name)?;
     let next = link(phrase(rest, &["the"]).unwrap_or(rest));
     let in_words = || spelled::ordinal(next).map(|(day, rest)| (day as u32, rest));
     let (day, rest) = day_of_month(next).or_else(in_words)?;
@@ -223,13 +251,17 @@ pub(super) fn clock(text: &str, iso: bool) -> Option<(Clock, Option<i32>, &str)>
     }
     let in_words = || spelled::below_hundred(text).map(|(hour, rest)| (hour as u32, rest));
     let (mut hour, after_hour) = field(text, 1..=2).or_else(in_words)?;
-    let minutes = after_hour.strip_prefix([':', '.', 'h']).and_then(|rest| field(rest, 2..=2));
+    let spaced = || keyword(gap(after_hour), "h").map(gap);
+    let minutes = after_hour
+        .strip_prefix([':', '.', 'h'])
+        .or_else(spaced)
+        .and_then(|rest| field(rest, 2..=2));
     let (minute, rest) = minutes.unwrap_or((0, after_hour));
     let exact = seconds(rest).filter(|_| minutes.is_some());
     let (nanoseconds, mut rest) = exact.unwrap_or((0, rest));
     let plain = minutes.is_some() && !after_hour.starts_with('.');
     let on_dial = (1..=12).contains(&hour);
-    let o_clock = keyword(gap(rest), "o'clock");
+    let o_clock = keyword(gap(rest), "o'clock").or_else(|| keyword(gap(rest), "uhr"));
     rest = o_clock.unwrap_or(rest);
     if let Some((half, after)) =
         half_day(rest).filter(|&(half, _)| on_dial || (plain && hour / 12 == half / 12))

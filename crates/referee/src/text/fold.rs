@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 
 /// What every space that binds, as in a grouped number, folds to.
@@ -46,7 +47,14 @@ impl Folded {
                 resume = original.len() - rest.len();
                 continue;
             }
-            folded.push(c, previous);
+            // A letter and the marks after it are composed first, so that every spelling of it folds alike.
+            let after = at + c.len_utf8();
+            resume = original.len() - original[after..].trim_start_matches(joins_a_letter).len();
+            if resume == after {
+                folded.push(c, previous);
+            } else {
+                original[at..resume].nfc().for_each(|part| folded.push(part, previous));
+            }
             folded.origins.resize(folded.text.len(), at);
             previous = c;
         }
@@ -83,7 +91,9 @@ impl Folded {
         let (Some(&start), Some(&last)) = (self.origins.get(range.start), last) else {
             return range.clone();
         };
-        start..last + self.original[last..].chars().next().map_or(0, char::len_utf8)
+        let mut rest = self.original[last..].chars();
+        rest.next();
+        start..self.original.len() - rest.as_str().trim_start_matches(joins_a_letter).len()
     }
 
     /// A folded range as its author spelt it.
@@ -92,9 +102,19 @@ impl Folded {
     }
 }
 
+/// Whether `c` is an accent, or a vowel or a final consonant of a Korean syllable.
+fn joins_a_letter(c: char) -> bool {
+    !c.is_ascii() && (is_combining_mark(c) || matches!(c, '\u{1161}'..='\u{11c2}'))
+}
+
 fn word_on_next_line(rest: &str) -> Option<&str> {
     let line = rest.trim_start_matches([' ', '\t', '\r']).strip_prefix('\n')?;
     Some(line.trim_start_matches([' ', '\t'])).filter(|line| line.starts_with(is_letter))
+}
+
+/// A word of Remit's own data, in the form in which it is found in a folded text.
+pub(super) fn fold(word: &str) -> String {
+    Folded::new(word).text
 }
 
 fn is_invisible(c: char) -> bool {

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use unicode_normalization::char::is_combining_mark;
 
-use super::amount::{self, Currency};
+use super::amount::{self, Currency, Start};
 use super::calendar::{self, Clock, Day};
 use super::fold::{Folded, LONG_DASH, in_word, is_letter};
+use super::foreign::{self, Numerals};
 use super::number::{self, Number};
 use super::scan::{digits, gap, has_digit, keyword, phrase, split_while, starts_with_digit, word};
 use super::spelled;
@@ -31,7 +32,9 @@ pub(super) struct Lexeme {
 }
 
 pub(super) fn lex(folded: &Folded) -> Vec<Lexeme> {
-    let mut lexer = Lexer { folded, lexemes: Vec::new(), no_code_before: 0, no_address_before: 0 };
+    let numerals = Numerals::of(&folded.text);
+    let mut lexer =
+        Lexer { folded, numerals, lexemes: Vec::new(), no_code_before: 0, no_address_before: 0 };
     let mut rest = folded.text.trim_start();
     while let Some(first) = rest.chars().next() {
         rest = lexer.step(rest, first).trim_start();
@@ -41,6 +44,7 @@ pub(super) fn lex(folded: &Folded) -> Vec<Lexeme> {
 
 struct Lexer<'a> {
     folded: &'a Folded,
+    numerals: Numerals,
     lexemes: Vec<Lexeme>,
     // What was scanned in vain is not scanned again, which keeps the time linear.
     no_code_before: usize,
@@ -63,8 +67,9 @@ impl<'a> Lexer<'a> {
             return self.word_or_figure(text);
         }
         let rest = &text[first.len_utf8()..];
-        let fresh = !(in_word(before) || ")%-.$€£".contains(before));
-        if let Some((number, currency, rest)) = amount::read(text, fresh) {
+        let is_joined = in_word(before) || ")%-.$€£".contains(before);
+        let start = if is_joined { Start::Joined } else { Start::Free };
+        if let Some((number, currency, rest)) = amount::read(text, start, self.numerals) {
             return self.push(Kind::Number(number, currency), text, rest);
         }
         let hyphen = first == '-'
@@ -93,8 +98,8 @@ impl<'a> Lexer<'a> {
             return self.push(Kind::Word, text, rest);
         }
         // Most words are plain, and trying each kind of figure on them would be most of the work.
-        if is_plain(word(text).0) {
-            debug_assert!(!begins_figure(text), "`{text}` begins with a figure");
+        if is_plain(word(text).0) && !foreign::may_begin_number(word(text).0) {
+            debug_assert!(!begins_figure(text, self.numerals), "`{text}` begins with a figure");
             let rest = self.code(text).unwrap_or_else(|| after_word(text));
             return self.push(Kind::Word, text, rest);
         }
@@ -116,7 +121,7 @@ impl<'a> Lexer<'a> {
         if let Some((number, rest)) = self.list_item(text) {
             return self.push(Kind::Number(number, None), text, rest);
         }
-        if let Some((number, currency, rest)) = amount::read(text, false) {
+        if let Some((number, currency, rest)) = amount::read(text, Start::Joined, self.numerals) {
             return self.push(Kind::Number(number, currency), text, rest);
         }
         let per_cent = || phrase(keyword(text, "per")?, &["cent"]);
@@ -180,7 +185,8 @@ impl<'a> Lexer<'a> {
             rest = word(next).1;
         }
         let chain = &text[..text.len() - rest.len()];
-        if chain.contains('-') && has_digit(chain) && !is_phrase(chain) {
+        let spelt = self.folded.spelt(&(self.offset(text)..self.offset(rest)));
+        if chain.contains('-') && has_digit(chain) && !is_phrase(chain, spelt) {
             return Some(after_word_parts(rest));
         }
         self.no_code_before = self.offset(rest);
@@ -200,11 +206,11 @@ fn is_plain(word: &str) -> bool {
         && Currency::named(word).is_none()
 }
 
-fn begins_figure(text: &str) -> bool {
+fn begins_figure(text: &str, numerals: Numerals) -> bool {
     calendar::day(text).is_some()
         || calendar::clock(text, false).is_some()
         || ordinal(text).is_some()
-        || amount::read(text, false).is_some()
+        || amount::read(text, Start::Joined, numerals).is_some()
 }
 
 fn ordinal(text: &str) -> Option<(u64, &str)> {
@@ -215,7 +221,7 @@ fn ordinal(text: &str) -> Option<(u64, &str)> {
     }
 }
 
-/// Skips a simple fraction, or three or more numbers between slashes.
+/// Skips a simple fraction, a number with a suffix, or three or more numbers between slashes.
 fn slashed(text: &str) -> Option<&str> {
     let (first, mut rest) = digits(text);
     let (mut count, mut last) = (1, first);
@@ -226,23 +232,40 @@ fn slashed(text: &str) -> Option<&str> {
         count += 1;
     }
     let fraction = first.len() == 1 && last.len() == 1 && first < last;
-    (count > 2 || fraction).then(|| word(rest).1)
+    // 8841/2 is one reference, where 8841/8850 is two.
+    let suffixed = count == 2 && first.len() >= 4 && last.len() < first.len();
+    (count > 2 || fraction || suffixed).then(|| word(rest).1)
 }
 
 /// Whether hyphenated parts are words around one number or a range, each with its own meaning.
-fn is_phrase(chain: &str) -> bool {
+fn is_phrase(chain: &str, spelt: &str) -> bool {
     const LEADS: [&str; 9] = ["mid", "early", "late", "pre", "post", "under", "over", "top", "to"];
-    let (mut figures, mut may_follow) = (0, true);
+    // Capitals mark a code such as 8841-AB.
+    let is_code = !spelt.contains(char::is_lowercase);
+    let (mut figures, mut may_follow, mut start) = (0, true, None);
     chain.split('-').all(|part| {
         let (figure, ending) = digits(part);
         if figure.is_empty() {
             may_follow = LEADS.contains(&part);
-            return part.len() > 1 && !has_digit(part) && (figures > 0 || may_follow);
+            return part.len() > 1
+                && !has_digit(part)
+                && (!is_code || amount::is_unit(part))
+                && (figures > 0 || may_follow);
         }
         figures += 1;
         let known = matches!(ending, "" | "s" | "k" | "am" | "pm" | "st" | "nd" | "rd" | "th");
-        may_follow && figures <= 2 && (known || amount::is_unit(ending))
+        let is_range =
+            start.replace(figure).is_none_or(|start| !ending.is_empty() || is_range(start, figure));
+        may_follow && figures <= 2 && is_range && (known || amount::is_unit(ending))
     })
+}
+
+/// Whether people would write these as the ends of a range. 8841-2 and 555-1234 are codes.
+fn is_range(start: &str, end: &str) -> bool {
+    let (Ok(from), Ok(to)) = (start.parse::<u64>(), end.parse::<u64>()) else { return false };
+    let are_years = from >= 1000 && to < 2200;
+    let are_hours = from <= 24 && to <= 24;
+    are_hours || (from < to && (to < 1000 || to.is_multiple_of(50) || are_years))
 }
 
 /// Skips a word, with the signs that end names such as C++, F# and AB-.

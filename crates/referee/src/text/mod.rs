@@ -8,6 +8,8 @@ mod amount;
 mod calendar;
 mod figures;
 mod fold;
+mod foreign;
+mod index;
 mod lexeme;
 mod number;
 mod quote;
@@ -23,6 +25,7 @@ use serde_json::Value;
 
 pub(crate) use self::calendar::{first_instant, last_instant};
 pub(crate) use self::figures::Figures;
+pub(crate) use self::index::Index;
 use self::lexeme::{Kind, Lexeme};
 pub(crate) use self::search::Text;
 use self::search::scalar_text;

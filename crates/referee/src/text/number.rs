@@ -1,7 +1,7 @@
 //! Exact numbers, and how they are written in digits.
 
 use super::fold::{BINDING_SPACE, in_word};
-use super::scan::{digits, gap, starts_with_digit};
+use super::scan::{digits, gap, starts_with_digit, word};
 
 /// A decimal in its one shortest form, so that equal numbers are equal values.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -79,6 +79,11 @@ pub(super) fn in_digits(text: &str) -> Option<(Number, &str)> {
     Some((Number::new(&whole, fraction).without_noise(), rest))
 }
 
+/// Whether a currency follows whose users group digits with a point or a space.
+fn names_european_money(rest: &str) -> bool {
+    matches!(word(gap(rest)).0, "euro" | "euros" | "kr" | "zł" | "kc\u{30c}")
+}
+
 /// The digits of a number with thousands separators, and the separator.
 fn grouped<'a>(first: &str, text: &'a str) -> Option<(String, char, &'a str)> {
     const MOST_GROUPS: usize = 12;
@@ -99,11 +104,12 @@ fn grouped<'a>(first: &str, text: &'a str) -> Option<(String, char, &'a str)> {
     // Pairs before the last group are the Indian way: 1,00,000.
     let regular = last.len() == 3 && inner.windows(2).all(|pair| pair[0].len() == pair[1].len());
     let decimal_comma = rest.strip_prefix(',').is_some_and(starts_with_digit);
-    let european = decimal_comma || gap(rest).starts_with('€');
+    let european = decimal_comma || gap(rest).starts_with('€') || names_european_money(rest);
     let certain = match separator {
         '.' => european || groups.len() == 2,
         ' ' => {
-            (european || groups.iter().any(|g| g.starts_with('0'))) && !rest.starts_with(in_word)
+            (european || groups.iter().any(|g| g.starts_with('0')))
+                && (european || !rest.starts_with(in_word))
         }
         _ => true,
     };

@@ -10,7 +10,7 @@ use super::calendar::{month_named, readings};
 use super::fold::{Folded, in_word, is_letter};
 use super::lexeme::{Kind, Lexeme, lex};
 use super::quote;
-use super::scan::{has_digit, starts_with_digit, word};
+use super::scan::{has_digit, split_while, starts_with_digit, word};
 
 /// A search gives up, finding nothing, after this many comparisons for each lexeme of the text.
 const EFFORT: usize = 32;
@@ -38,7 +38,24 @@ impl Text {
     /// Whether `value` stands whole in this text, by meaning. An empty value never does.
     pub(crate) fn has(&self, value: &Self) -> bool {
         self.places(value, 0..self.lexemes.len()).next().is_some()
-            || value.as_code().is_some_and(|code| self.has_code(&code))
+            || value.as_code().is_some_and(|code| self.codes().contains(&code))
+    }
+
+    /// The ids that stand joined to a word that says what they are, as in "order-8841", with the two
+    /// set apart. `name` holds such words, as `order_id` and `orders.cancel` do.
+    pub(crate) fn labelled_ids(&self, name: &str) -> Self {
+        let labels: Vec<_> = labels_in(name).collect();
+        let apart = self.joined_labels().filter(|(label, _)| labels.contains(label));
+        Self::new(&apart.map(|(label, id)| format!("{label} {id};\n")).collect::<String>())
+    }
+
+    /// Each word that is made of letters and then an id, with a mark between them or without.
+    pub(super) fn joined_labels(&self) -> impl Iterator<Item = (String, &str)> {
+        self.lexemes.iter().filter(|lexeme| lexeme.kind == Kind::Word).filter_map(|lexeme| {
+            let (label, rest) = split_while(self.spelling(lexeme), is_letter);
+            let id = rest.trim_start_matches(['-', '_']);
+            (label.len() > 2 && has_digit(id)).then(|| (singular(label), id))
+        })
     }
 
     /// A word that could be taken for `value`: another one with its pattern of letters and digits.
@@ -139,6 +156,10 @@ impl Text {
                 (a.month, a.day) == (b.month, b.day) && agree(a.year, b.year)
             }
             (Kind::Clock(a, at_a), Kind::Clock(b, at_b)) => a == b && agree(*at_a, *at_b),
+            // "Once" is a number only in a Spanish text, and may be a name there too.
+            (Kind::Word, Kind::Number(..)) | (Kind::Number(..), Kind::Word) => {
+                self.spelling(ours) == other.spelling(theirs)
+            }
             (a, b) => a == b,
         }
     }
@@ -165,7 +186,7 @@ impl Text {
     }
 
     /// Each run of lexemes among `within` that is `value`, whole.
-    fn places<'a>(
+    pub(super) fn places<'a>(
         &'a self,
         value: &'a Self,
         within: Range<usize>,
@@ -260,6 +281,15 @@ impl Text {
             Kind::Number(..) | Kind::Ordinal(_) | Kind::Day(_) | Kind::Clock(..) => false,
         }
     }
+}
+
+/// The words of a tool's or an argument's name, as they would stand before an id.
+pub(super) fn labels_in(name: &str) -> impl Iterator<Item = String> {
+    name.split(|c: char| !c.is_alphabetic()).map(|word| singular(&word.to_lowercase()))
+}
+
+fn singular(word: &str) -> String {
+    word.strip_suffix('s').unwrap_or(word).to_owned()
 }
 
 /// Whether two details are equal, or one is not given.

@@ -3,11 +3,15 @@
 use super::scan::{has_digit, starts_with_digit};
 use super::search::Text;
 
+/// The most bytes and the most groups that a code has. An IBAN has up to nine groups.
+const LONGEST: usize = 64;
+const MOST_GROUPS: usize = 12;
+
 impl Text {
     /// The text without its spaces, if it is a code. Bare digits are not: "20 30" is two numbers.
     pub(super) fn as_code(&self) -> Option<String> {
         let text = &self.folded.text;
-        if text.len() > 64 || !has_digit(text) {
+        if text.len() > LONGEST || !has_digit(text) {
             return None;
         }
         let code: String = text.split_whitespace().collect();
@@ -17,28 +21,34 @@ impl Text {
         (fits && !is_number).then_some(code)
     }
 
-    /// Whether some words in a row spell `code`, and no further group of digits adjoins them.
-    pub(super) fn has_code(&self, code: &str) -> bool {
+    /// Each code that some words in a row spell, where no further group of digits adjoins them.
+    pub(super) fn codes(&self) -> Vec<String> {
         let words: Vec<_> = self.folded.text.split_whitespace().collect();
-        let follows_group = |at: usize| words[..at].last().is_some_and(|word| ends_in_digit(word));
-        (0..words.len()).any(|at| !follows_group(at) && spell(&words[at..], code))
-    }
-}
-
-fn ends_in_digit(word: &str) -> bool {
-    word.ends_with(|c: char| c.is_ascii_digit())
-}
-
-fn spell(mut words: &[&str], mut code: &str) -> bool {
-    while let [word, later @ ..] = words {
-        if let Some(closing) = word.strip_prefix(code) {
-            return match closing {
-                "" => !later.first().is_some_and(|next| starts_with_digit(next)),
-                _ => closing.chars().all(|c| ".,;:!?)".contains(c)),
-            };
+        let mut codes = Vec::new();
+        for start in 0..words.len() {
+            if words[..start]
+                .last()
+                .is_some_and(|word| word.ends_with(|c: char| c.is_ascii_digit()))
+            {
+                continue;
+            }
+            let mut code = String::new();
+            for (at, word) in words.iter().enumerate().skip(start).take(MOST_GROUPS) {
+                let group = word.trim_end_matches(['.', ',', ';', ':', '!', '?', ')']);
+                if code.len() + group.len() > LONGEST {
+                    break;
+                }
+                code.push_str(group);
+                let is_closed = group.len() < word.len();
+                let goes_on = words.get(at + 1).is_some_and(|next| starts_with_digit(next));
+                if (is_closed || !goes_on) && has_digit(&code) {
+                    codes.push(code.clone());
+                }
+                if is_closed {
+                    break;
+                }
+            }
         }
-        let Some(rest) = code.strip_prefix(word) else { break };
-        (words, code) = (later, rest);
+        codes
     }
-    false
 }

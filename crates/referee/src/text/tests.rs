@@ -10,8 +10,13 @@ fn table(expected: bool, test: impl Fn(&str, &str) -> bool, rows: &[&str]) {
     assert_eq!(rows.iter().filter(wrong).collect::<Vec<_>>(), Vec::<&&str>::new());
 }
 
+/// Asks a search and an index, which must agree.
 fn has(text: &str, value: &str) -> bool {
-    Text::new(text).has(&Text::new(value))
+    let mut index = Index::default();
+    index.add([text].into_iter());
+    let found = Text::new(text).has(&Text::new(value));
+    assert_eq!(index.has(&json!(value), ""), found, "{text} | {value}");
+    found
 }
 
 fn supports(text: &str, quote: &str, form: &str, value: &Value) -> bool {
@@ -75,6 +80,36 @@ fn spelling_does_not_matter() {
         "March 3, 2026 at 3 pm | 2026-03-03T15:00:00Z",
         "2026-03-03 15:00:00 | 2026-03-03T15:00",
         "2026-03-03T16:00+01:00 | 2026-03-03T15:00:00.000Z",
+        "1200kr | 1200",
+        "1.200 kr | SEK 1200",
+        "RM1,200.50 | 1200.5",
+        "AED1200 | 1200 AED",
+        "서울 | \u{1109}\u{1165}\u{110b}\u{116e}\u{11af}",
+        "Việt | Vie\u{302}\u{323}t",
+        "İzmir | I\u{307}zmir",
+        "14. Oktober 2026 | 2026-10-14",
+        "3. März | 2026-03-03",
+        "3. Maerz | 3 mars",
+        "14. Okt. 2026 | October 14, 2026",
+        "vierzehnten Oktober | 2026-10-14",
+        "1er août 2026 | 2026-08-01",
+        "premier février | 1 Feb",
+        "14 de octubre de 2026 | 2026-10-14",
+        "once de mayo | May 11",
+        "1.º de enero | 2027-01-01",
+        "octubre de 2026 | Oktober 2026",
+        "14 Uhr | 2 pm",
+        "14.30 Uhr | 14 h 30",
+        "dreißig | 30",
+        "zweihundertvierundfünfzig | 254",
+        "zwölftausendfünfhundert Euro | €12,500",
+        "1.200 Euro | 1200",
+        "zwei Millionen | 2 Millionen",
+        "quatre-vingt-dix-sept | 97",
+        "vingt et un | 21",
+        "mille deux cents | 1200",
+        "ciento treinta y dos | 132",
+        "veintiún mil | 21000",
     ];
     table(true, |a, b| same(&json!(a), &json!(b)) && same(&json!(b), &json!(a)), &rows);
 }
@@ -109,6 +144,12 @@ fn meaning_does() {
         "2026-03-03T15:00+01:00 | 2026-03-03T15:00Z",
         "18-30 | 1830",
         "10:00:00.5 | 10:00",
+        "14. Oktober | 14 July",
+        "14 juin | 14 juillet",
+        "1200kr | RM1200",
+        "once | 11",
+        "null | 0",
+        "eine | 1",
     ];
     table(false, |a, b| same(&json!(a), &json!(b)) || same(&json!(b), &json!(a)), &rows);
 }
@@ -209,6 +250,16 @@ fn a_whole_value_is_found() {
         "blood AB-, yes | AB-",
         "between one hundred and two hundred | 200",
         "at 2026-03-06T10:00:00Z | March 6",
+        "refund 1200kr now | 1200",
+        "it was RM1200. | 1200",
+        "1200zł | 1200",
+        "500-1000 | 500",
+        "2024-2026 | 2026",
+        "Quiero once entradas para el lunes | 11",
+        "Ich brauche zwei Koffer und elf Taschen | 11",
+        "six hundred | 600",
+        "1. April 5 is free | April 5",
+        "vivo en el barrio Once | Once",
     ];
     table(true, has, &rows);
 }
@@ -254,6 +305,15 @@ fn a_piece_of_a_value_is_not() {
         "anything | ",
         "6:00 pm | 6:00",
         "March 2026 | 2026-03-01",
+        "8841-2 | 8841",
+        "8841-2 | 2",
+        "8841/2 | 8841",
+        "8841-AB | 8841",
+        "555-1234 | 1234",
+        "RM1200 | 200",
+        "Once it is sent, tell me | 11",
+        "zweihundertdrei | 3",
+        "14. Oktober | 14",
     ];
     table(false, has, &rows);
 }
@@ -281,6 +341,18 @@ fn a_rival_has_the_same_shape() {
         assert_eq!(rival(text, "8841"), None, "{text}");
     }
     assert_eq!(rival("at 16:30", "15:00").or(rival("chess", "darts")), None);
+}
+
+#[test]
+fn an_index_knows_an_id_by_its_label_and_forgets() {
+    let mut index = Index::default();
+    let first =
+        index.add(["Cancel Order-8841 and ticket_77a.", "2026-03-03T16:00+01:00"].into_iter());
+    assert!(index.has(&json!(8841), "orders.cancel id") && index.has(&json!("77A"), "ticket_id"));
+    assert!(!index.has(&json!(8841), "refund amount"));
+    assert!(index.has(&json!("2026-03-03T15:00:00Z"), ""));
+    index.forget(first);
+    assert!(!index.has(&json!(8841), "order_id") && !index.has(&json!("cancel"), ""));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Checked, Original, Rejection, Situation, Vetted};
 use crate::json::{clip, equal, leaves, plain};
 use crate::memory::Sent;
-use crate::text::{Text, states};
+use crate::text::Index;
 use crate::{Code, Effect, Path, Template, Tool};
 
 impl Situation<'_> {
@@ -88,36 +88,16 @@ impl Situation<'_> {
         // A bound value is the host's, so it needs no ground.
         let is_bound =
             |path: &Path| path.segments().first().is_some_and(|name| tool.bind.contains_key(name));
+        let mut input = Index::default();
+        input.add_values(leaves(&self.input));
         tool.grounded.iter().filter(move |path| !is_bound(path)).filter_map(move |path| {
+            let name = format!("{} {path}", tool.name);
             let mut values = path.find(&call.proposed).into_iter().flat_map(leaves);
-            Some((path, values.find(|value| !self.occurs(value))?))
+            Some((
+                path,
+                values.find(|it| !input.has(it, &name) && !self.memory.grounds(it, &name))?,
+            ))
         })
-    }
-
-    fn occurs(&self, value: &Value) -> bool {
-        let sources = || self.memory.each_trusted().map(|(_, source)| source);
-        let held =
-            || leaves(&self.input).chain(sources().flat_map(|source| leaves(&source.record)));
-        // Most values are copied exactly, and that is far quicker to see.
-        if held().any(|held| held == value) {
-            return true;
-        }
-        let wanted = Text::of_value(value);
-        let passages =
-            sources().flat_map(|source| &source.document).flat_map(|document| &document.passages);
-        let texts = self
-            .memory
-            .words
-            .iter()
-            .chain(passages.map(|passage| &passage.text))
-            .map(String::as_str);
-        // Reading a text is costly, so those that spell the value the same way go first.
-        let spelling = plain(value);
-        let (likely, others): (Vec<_>, Vec<_>) = texts
-            .chain(held().filter_map(Value::as_str))
-            .partition(|text| text.contains(&spelling));
-        likely.into_iter().chain(others).any(|text| Text::new(text).has(&wanted))
-            || held().any(|held| states(held, value))
     }
 }
 

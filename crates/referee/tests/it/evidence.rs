@@ -318,3 +318,35 @@ fn figures_may_come_from_an_action_s_result_or_a_finding() {
     assert_eq!(desk.calls([answer("I refunded 999.")]), "unsupported_figure");
     assert_eq!(desk.calls([answer("Ticket 5150; not within 14 days.")]), "allowed");
 }
+
+#[test]
+fn figures_are_checked_on_every_way_of_finishing() {
+    for tool in ["clarify", "decline", "hand_off"] {
+        let mut desk = having_read(unchanged, json!({}));
+        let saying = |text: &str| [call(tool, json!({ "text": text }))];
+        assert_eq!(desk.calls(saying("I refunded $9,999.")), "unsupported_figure", "{tool}");
+        assert_eq!(desk.calls(saying("Order 9002 costs $40.")), "allowed", "{tool}");
+    }
+}
+
+#[test]
+fn an_id_joined_to_its_label_is_still_named() {
+    for (message, verdict) in [
+        ("Where is order-8850?", "irrelevant"),
+        ("Where is Order_8850?", "irrelevant"),
+        ("Where is order8850?", "irrelevant"),
+        ("Where is order-8841?", "pass pass pass"),
+        ("Where is my covid-1919 kit?", "pass unchecked pass"),
+    ] {
+        let mut desk = having_read(unchanged, json!({ "message": message }));
+        assert_eq!(judge(&mut desk, shipped()), verdict, "{message}");
+    }
+}
+
+#[test]
+fn an_id_from_an_earlier_message_is_no_rival() {
+    let mut desk = having_read(unchanged, json!({ "message": "Where is order 9002?" }));
+    assert_eq!(judge(&mut desk, shipped()), "irrelevant");
+    desk.then(json!({ "message": "And my camera order?" }));
+    assert_eq!(judge(&mut desk, shipped()), "pass unchecked pass");
+}
