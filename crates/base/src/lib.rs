@@ -4,6 +4,8 @@
 
 pub mod digest;
 pub mod events;
+pub mod json;
+pub mod number;
 pub mod spelling;
 mod usd;
 

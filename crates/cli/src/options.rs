@@ -181,7 +181,7 @@ impl RequestOptions {
 fn input_value(contract: &Contract, name: &str, text: &str) -> Result<Value> {
     let unknown = || Error::unknown("input", name, contract.input.keys().map(String::as_str));
     let schema = &contract.input.get(name).ok_or_else(unknown)?.schema;
-    let as_json = serde_json::from_str(text).ok();
+    let as_json = remitrun_base::json::from_str(text).ok();
     let as_text = Value::from(text);
     Ok(as_json.filter(|_| schema.check(&as_text).is_err()).unwrap_or(as_text))
 }
@@ -193,7 +193,7 @@ pub(crate) fn pair(text: &str) -> Result<(String, String), &'static str> {
 
 fn grant(text: &str) -> serde_json::Result<Grant> {
     if text.trim_start().starts_with('{') {
-        serde_json::from_str(text)
+        remitrun_base::json::from_str(text)
     } else {
         Ok(Grant::new(text))
     }

@@ -64,7 +64,7 @@ impl Prepared {
         let reached_cap = reply.usage.is_some_and(|usage| usage.output >= self.output_tokens);
         reply.cut_off |= !reply.calls.is_empty() && (reached_cap || reply.refusal.is_some());
         if let Some(schema) = &self.nullable_format
-            && let Ok(mut value) = serde_json::from_str(&reply.text)
+            && let Ok(mut value) = remitrun_base::json::from_str(&reply.text)
         {
             drop_nulls(&mut value, schema);
             reply.text = value.to_string();
@@ -269,7 +269,7 @@ async fn refusal(response: Response, deadline: Instant) -> ModelError {
         header(response.headers(), "x-should-retry").and_then(|text| text.parse().ok());
     let body =
         timeout_at(deadline, http::read_some(response, LARGEST_ERROR)).await.unwrap_or_default();
-    let body = serde_json::from_slice(&body).unwrap_or_else(|_| {
+    let body = remitrun_base::json::from_slice(&body).unwrap_or_else(|_| {
         // A proxy's page of HTML says no more than its status.
         if body.trim_ascii_start().starts_with(b"<") {
             Value::Null

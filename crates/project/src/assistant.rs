@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use regex::Regex;
-use remitrun_base::digest;
 use remitrun_base::spelling::nearest;
 use remitrun_models::{Prices, published_models};
 use remitrun_referee::{
@@ -130,7 +129,7 @@ impl ContractReader<'_> {
             .filter_map(|pattern| self.pattern(pattern))
             .collect();
         let content = content::of(&contract, self.tools, &failure_patterns);
-        contract.digest = digest::of_value(&content);
+        contract.digest = super::numbers::digest(&content);
         Assistant { contract: Arc::new(contract), content, failure_patterns }
     }
 

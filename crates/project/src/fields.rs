@@ -29,7 +29,8 @@ pub(super) fn closed_object(properties: Map<String, Value>, required: &[&str]) -
 }
 
 /// Compiles the schema that `node` gave. Only if that fails is each field compiled, to find the line at fault.
-pub(super) fn compile(reader: &mut Reader, node: &Node, schema: Value) -> Option<Schema> {
+pub(super) fn compile(reader: &mut Reader, node: &Node, mut schema: Value) -> Option<Schema> {
+    super::numbers::restore_in_schema(&mut schema);
     let error = match Schema::new(schema.clone()) {
         Ok(schema) => return Some(schema),
         Err(error) => error,

@@ -244,7 +244,7 @@ fn keyword_value(reader: &mut Reader, keyword: &str, value: &Node, types: &[&str
                 .iter()
                 .any(|start| keyword.starts_with(start)) =>
         {
-            text.parse().map_or_else(|_| text.into(), Value::Number)
+            remitrun_base::number::parse(text).map_or_else(|| text.into(), Value::Number)
         }
         _ => value.to_json(),
     }

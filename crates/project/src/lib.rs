@@ -13,6 +13,7 @@ pub mod files;
 mod keywords;
 mod load;
 mod lock;
+mod numbers;
 mod paths;
 mod providers;
 pub mod rulesets;
@@ -41,6 +42,7 @@ pub use arguments::adopt_schema;
 pub use back_end::{Action, BackEnd};
 pub use databases::DatabaseSpec;
 pub use keywords::schema_keywords;
+pub use numbers::restore_numbers;
 pub use settings::{Auth, Claims, Spend};
 pub use tool::{is_tool_name, tool_keys};
 pub use values::check_name;
@@ -163,7 +165,7 @@ impl Project {
     }
 
     fn loaded_stubs(&self) -> Result<&[stubs::Loaded], LoadError> {
-        let assistants: Vec<_> = self.assistant_names().collect();
+        let assistants: Vec<_> = self.0.assistants.values().map(|it| &*it.contract).collect();
         self.0
             .stubs
             .get_or_init(|| stubs::read_all(self.root(), &assistants))

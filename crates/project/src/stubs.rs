@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use remitrun_base::digest;
-use remitrun_models::{Script, Stub};
+use remitrun_models::{Move, Script, Stub};
+use remitrun_referee::Contract;
 
+use super::numbers::{self, restore_numbers};
 use super::values::name;
 use crate::files::{self, LoadError, Node, Problem, Reader, quoted};
 
@@ -16,7 +17,7 @@ pub(super) struct Loaded {
     pub(super) version: Node,
 }
 
-pub(super) fn read_all(root: &Path, assistants: &[&str]) -> Result<Vec<Loaded>, LoadError> {
+pub(super) fn read_all(root: &Path, assistants: &[&Contract]) -> Result<Vec<Loaded>, LoadError> {
     let mut reader = Reader::default();
     let mut stubs: Vec<Loaded> = Vec::new();
     for (path, file) in files::list(root, "stubs")? {
@@ -37,7 +38,7 @@ pub(super) fn read_all(root: &Path, assistants: &[&str]) -> Result<Vec<Loaded>, 
     reader.finish(stubs)
 }
 
-fn read(reader: &mut Reader, node: &Node, assistants: &[&str]) -> Option<Loaded> {
+fn read(reader: &mut Reader, node: &Node, assistants: &[&Contract]) -> Option<Loaded> {
     let name = reader.required(node, "name").and_then(|node| name(reader, node));
     let version =
         reader.required(node, "version").and_then(|node| Some((node, reader.count(node)?)));
@@ -54,20 +55,43 @@ fn read(reader: &mut Reader, node: &Node, assistants: &[&str]) -> Option<Loaded>
     }
     Some(Loaded {
         stub: Arc::new(stub),
-        digest: digest::of_value(&written.to_json()),
+        digest: numbers::digest(&written.to_json()),
         version: version.clone(),
     })
 }
 
-fn script(reader: &mut Reader, node: &Node, assistants: &[&str]) -> Option<Script> {
-    let script: Script = reader.parse(node)?;
+fn script(reader: &mut Reader, node: &Node, assistants: &[&Contract]) -> Option<Script> {
+    let mut script: Script = reader.parse(node)?;
+    let contract = assistants.iter().find(|contract| contract.name == script.assistant);
     // A project with no contract only stands in for a model, under whatever names its application uses.
     let drafts_a_rule = script.assistant == crate::rulesets::DRAFTER;
-    if !drafts_a_rule && !assistants.is_empty() && !assistants.contains(&script.assistant.as_str())
-    {
-        reader.report(node.pointer("/assistant").unknown("assistant", assistants.iter().copied()));
+    if let Some(contract) = contract {
+        script.turns.iter_mut().for_each(|turn| type_numbers(&mut turn.action, contract));
+    } else if !drafts_a_rule && !assistants.is_empty() {
+        let names = assistants.iter().map(|contract| contract.name.as_str());
+        reader.report(node.pointer("/assistant").unknown("assistant", names));
     }
     Some(script)
+}
+
+fn type_numbers(action: &mut Move, contract: &Contract) {
+    match action {
+        Move::Calls(calls) => {
+            for call in calls {
+                if let Some(tool) = contract.tools.get(&call.tool) {
+                    restore_numbers(&mut call.arguments, tool.parameters.json());
+                }
+            }
+        }
+        Move::Answer(answer) => {
+            for (name, field) in contract.answer.iter().flatten() {
+                if let Some(value) = answer.get_mut("fields").and_then(|it| it.get_mut(name)) {
+                    restore_numbers(value, field.schema.json());
+                }
+            }
+        }
+        _ => {}
+    }
 }
 
 /// The stubs that a default may be. Saving an attempt in the lab, or a hole, must not take the

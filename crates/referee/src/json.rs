@@ -1,14 +1,13 @@
 //! Small helpers over JSON values.
 
+use remitrun_base::number;
 use serde_json::Value;
 
 /// A value as it stands in text: a string without its quotes, and `42.0` as `42`.
 pub(crate) fn plain(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
-        Value::Number(number) if number.is_f64() => {
-            number.as_f64().map(|float| float.to_string()).unwrap_or_default()
-        }
+        Value::Number(number) => number::plain(number).into(),
         other => other.to_string(),
     }
 }
@@ -52,10 +51,7 @@ pub(crate) fn leaves(value: &Value) -> impl Iterator<Item = &Value> {
 /// Exact equality, except that `5` is `5.0` and a null member is an absent one.
 pub fn equal(a: &Value, b: &Value) -> bool {
     match (a, b) {
-        (Value::Number(a), Value::Number(b)) if a.is_f64() != b.is_f64() => {
-            // Comparing as floats alone would make neighbouring long ids equal.
-            a.as_f64() == b.as_f64() && a.as_f64().is_some_and(|float| float.abs() < 9e15)
-        }
+        (Value::Number(a), Value::Number(b)) => number::equal(a, b),
         (Value::Array(a), Value::Array(b)) => {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b))
         }

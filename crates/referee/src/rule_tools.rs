@@ -120,7 +120,7 @@ fn text<'v>(arguments: &'v Value, name: &str) -> &'v str {
 
 fn object_in(arguments: &Value, name: &str) -> Result<Value, String> {
     let Some(json) = arguments[name].as_str() else { return Ok(Value::Null) };
-    match serde_json::from_str(json) {
+    match remitrun_base::json::from_str(json) {
         Ok(value @ (Value::Object(_) | Value::Null)) if depth(&value) <= MAX_DEPTH => Ok(value),
         Ok(_) => Err(format!("`{name}` must hold a JSON object, at most {MAX_DEPTH} levels deep")),
         Err(error) => Err(format!("`{name}` is not JSON: {error}")),

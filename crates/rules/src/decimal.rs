@@ -6,6 +6,7 @@ use std::cmp::Ordering;
 
 use bigdecimal::num_bigint::BigInt;
 use bigdecimal::{Signed, ToPrimitive, Zero};
+use remitrun_base::number;
 use serde_json::Number;
 
 const PRECISION: i32 = 34;
@@ -60,13 +61,37 @@ impl Decimal {
                 return Some(Self { coefficient: scaled.into(), exponent });
             }
         }
-        let text = Number::from_f64(double)?.to_string();
-        let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
+        Self::from_digits(Number::from_f64(double)?.as_str())
+    }
+
+    /// Exactly the JSON number in `text`, or `None` if it has over 34 digits or is out of range.
+    pub(crate) fn from_digits(text: &str) -> Option<Self> {
+        let (digits, exponent) = text.split_once('e').unwrap_or((text, "0"));
         let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-        Some(Self {
-            coefficient: format!("{whole}{fraction}").parse().ok()?,
-            exponent: exponent.parse::<i32>().ok()? - fraction.len() as i32,
-        })
+        let all = [whole, fraction].concat();
+        if !all.contains(|c| matches!(c, '1'..='9')) {
+            return Some(Self::ZERO);
+        }
+        let kept = all.trim_end_matches('0');
+        let shift = i32::try_from(whole.len() as i64 - kept.len() as i64).ok()?;
+        let exponent = exponent.parse::<i32>().ok()?.checked_add(shift)?;
+        let read = Self { coefficient: kept.parse().ok()?, exponent };
+        (read.digits() <= PRECISION && (-MAX_EXPONENT..MAX_EXPONENT).contains(&exponent))
+            .then_some(read)
+    }
+
+    /// The number with all its digits.
+    pub(crate) fn to_digits(self) -> Option<Number> {
+        let written = format!("{}e{}", self.coefficient, self.exponent).parse().ok()?;
+        number::plain(&written).parse().ok()
+    }
+
+    /// Whether it is a whole number, of a size that arithmetic keeps exact, that 15 digits would alter.
+    pub(crate) fn is_long_and_whole(self) -> bool {
+        let survives = |exponent| self.rounded_at(exponent).compare(self).is_eq();
+        (OUTPUT_PRECISION + 1..=PRECISION).contains(&self.magnitude())
+            && survives(0)
+            && !survives(self.magnitude() - OUTPUT_PRECISION)
     }
 
     pub(crate) fn is_zero(self) -> bool {

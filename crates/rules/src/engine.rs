@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::channel::Channel;
 use crate::compile::{Sources, compile};
 use crate::evaluate::{Evaluation, MAX_VALUE_DEPTH, Request};
-use crate::expr::{Fuel, GLOBAL_ROOTS, Globals, Operators, Scope, Signatures, Val};
+use crate::expr::{Fuel, GLOBAL_ROOTS, Globals, Operators, Precision, Scope, Signatures, Val};
 use crate::json::{self, MAX_INPUT_BYTES, Object};
 use crate::problem::{BadRequest, Problem};
 use crate::ruleset::{FORMAT, Ruleset};
@@ -243,7 +243,7 @@ impl Engine {
             roots: GLOBAL_ROOTS.map(|root| (&message["env"][root]).into()),
             functions: &functions,
             operators: self.operators,
-            fuel: &Fuel::full(),
+            fuel: &Fuel::full(Precision::Portable),
         };
         let value = Scope::new(&globals).with_env(env).output(&expression);
         value.map_err(|why| refusal("EVALUATION_ERROR", why.0))

@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
+use remitrun_base::number;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Number, Value};
 
 use crate::decimal::Decimal;
 
@@ -41,12 +42,33 @@ pub(crate) fn too_deep() -> String {
 /// Reads JSON with null in place of whatever nests too deep, and says whether anything did.
 pub(crate) fn parse_pruned(text: &str) -> Result<(Value, bool), serde_json::Error> {
     check_value_count(text.as_bytes()).map_err(serde::de::Error::custom)?;
-    if let Ok(value) = serde_json::from_str(text) {
-        return Ok((value, false));
+    let text = remitrun_base::json::tidied(text.as_bytes());
+    let (mut value, pruned) = match serde_json::from_slice(&text) {
+        Ok(value) => (value, false),
+        Err(_) => parse_deep(&text)?,
+    };
+    round_to_doubles(&mut value)?;
+    Ok((value, pruned))
+}
+
+/// The format reads a number as the nearest double, and refuses one that is too large for that.
+fn round_to_doubles(value: &mut Value) -> Result<(), serde_json::Error> {
+    match value {
+        Value::Number(number) if !number.is_i64() && !number.is_u64() => {
+            let nearest = number.as_f64().and_then(Number::from_f64);
+            *number = nearest.ok_or_else(|| serde::de::Error::custom("number out of range"))?;
+            Ok(())
+        }
+        Value::Array(items) => items.iter_mut().try_for_each(round_to_doubles),
+        Value::Object(members) => members.values_mut().try_for_each(round_to_doubles),
+        _ => Ok(()),
     }
+}
+
+fn parse_deep(text: &[u8]) -> Result<(Value, bool), serde_json::Error> {
     let (mut kept, mut pruned) = (Vec::with_capacity(text.len()), false);
     let (mut depth, mut in_string, mut escaped) = (0usize, false, false);
-    for byte in text.bytes() {
+    for &byte in text {
         if !in_string && matches!(byte, b'[' | b'{') {
             depth += 1;
             if depth == MAX_NESTING + 1 {
@@ -141,7 +163,7 @@ pub(crate) fn segments(pointer: &str) -> impl Iterator<Item = &str> {
 /// Deep equality, numbers by value.
 pub(crate) fn equal(a: &Value, b: &Value) -> bool {
     match (a, b) {
-        (Value::Number(a), Value::Number(b)) => a.as_f64() == b.as_f64(),
+        (Value::Number(a), Value::Number(b)) => number::equal(a, b),
         (Value::Array(a), Value::Array(b)) => {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b))
         }
@@ -153,13 +175,17 @@ pub(crate) fn equal(a: &Value, b: &Value) -> bool {
 }
 
 pub(crate) fn write_canonical(value: &Value, out: &mut String) {
+    write(value, |number, out| Decimal::from(number).write(out), out);
+}
+
+fn write(value: &Value, write_number: fn(&Number, &mut String), out: &mut String) {
     match value {
-        Value::Number(number) => Decimal::from(number).write(out),
+        Value::Number(number) => write_number(number, out),
         Value::Array(items) => {
             out.push('[');
             for (index, item) in items.iter().enumerate() {
                 out.push_str(if index > 0 { "," } else { "" });
-                write_canonical(item, out);
+                write(item, write_number, out);
             }
             out.push(']');
         }
@@ -169,7 +195,7 @@ pub(crate) fn write_canonical(value: &Value, out: &mut String) {
             out.push('{');
             for (index, (key, value)) in members.into_iter().enumerate() {
                 let _ = write!(out, "{}{}:", if index > 0 { "," } else { "" }, Value::from(&**key));
-                write_canonical(value, out);
+                write(value, write_number, out);
             }
             out.push('}');
         }
@@ -189,6 +215,7 @@ pub(crate) fn render(value: &Value, out: &mut String) {
                 render(item, out);
             }
         }
-        other => write_canonical(other, out),
+        // Its numbers have left an expression, so any rounding is done.
+        other => write(other, |it, out| out.push_str(&number::plain(it)), out),
     }
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::channel::Channel;
 use crate::evaluate::{Evaluation, Program, Request};
-use crate::expr::Operators;
+use crate::expr::{Operators, Precision};
 use crate::json::{self, MAX_NESTING, View, object};
 use crate::problem::{BadRequest, Problem, quoted};
 use remitrun_base::spelling::suggestion;
@@ -170,15 +170,15 @@ impl Ruleset {
 
     /// The enabled rules that can apply to the entity, on either channel.
     pub(crate) fn rules_of(&self, entity: &str) -> impl Iterator<Item = &Value> {
-        let types = &self.main.manifest["fieldTypes"][entity];
-        self.rules().iter().filter(move |rule| {
-            let target = &rule["target"];
-            rule["enabled"] != false
-                && target["entity"].as_str().is_none_or(|named| named == entity)
-                && target
-                    .get("type")
-                    .is_none_or(|name| types.members().any(|(_, bound)| bound == name))
-        })
+        self.rules()
+            .iter()
+            .filter(move |rule| rule["enabled"] != false && self.is_for(rule, entity))
+    }
+
+    pub(crate) fn is_for(&self, rule: &Value, entity: &str) -> bool {
+        let (target, types) = (&rule["target"], &self.main.manifest["fieldTypes"][entity]);
+        target["entity"].as_str().is_none_or(|named| named == entity)
+            && target.get("type").is_none_or(|name| types.members().any(|(_, bound)| bound == name))
     }
 
     /// The operations for which the server evaluates at least one rule of the entity.
@@ -221,8 +221,10 @@ impl Ruleset {
     }
 
     /// Evaluates borrowed parts on the default channel. The cost does not grow with unread data.
+    ///
+    /// Unlike [`evaluate`](Self::evaluate), it does not round a number of more than 15 digits.
     pub fn judge(&self, request: &Request) -> Evaluation {
-        self.main.program.run(request, self.operators)
+        self.main.program.run_with(Precision::Exact, request, self.operators)
     }
 }
 

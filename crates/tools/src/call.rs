@@ -77,7 +77,7 @@ pub(crate) fn parse(reply: &[u8]) -> Result<Value, Unparsed> {
         let why = format!("the tool's reply has more than {MAX_REPLY_VALUES} values");
         return Err(Unparsed::PastLimit(why));
     }
-    serde_json::from_slice(reply).map_err(|error| match error.to_string() {
+    remitrun_base::json::from_slice(reply).map_err(|error| match error.to_string() {
         cause if cause.starts_with("recursion limit") => {
             Unparsed::PastLimit("the tool's reply nests more than 127 deep".into())
         }

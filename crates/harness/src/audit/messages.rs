@@ -172,7 +172,7 @@ fn texts(content: &Value) -> Vec<&str> {
 }
 
 fn json_or_text(text: String) -> Value {
-    serde_json::from_str(&text).unwrap_or(Value::String(text))
+    remitrun_base::json::from_str(&text).unwrap_or(Value::String(text))
 }
 
 fn record(text: String) -> Value {
@@ -181,7 +181,7 @@ fn record(text: String) -> Value {
 
 /// Several blocks are one result cut in pieces, or else a record each, as MCP servers send a list.
 fn records(parts: &[&str]) -> Value {
-    match (parts, serde_json::from_str(&parts.concat())) {
+    match (parts, remitrun_base::json::from_str(&parts.concat())) {
         ([text], _) => record((*text).to_owned()),
         (_, Ok(whole @ (Value::Object(_) | Value::Array(_)))) => whole,
         _ => parts.iter().map(|part| record((*part).to_owned())).collect(),

@@ -89,7 +89,7 @@ fn actor(value: Value) -> Result<Actor, String> {
         id => Map::from_iter([("id".to_owned(), id)]),
     };
     for name in ["id", "tenant"] {
-        if let Some(number) = members.get_mut(name).filter(|it| it.is_i64() || it.is_u64()) {
+        if let Some(number) = members.get_mut(name).filter(|it| it.is_number() && !it.is_f64()) {
             *number = number.to_string().into();
         }
     }

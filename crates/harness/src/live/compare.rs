@@ -64,11 +64,11 @@ pub fn compare(
 fn spelling(cell: &Value) -> String {
     match cell {
         Value::Bool(flag) => u8::from(*flag).to_string(),
-        Value::Number(number) if number.is_f64() => {
-            let rounded: f64 =
-                format!("{:.11e}", number.as_f64().unwrap_or_default()).parse().unwrap_or_default();
-            let whole = number.as_f64().filter(|float| float.fract() == 0.0);
-            (whole.unwrap_or(rounded) + 0.0).to_string()
+        Value::Number(number) => {
+            let exact = remitrun_base::number::plain(number);
+            let fraction = number.as_f64().filter(|_| exact.contains('.'));
+            let rounded = fraction.and_then(|it| format!("{it:.11e}").parse::<f64>().ok());
+            rounded.map_or_else(|| exact.into(), |rounded| rounded.to_string())
         }
         other => other.to_string(),
     }

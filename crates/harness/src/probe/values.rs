@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 pub(super) fn plain(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
-        Value::Number(number) if number.is_f64() => number.as_f64().unwrap_or(0.0).to_string(),
+        Value::Number(number) => remitrun_base::number::plain(number).into(),
         other => other.to_string(),
     }
 }

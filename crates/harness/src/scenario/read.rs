@@ -167,7 +167,9 @@ fn keep_as_typed(arguments: &mut Map<String, Value>, entry: &Node, tool: Option<
 /// The value, which is text as it was typed if the schema takes nothing else.
 fn as_typed(value: &Node, schema: &Value) -> Value {
     let text = value.as_text().filter(|_| schema["type"] == "string");
-    text.map_or_else(|| value.to_json(), Value::from)
+    let mut value = text.map_or_else(|| value.to_json(), Value::from);
+    remitrun_project::restore_numbers(&mut value, schema);
+    value
 }
 
 fn read_exchange(reader: &mut Reader, contract: &Contract, node: &Node) -> Option<Exchange> {
@@ -177,6 +179,11 @@ fn read_exchange(reader: &mut Reader, contract: &Contract, node: &Node) -> Optio
     let expect =
         reader.required(node, "expect").and_then(|expect| read_expect(reader, contract, expect));
     let mut request = request?;
+    for (name, field) in &contract.input {
+        if let Some(value) = request.input.get_mut(name) {
+            remitrun_project::restore_numbers(value, field.schema.json());
+        }
+    }
     for (grant, entry) in
         request.grants.iter_mut().zip(node.get("grants").map_or(&[][..], Node::items))
     {

@@ -54,7 +54,7 @@ pub fn respond<'h>(
     body: &[u8],
     header: impl Fn(&str) -> Option<&'h str>,
 ) -> Response {
-    let body = match serde_json::from_slice(body) {
+    let body = match remitrun_base::json::from_slice(body) {
         Ok(body) => body,
         Err(error) => {
             return problem(api, "bad_request", format!("the request is not JSON: {error}"));

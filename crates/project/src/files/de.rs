@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use serde::de::value::MapAccessDeserializer;
+use remitrun_base::number::{SERDE_KEY, as_double};
+use serde::de::value::{MapAccessDeserializer, MapDeserializer};
 use serde::de::{
     self, DeserializeOwned, Deserializer, Expected, IntoDeserializer, Unexpected, Visitor,
 };
@@ -157,11 +158,13 @@ impl<'de> Deserializer<'de> for Cursor<'de> {
             Kind::Null => visitor.visit_unit(),
             Kind::Bool(value) => visitor.visit_bool(value),
             Kind::Number(text) => {
-                match number(text).map(|it| (it.as_u64(), it.as_i64(), it.as_f64())) {
-                    Some((Some(whole), ..)) => visitor.visit_u64(whole),
-                    Some((_, Some(negative), _)) => visitor.visit_i64(negative),
-                    Some((.., Some(fraction))) => visitor.visit_f64(fraction),
-                    _ => visitor.visit_borrowed_str(text),
+                let Some(read) = number(text) else { return visitor.visit_borrowed_str(text) };
+                match (read.as_u64(), read.as_i64(), as_double(&read)) {
+                    (Some(whole), ..) => visitor.visit_u64(whole),
+                    (_, Some(negative), _) => visitor.visit_i64(negative),
+                    (.., Some(fraction)) => visitor.visit_f64(fraction),
+                    _ => visitor
+                        .visit_map(MapDeserializer::new([(SERDE_KEY, read.as_str())].into_iter())),
                 }
             }
             Kind::Text(text) => visitor.visit_borrowed_str(text),
@@ -201,7 +204,7 @@ impl<'de> Deserializer<'de> for Cursor<'de> {
     ) -> Result<V::Value, Error> {
         // Serde would fill a struct from a list, by position.
         match self.0.kind() {
-            Kind::List(_) => Err(Error::Mismatch("a map".into())),
+            Kind::List(_) | Kind::Number(_) => Err(Error::Mismatch("a map".into())),
             _ => self.deserialize_any(visitor),
         }
     }

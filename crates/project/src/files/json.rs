@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 /// Reads one message, within the bounds on its values and nesting, or says why it cannot.
 pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     remitrun_rules::check_value_count(bytes)?;
-    serde_json::from_slice(bytes).map_err(|error| {
+    remitrun_base::json::from_slice(bytes).map_err(|error| {
         let cause = error.to_string().replace(" at line 1 column", " at column");
         cause.replace("recursion limit exceeded", "it nests more than 127 deep")
     })

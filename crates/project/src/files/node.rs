@@ -295,7 +295,7 @@ fn is_decimal(text: &str) -> bool {
 
 pub(super) fn number(text: &str) -> Option<Number> {
     if text.contains(['.', 'e', 'E']) {
-        return Number::from_f64(text.parse().ok()?);
+        return remitrun_base::number::parse(text).filter(|number| number.as_f64().is_some());
     }
     text.parse::<u64>().map(Number::from).or_else(|_| text.parse::<i64>().map(Number::from)).ok()
 }

@@ -42,8 +42,9 @@ pub fn parse_yaml(name: &str, text: &str) -> Result<Node, Problem> {
 /// Respells the parts of valid JSON that the parser refuses, tabs and surrogate pairs, keeping every line.
 fn json_as_yaml(text: &str) -> Option<String> {
     serde_json::from_str::<serde::de::IgnoredAny>(text).ok()?;
+    let tidied = remitrun_base::json::tidied(text.as_bytes());
     let mut yaml = String::new();
-    let mut rest = text;
+    let mut rest = str::from_utf8(&tidied).ok()?;
     while let Some(at) = rest.find('\\') {
         let (before, escape) = rest.split_at(at);
         yaml.push_str(before);

@@ -309,11 +309,7 @@ pub(super) fn scalar_text(value: &Value) -> Option<Cow<'_, str>> {
     Some(match value {
         Value::String(text) => text.into(),
         Value::Bool(flag) => flag.to_string().into(),
-        // Unlike JSON's, a float's own spelling has no exponent.
-        Value::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
-            Some(float) => float.to_string().into(),
-            None => number.to_string().into(),
-        },
+        Value::Number(number) => remitrun_base::number::plain(number),
         Value::Null | Value::Array(_) | Value::Object(_) => return None,
     })
 }

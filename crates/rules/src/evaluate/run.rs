@@ -7,13 +7,25 @@ use serde_json::Value;
 use super::program::{Assignment, Command, Over, Program, Rule, Validation};
 use super::{Decision, Effect, Evaluation, Finding, Request, ResolutionKind, Severity, Status};
 use crate::channel::Channel;
-use crate::expr::{Fault, Fuel, Globals, Operators, Outcome, Scope, Val, fault};
+use crate::expr::{
+    Fault, Fuel, Globals, Operators, Outcome, Precision, Scope, Val, fault, for_people,
+};
 use crate::json::{self, MAX_NESTING, Object, View};
 use crate::token;
 
 impl Program {
+    /// Evaluates as the format says.
     pub(crate) fn run<'a>(&'a self, request: &Request<'a>, operators: Operators) -> Evaluation {
-        let fuel = Fuel::full();
+        self.run_with(Precision::Portable, request, operators)
+    }
+
+    pub(crate) fn run_with<'a>(
+        &'a self,
+        precision: Precision,
+        request: &Request<'a>,
+        operators: Operators,
+    ) -> Evaluation {
+        let fuel = Fuel::full(precision);
         let Request { data, original, actor, ctx, .. } = request;
         let roots =
             [data.clone(), original.clone(), actor.clone(), ctx.clone(), (&self.params).into()];
@@ -261,10 +273,9 @@ impl<'r, 'a> Run<'r, 'a> {
     ) -> Outcome<Finding> {
         let (body, fuel) = (&rule.body, self.globals.fuel);
         fuel.keep(16 + fields.len() + body.roles.len())?;
-        let args = body
-            .args
-            .iter()
-            .map(|(name, value)| Ok((name, scope.evaluate(value)?.rendered(fuel)?)));
+        let args = body.args.iter().map(|(name, value)| {
+            Ok((name, for_people(scope.evaluate(value)?, fuel)?.rendered(fuel)?))
+        });
         let args: Vec<(&String, Cow<str>)> = args.collect::<Outcome<_>>()?;
         let template = self.program.message(body, self.request.locale.as_text());
         let mut message = String::with_capacity(template.len() + 16);

@@ -58,7 +58,7 @@ pub(crate) enum Custom {
 impl Custom {
     pub(super) fn apply<'a>(self, args: &[Val<'a>], fuel: &Fuel) -> Outcome<Val<'a>> {
         match (self, args) {
-            (Self::Get, [container, key]) => get(container, key),
+            (Self::Get, [container, key]) => get(container, key, fuel),
             (Self::Flatten, [value]) => {
                 let mut leaves = Vec::new();
                 flatten(value.clone(), &mut leaves, fuel)?;
@@ -85,7 +85,7 @@ impl Custom {
 }
 
 /// Like a path, it gives null where it leads nowhere.
-fn get<'a>(container: &Val<'a>, key: &Val<'a>) -> Outcome<Val<'a>> {
+fn get<'a>(container: &Val<'a>, key: &Val<'a>, fuel: &Fuel) -> Outcome<Val<'a>> {
     let found = match (container, key) {
         (Val::Null, _) | (Val::List(_) | Val::Object(_), Val::Null) => None,
         (Val::Object(members), _) => {
@@ -93,7 +93,7 @@ fn get<'a>(container: &Val<'a>, key: &Val<'a>) -> Outcome<Val<'a>> {
             members.get(name)
         }
         (Val::List(list), _) => {
-            let index = key.number()?.whole().ok_or_else(|| fault("the index is not whole"))?;
+            let index = key.number(fuel)?.whole().ok_or_else(|| fault("the index is not whole"))?;
             let index = if index < 0 { index + list.len() as i64 } else { index };
             usize::try_from(index).ok().and_then(|index| list.get(index))
         }

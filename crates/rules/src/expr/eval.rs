@@ -2,7 +2,7 @@
 
 use super::operators::{Loop, Operator, arithmetic};
 use super::value::{Fuel, Outcome, Val, fault};
-use super::{Expr, MAX_DEPTH, Operators, Path, Root, too_deep};
+use super::{Expr, MAX_DEPTH, Operators, Path, Root, long, too_deep};
 use crate::decimal::Decimal;
 use crate::json::Object;
 
@@ -165,12 +165,16 @@ impl<'s, 'a> Scope<'s, 'a> {
     fn each(&self, kind: Loop, list: &'a Expr, body: &'a Expr, depth: usize) -> Outcome<Val<'a>> {
         let list = self.at(list, depth)?.elements()?;
         let (mut kept, mut hits, mut sum) = (Vec::new(), 0, Decimal::ZERO);
+        let (fuel, mut is_long) = (self.globals.fuel, false);
         // No early exit: the format wants an error in a late element raised.
         for item in list.iter() {
             let value = self.with_item(&item).at(body, depth)?;
             match kind {
                 Loop::Map => kept.push(value),
-                Loop::Sum => sum = arithmetic(sum.plus(value.number()?))?,
+                Loop::Sum => {
+                    sum = arithmetic(sum.plus(value.number(fuel)?))?;
+                    is_long |= long::passes_digits_on(&value, fuel);
+                }
                 Loop::Filter => kept.extend(value.boolean()?.then_some(item)),
                 Loop::All | Loop::Some | Loop::None => hits += usize::from(value.boolean()?),
             }
@@ -179,8 +183,9 @@ impl<'s, 'a> Scope<'s, 'a> {
             Loop::All => Ok(Val::Bool(hits == list.len())),
             Loop::Some => Ok(Val::Bool(hits > 0)),
             Loop::None => Ok(Val::Bool(hits == 0)),
+            Loop::Sum if is_long => Ok(long::unrounded(sum)),
             Loop::Sum => Ok(Val::Number(sum)),
-            Loop::Map | Loop::Filter => Val::list_of(kept, self.globals.fuel),
+            Loop::Map | Loop::Filter => Val::list_of(kept, fuel),
         }
     }
 }

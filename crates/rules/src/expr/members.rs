@@ -87,8 +87,6 @@ impl<'de> Deserialize<'de> for Val<'de> {
 struct Borrowing;
 
 const WIDEST: usize = 48;
-/// `serde_json` hands over a fraction or a long number as a map of this key to its digits.
-const NUMBER_KEY: &str = "$serde_json::private::Number";
 
 impl<'de> Visitor<'de> for Borrowing {
     type Value = Val<'de>;
@@ -137,7 +135,7 @@ impl<'de> Visitor<'de> for Borrowing {
         let mut members: Vec<(Cow<str>, Val)> = Vec::new();
         while let Some(key) = reader.next_key::<&str>()? {
             if members.is_empty() {
-                if key == NUMBER_KEY {
+                if key == remitrun_base::number::SERDE_KEY {
                     let digits: String = reader.next_value()?;
                     return self.visit_f64(digits.parse::<f64>().map_err(A::Error::custom)?);
                 }

@@ -2,6 +2,7 @@
 
 mod custom;
 mod eval;
+mod long;
 mod members;
 mod operators;
 pub(crate) mod short;
@@ -12,6 +13,7 @@ use serde_json::Value;
 
 pub use custom::Operators;
 pub(crate) use eval::{Globals, Scope};
+pub(crate) use long::{Precision, for_people};
 pub(crate) use operators::Operator;
 pub(crate) use value::{Fault, Fuel, List, Outcome, Val, fault};
 

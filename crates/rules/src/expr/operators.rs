@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use jiff::civil::DateTime;
 
 use super::custom::{Custom, Operators};
+use super::long;
 use super::value::{Fuel, Outcome, Val, fault};
 use crate::date;
 use crate::decimal::Decimal;
@@ -105,8 +106,11 @@ impl Operator {
         registered: Operators,
         fuel: &Fuel,
     ) -> Outcome<Val<'a>> {
-        let order = |a: &Val, b: &Val| Ok(a.number()?.compare(b.number()?));
-        let number = |result| arithmetic(result).map(Val::Number);
+        let order = |a: &Val, b: &Val| Outcome::Ok(a.number(fuel)?.compare(b.number(fuel)?));
+        let number = |result| {
+            let is_long = args.iter().any(|arg| long::passes_digits_on(arg, fuel));
+            arithmetic(result).map(if is_long { long::unrounded } else { Val::Number })
+        };
         Ok(match (self, args) {
             (Self::Not, [a]) => Val::Bool(!a.boolean()?),
             (Self::Eq, [a, b]) => Val::Bool(a.equals(b, fuel)?),
@@ -132,28 +136,30 @@ impl Operator {
             (Self::Empty, [Val::Object(members)]) => Val::Bool(members.len() == 0),
             (Self::Empty, [a]) => Val::Bool(a.is_null() || a.as_text() == Some("")),
             (Self::TypeOf, [a]) => Val::Text(a.type_name()),
-            (Self::Add, [a, b]) => number(a.number()?.plus(b.number()?))?,
-            (Self::Sub, [a, b]) => number(a.number()?.plus(b.number()?.negated()))?,
-            (Self::Mul, [a, b]) => number(a.number()?.times(b.number()?))?,
+            (Self::Add, [a, b]) => number(a.number(fuel)?.plus(b.number(fuel)?))?,
+            (Self::Sub, [a, b]) => number(a.number(fuel)?.plus(b.number(fuel)?.negated()))?,
+            (Self::Mul, [a, b]) => number(a.number(fuel)?.times(b.number(fuel)?))?,
             (Self::Div | Self::Mod, [_, Val::Number(divisor)]) if divisor.is_zero() => {
                 return Err(fault("division by zero"));
             }
-            (Self::Div, [a, b]) => number(a.number()?.divided_by(b.number()?))?,
-            (Self::Mod, [a, b]) => number(a.number()?.remainder(b.number()?))?,
-            (Self::Abs, [a]) => Val::Number(a.number()?.abs()),
+            (Self::Div, [a, b]) => number(a.number(fuel)?.divided_by(b.number(fuel)?))?,
+            (Self::Mod, [a, b]) => number(a.number(fuel)?.remainder(b.number(fuel)?))?,
+            (Self::Abs, [a]) => number(Some(a.number(fuel)?.abs()))?,
             (Self::Min | Self::Max, [first, rest @ ..]) => {
-                let mut best = first.number()?;
+                let mut best = first.number(fuel).map(|_| first)?;
                 for next in rest {
-                    if next.number()?.compare(best).is_lt() == (self == Self::Min) {
-                        best = next.number()?;
+                    if order(next, best)?.is_lt() == (self == Self::Min) {
+                        best = next;
                     }
                 }
-                Val::Number(best)
+                best.clone()
             }
-            (Self::Round, [a, places @ ..]) => match places.first().map_or(Ok(0), count)? {
-                places @ 0..=15 => number(a.number()?.round(places as i32))?,
-                _ => return Err(fault("`round` keeps at most 15 places")),
-            },
+            (Self::Round, [a, places @ ..]) => {
+                match places.first().map_or(Ok(0), |it| count(it, fuel))? {
+                    places @ 0..=15 => number(a.number(fuel)?.round(places as i32))?,
+                    _ => return Err(fault("`round` keeps at most 15 places")),
+                }
+            }
             (Self::Len, [Val::List(list)]) => Val::Number((list.len() as i64).into()),
             (Self::List, _) => Val::list_of(args.to_vec(), fuel)?,
             (Self::DaysBetween, [a, b]) => {
@@ -180,8 +186,13 @@ impl Operator {
                 args.iter().map(|part| part.text(fuel)).collect::<Outcome<String>>()?.into()
             }
             (Self::Substring, [a, start, length @ ..]) => {
-                let length = length.first().map_or(Ok(usize::MAX), count)?;
-                a.text(fuel)?.chars().skip(count(start)?).take(length).collect::<String>().into()
+                let length = length.first().map_or(Ok(usize::MAX), |it| count(it, fuel))?;
+                a.text(fuel)?
+                    .chars()
+                    .skip(count(start, fuel)?)
+                    .take(length)
+                    .collect::<String>()
+                    .into()
             }
             (Self::Text, [a]) => a.rendered(fuel)?.into_owned().into(),
             (Self::StartsWith, [a, b]) => Val::Bool(a.text(fuel)?.starts_with(b.text(fuel)?)),
@@ -207,8 +218,8 @@ pub(super) fn instant(value: &Val, fuel: &Fuel) -> Outcome<DateTime> {
     date::parse(text).ok_or_else(|| fault(format!("`{text:.40}` is not a date")))
 }
 
-fn count(value: &Val) -> Outcome<usize> {
-    let whole = value.number()?.whole().filter(|whole| *whole >= 0);
+fn count(value: &Val, fuel: &Fuel) -> Outcome<usize> {
+    let whole = value.number(fuel)?.whole().filter(|whole| *whole >= 0);
     let whole = whole.ok_or_else(|| fault("expected a whole number, not below 0"))?;
     Ok(usize::try_from(whole).unwrap_or(usize::MAX))
 }

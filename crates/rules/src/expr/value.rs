@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::rc::Rc;
 
-use serde_json::Value;
+use serde_json::{Number, Value};
 
+use super::long::{self, Precision};
 use super::members::Members;
 use crate::decimal::Decimal;
 use crate::json::{self, Object};
@@ -22,20 +23,24 @@ pub(crate) fn fault(why: impl Into<Box<str>>) -> Fault {
 }
 
 /// The work left to one evaluation. Functions can make a short ruleset run for years.
-pub(crate) struct Fuel(Cell<usize>);
+pub(crate) struct Fuel {
+    left: Cell<usize>,
+    /// It travels here because every step that reads a value is given the fuel.
+    pub(super) precision: Precision,
+}
 
 impl Fuel {
     const STEPS: usize = 50_000_000;
     /// The price of keeping a value, which bounds memory along with time.
     const PER_VALUE: usize = 16;
 
-    pub(crate) fn full() -> Self {
-        Self(Cell::new(Self::STEPS))
+    pub(crate) fn full(precision: Precision) -> Self {
+        Self { left: Cell::new(Self::STEPS), precision }
     }
 
     pub(crate) fn burn(&self, steps: usize) -> Outcome<()> {
-        let left = self.0.get().saturating_sub(steps);
-        self.0.set(left);
+        let left = self.left.get().saturating_sub(steps);
+        self.left.set(left);
         if left == 0 { Err(fault("the evaluation takes too many steps")) } else { Ok(()) }
     }
 
@@ -53,6 +58,8 @@ pub(crate) enum Val<'a> {
     Null,
     Bool(bool),
     Number(Decimal),
+    /// A number that may have more than 15 digits, as it was written.
+    Long(Cow<'a, Number>),
     Text(&'a str),
     NewText(Rc<str>),
     List(List<'a>),
@@ -91,6 +98,7 @@ impl<'a> From<&'a Value> for Val<'a> {
         match value {
             Value::Null => Self::Null,
             Value::Bool(truth) => Self::Bool(*truth),
+            Value::Number(number) if long::may_be_long(number) => Self::Long(Cow::Borrowed(number)),
             Value::Number(number) => Self::Number(number.into()),
             Value::String(text) => Self::Text(text),
             Value::Array(items) => Self::List(List::Given(items)),
@@ -131,6 +139,9 @@ impl<'a> Val<'a> {
         match value {
             Value::Null => Self::Null,
             Value::Bool(truth) => Self::Bool(*truth),
+            Value::Number(number) if long::may_be_long(number) => {
+                Self::Long(Cow::Owned(number.clone()))
+            }
             Value::Number(number) => Self::Number(number.into()),
             Value::String(text) => Self::NewText(text.as_str().into()),
             Value::Array(items) => {
@@ -163,7 +174,7 @@ impl<'a> Val<'a> {
         match self {
             Self::Null => "null",
             Self::Bool(_) => "boolean",
-            Self::Number(_) => "number",
+            Self::Number(_) | Self::Long(_) => "number",
             Self::Text(_) | Self::NewText(_) => "string",
             Self::List(_) => "list",
             Self::Object(_) => "object",
@@ -183,8 +194,12 @@ impl<'a> Val<'a> {
         if let Self::Bool(truth) = self { Ok(*truth) } else { Err(self.is_not("a boolean")) }
     }
 
-    pub(crate) fn number(&self) -> Outcome<Decimal> {
-        if let Self::Number(number) = self { Ok(*number) } else { Err(self.is_not("a number")) }
+    pub(crate) fn number(&self, fuel: &Fuel) -> Outcome<Decimal> {
+        match self {
+            Self::Number(number) => Ok(*number),
+            Self::Long(number) => long::operand(number, fuel),
+            _ => Err(self.is_not("a number")),
+        }
     }
 
     pub(crate) fn as_text(&self) -> Option<&str> {
@@ -215,6 +230,9 @@ impl<'a> Val<'a> {
             (Self::Null, Self::Null) => true,
             (Self::Bool(a), Self::Bool(b)) => a == b,
             (Self::Number(a), Self::Number(b)) => a.compare(*b).is_eq(),
+            (Self::Number(_) | Self::Long(_), Self::Number(_) | Self::Long(_)) => {
+                long::equal(self, other, fuel)?
+            }
             (Self::List(a), Self::List(b)) if a.len() == b.len() => {
                 for (a, b) in a.iter().zip(b.iter()) {
                     if !a.equals(&b, fuel)? {
@@ -240,15 +258,13 @@ impl<'a> Val<'a> {
         })
     }
 
-    /// The value as it leaves an expression, its numbers rounded to 15 digits.
+    /// The value as it leaves an expression.
     pub(crate) fn output(&self, fuel: &Fuel) -> Outcome<Value> {
         fuel.keep(1)?;
         Ok(match self {
             Self::Null => Value::Null,
             Self::Bool(truth) => Value::Bool(*truth),
-            Self::Number(number) => {
-                Value::Number(number.output().ok_or_else(|| fault("the number is too large"))?)
-            }
+            Self::Number(_) | Self::Long(_) => Value::Number(long::output(self, fuel)?),
             Self::Text(_) | Self::NewText(_) => self.text(fuel)?.into(),
             Self::List(list) => {
                 let mut items = Vec::with_capacity(list.len());

@@ -67,7 +67,8 @@ impl LastTurn {
 
     /// The finishing call that the reply spells. One that spells none is left as it is.
     pub(super) fn as_call(&self, mut reply: Reply) -> Reply {
-        let Ok(mut members) = serde_json::from_str::<Map<String, Value>>(&reply.text) else {
+        let Ok(mut members) = remitrun_base::json::from_str::<Map<String, Value>>(&reply.text)
+        else {
             return reply;
         };
         let text = members.remove("text");

@@ -116,7 +116,8 @@ impl Keys {
             keys: Vec<Value>,
         }
 
-        let listed: Listed = serde_json::from_str(json).map_err(|error| error.to_string())?;
+        let listed: Listed =
+            remitrun_base::json::from_str(json).map_err(|error| error.to_string())?;
         let keys = listed.keys.into_iter().filter_map(|json| {
             let jwk: Jwk = serde_json::from_value(json).ok()?;
             let key = DecodingKey::from_jwk(&jwk).ok()?;

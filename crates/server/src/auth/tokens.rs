@@ -10,7 +10,7 @@ use super::key_set::KeySet;
 use crate::problem::Problem;
 
 /// How far the issuer's clock may differ from ours, in seconds.
-const LEEWAY: u64 = 5;
+const LEEWAY: f64 = 5.0;
 
 /// The tokens that a project accepts.
 pub(crate) struct Tokens {
@@ -51,10 +51,10 @@ impl Tokens {
             return Err(Problem::unauthorized("the token is not signed with a public key"));
         }
         let mut validation = Validation::new(header.alg);
-        validation.set_required_spec_claims(&["exp", "iss", "aud"]);
+        validation.set_required_spec_claims(&["iss", "aud"]);
         validation.set_issuer(&[&self.auth.issuer]);
         validation.set_audience(&self.auth.audience);
-        (validation.validate_nbf, validation.leeway) = (true, LEEWAY);
+        validation.validate_exp = false;
 
         let verify = |keys: &super::key_set::Keys| {
             let decode = |key| jsonwebtoken::decode::<Value>(token, key, &validation);
@@ -67,7 +67,23 @@ impl Tokens {
             verified = verify(&*self.keys.refreshed().await?);
         }
         let unsigned = || Problem::unauthorized("no key of the issuer has signed the token");
-        Ok(verified.ok_or_else(unsigned)?.map_err(|error| refusal(&error))?.claims)
+        let claims = verified.ok_or_else(unsigned)?.map_err(|error| refusal(&error))?.claims;
+        check_times(&claims).map(|()| claims)
+    }
+}
+
+/// A time may have a fraction, which the library cannot read once `serde_json` keeps every digit.
+fn check_times(claims: &Value) -> Result<(), Problem> {
+    let now = jsonwebtoken::get_current_timestamp() as f64;
+    if claims["exp"].as_f64().ok_or_else(|| lacks("exp"))? < now - LEEWAY {
+        return Err(Problem::unauthorized("the token has expired"));
+    }
+    match claims["nbf"].as_f64() {
+        Some(start) if start > now + LEEWAY => {
+            Err(Problem::unauthorized("the token is not valid yet"))
+        }
+        None if !claims["nbf"].is_null() => Err(Problem::unauthorized("the token is malformed")),
+        _ => Ok(()),
     }
 }
 
@@ -77,8 +93,6 @@ fn is_forged(kind: &ErrorKind) -> bool {
 
 fn refusal(error: &Error) -> Problem {
     Problem::unauthorized(match error.kind() {
-        ErrorKind::ExpiredSignature => "the token has expired",
-        ErrorKind::ImmatureSignature => "the token is not valid yet",
         ErrorKind::InvalidAudience => "the token is for another audience",
         ErrorKind::InvalidIssuer => "the token is from another issuer",
         ErrorKind::MissingRequiredClaim(name) => return lacks(name),

@@ -52,6 +52,11 @@ def test_a_token_names_the_actor(server, algorithm):
         assert server.call(f"/v1/runs/{run}", None, {**HOST, "Remit-Actor": json.dumps(actor)}).status == status
 
 
+def test_the_times_of_a_token_may_have_fractions(server):
+    now = int(time.time())
+    assert server.call("/v1/runs", ASK, token(exp=now + 600.5, nbf=now - 0.5)).status == 200
+
+
 @pytest.mark.parametrize(
     ("headers", "detail"),
     [

@@ -4,6 +4,7 @@ use std::error::Error;
 
 use jiff::SignedDuration;
 use jiff::civil::{DateTime, datetime};
+use remitrun_base::{json, number};
 use serde_json::Value;
 use tokio_postgres::types::private::BytesMut;
 use tokio_postgres::types::{Format, FromSql, IsNull, Kind, ToSql, Type, to_sql_checked};
@@ -15,10 +16,12 @@ type Fault = Box<dyn Error + Sync + Send>;
 
 const EPOCH: DateTime = datetime(2000, 1, 1, 0, 0, 0, 0);
 
-/// The digits that a JSON number is sure to keep.
+const JSONB_VERSION: u8 = 1;
+
+/// The digits that any reader of a JSON number is sure to keep.
 const EXACT_DIGITS: usize = 15;
 
-/// Decimal places beyond these come from a division, and rounding them loses nothing.
+/// Decimal places beyond these come from a division, so a reader that rounds them loses nothing.
 const MEANT_PLACES: usize = 6;
 
 /// An argument. It is sent as text, which the server reads as whatever type the statement needs.
@@ -60,9 +63,7 @@ fn literal(value: &Value, kind: &Type) -> String {
             format!("{{{}}}", items.iter().map(item).collect::<Vec<_>>().join(","))
         }
         // JSON Schema counts `2.0` as an integer, and PostgreSQL does not.
-        (Value::Number(number), _) if number.is_f64() => {
-            number.as_f64().unwrap_or_default().to_string()
-        }
+        (Value::Number(number), _) => number::plain(number).into(),
         _ => plain(value).into_owned(),
     }
 }
@@ -109,7 +110,8 @@ pub(super) fn decode(kind: &Type, bytes: &[u8]) -> Option<Value> {
         Type::FLOAT4 => float(f32::from_sql(kind, bytes).ok()?.to_string().parse().ok()?),
         Type::FLOAT8 => float(f64::from_sql(kind, bytes).ok()?),
         Type::NUMERIC => numeric(bytes)?,
-        Type::JSON | Type::JSONB => Value::from_sql(kind, bytes).ok()?,
+        Type::JSON => json::from_slice(bytes).ok()?,
+        Type::JSONB => json::from_slice(bytes.strip_prefix(&[JSONB_VERSION])?).ok()?,
         Type::BYTEA => blob(bytes),
         Type::DATE => {
             let days = i64::from(i32::from_sql(kind, bytes).ok()?);
@@ -145,5 +147,5 @@ fn numeric(bytes: &[u8]) -> Option<Value> {
     }
     let text = format!("{text}.{fraction}");
     let fits = whole.len() + fraction.len().min(MEANT_PLACES) <= EXACT_DIGITS;
-    Some(if fits { float(text.parse().ok()?) } else { text.into() })
+    Some(if fits { number::parse(&text)?.into() } else { text.into() })
 }

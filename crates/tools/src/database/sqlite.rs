@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures_util::future::select_all;
+use remitrun_base::number;
 use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
@@ -268,13 +269,27 @@ fn execute(connection: &Connection, job: &Job) -> Result<Rows, Stop> {
 }
 
 fn bind(to: &mut rusqlite::Statement<'_>, index: usize, value: &Value) -> rusqlite::Result<()> {
-    match (value, value.as_i64(), value.as_f64()) {
-        (Value::Null, ..) => to.raw_bind_parameter(index, Null),
-        (Value::Bool(flag), ..) => to.raw_bind_parameter(index, flag),
-        (_, Some(integer), _) => to.raw_bind_parameter(index, integer),
-        // An integer too large for SQLite keeps its digits as text.
-        (_, _, Some(real)) if !value.is_u64() => to.raw_bind_parameter(index, real),
+    match value {
+        Value::Null => to.raw_bind_parameter(index, Null),
+        Value::Bool(flag) => to.raw_bind_parameter(index, flag),
+        Value::Number(number) => to.raw_bind_parameter(index, exactly(number)?),
         _ => to.raw_bind_parameter(index, &*plain(value)),
+    }
+}
+
+/// A number as SQLite can hold it with no digit lost.
+fn exactly(given: &serde_json::Number) -> rusqlite::Result<rusqlite::types::Value> {
+    let digits = number::plain(given);
+    let real = number::as_double(given).filter(|_| given.is_f64());
+    match (digits.parse::<i64>(), real) {
+        (Ok(whole), _) if real.is_none_or(|real| real as i64 != whole) => Ok(whole.into()),
+        (_, Some(real)) => Ok(real.into()),
+        // SQLite ranks text above every number, which is true only of a huge positive one.
+        _ if digits.bytes().all(|byte| byte.is_ascii_digit()) => Ok(digits.into_owned().into()),
+        _ => {
+            let why = format!("SQLite would round the number {digits:.40}; give fewer digits");
+            Err(rusqlite::Error::ToSqlConversionFailure(why.into()))
+        }
     }
 }
 
@@ -302,7 +317,7 @@ impl Shape {
         match (self, value) {
             (Self::Boolean, ValueRef::Integer(flag @ (0 | 1))) => (flag == 1).into(),
             (Self::Json, ValueRef::Text(bytes)) => {
-                serde_json::from_slice(bytes).unwrap_or_else(|_| text(bytes))
+                remitrun_base::json::from_slice(bytes).unwrap_or_else(|_| text(bytes))
             }
             (_, ValueRef::Null) => Value::Null,
             (_, ValueRef::Integer(integer)) => integer.into(),

@@ -86,7 +86,7 @@ fn main_value(structured: Value, mut texts: Vec<Value>) -> Value {
 
 /// Text that holds a JSON object or list stands for it.
 fn parsed(text: &str) -> Value {
-    let json = serde_json::from_str(text).ok();
+    let json = remitrun_base::json::from_str(text).ok();
     json.filter(|json: &Value| json.is_object() || json.is_array()).unwrap_or_else(|| text.into())
 }
 
