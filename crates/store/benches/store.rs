@@ -68,7 +68,7 @@ async fn median<T>(name: &str, work: impl AsyncFn() -> Result<T>) -> Outcome {
     Ok(())
 }
 
-/// Logs a run of two steps and its live charge.
+/// Reserves and settles one live charge, and logs its run of two steps.
 async fn log_run(store: Store, number: u32) -> Result<()> {
     let time = Timestamp::now() - SignedDuration::from_secs(i64::from(RUNS - number) * 26);
     let cost = format!("0.00{}", number % 9973);
@@ -95,5 +95,9 @@ async fn log_run(store: Store, number: u32) -> Result<()> {
     charge.assistant = entry.assistant.clone();
     charge.model = entry.model.clone();
     charge.usd = cost.parse().ok();
-    store.append_log(&entry, vec![charge].into()).await
+    if let Some(reservation) = store.reserve(&charge, None).await? {
+        let used = Settlement::Used { tokens: charge.tokens, usd: charge.usd };
+        store.settle(&reservation, used).await?;
+    }
+    store.append_log(&entry).await
 }

@@ -3,7 +3,7 @@
 //! A worker writes one batch at a time, and whatever comes meanwhile shares the next transaction.
 //! Every model request changes the day's total, so alone each would wait for the commits of all.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 use tokio::runtime::{Handle, RuntimeFlavor};
@@ -13,8 +13,7 @@ use crate::db::{Param, Session};
 use crate::error::{Fault, Result};
 use crate::ledger::{Settled, Wanted};
 use crate::log::LogRow;
-use crate::open_charges::Note;
-use crate::{LogEntry, OpenCharges, Store, lease, ledger, locked, log, open_charges};
+use crate::{LogEntry, Store, lease, ledger, locked, log};
 
 pub(crate) type Waiting = Mutex<Queue>;
 
@@ -29,10 +28,8 @@ pub(crate) struct Queue {
 struct Batch {
     rows: Vec<LogRow>,
     results: Vec<[Param<'static>; 7]>,
-    notes: Vec<Note>,
-    is_sum_due: bool,
     settled: Vec<Settled>,
-    wanted: Vec<Wanted>,
+    wanted: Vec<Arc<Wanted>>,
     /// Each with its place in `wanted`, if it has one.
     callers: Vec<(Caller, Option<usize>)>,
 }
@@ -41,18 +38,17 @@ struct Batch {
 type Caller = oneshot::Sender<Result<Option<i64>>>;
 
 impl Store {
-    /// Logs a run, with its charges that were not reserved.
+    /// Logs a run.
     ///
     /// Once this returns, the entry survives the death of the process.
-    pub async fn append_log(&self, entry: &LogEntry, charges: OpenCharges) -> Result<()> {
-        self.append(entry, charges, None).await
+    pub async fn append_log(&self, entry: &LogEntry) -> Result<()> {
+        self.append(entry, None).await
     }
 
     /// Logs a run that has ended and was never leased, and keeps its result until `expires`.
     pub async fn append_result(
         &self,
         entry: &LogEntry,
-        charges: OpenCharges,
         result: String,
         expires: Timestamp,
     ) -> Result<()> {
@@ -65,36 +61,21 @@ impl Store {
             expires.into(),
             result.into(),
         ];
-        self.append(entry, charges, Some(row)).await
+        self.append(entry, Some(row)).await
     }
 
-    async fn append(
-        &self,
-        entry: &LogEntry,
-        charges: OpenCharges,
-        result: Option<[Param<'static>; 7]>,
-    ) -> Result<()> {
-        let (row, notes) = (LogRow::new(entry, self.location())?, charges.notes()?);
+    async fn append(&self, entry: &LogEntry, result: Option<[Param<'static>; 7]>) -> Result<()> {
+        let row = LogRow::new(entry, self.location())?;
         let written = self.join(|batch| {
             batch.rows.push(row);
             batch.results.extend(result);
-            batch.is_sum_due |= self.is_sum_due(&notes);
-            batch.notes.extend(notes);
-            None
-        });
-        written.await.map(drop)
-    }
-
-    pub(crate) async fn append_notes(&self, notes: Vec<Note>) -> Result<()> {
-        let written = self.join(|batch| {
-            batch.notes.extend(notes);
             None
         });
         written.await.map(drop)
     }
 
     /// The id of the reservation, unless its cap leaves no room.
-    pub(crate) async fn append_wanted(&self, wanted: Wanted) -> Result<Option<i64>> {
+    pub(crate) async fn append_wanted(&self, wanted: Arc<Wanted>) -> Result<Option<i64>> {
         let written = self.join(|batch| {
             batch.wanted.push(wanted);
             Some(batch.wanted.len() - 1)
@@ -136,8 +117,7 @@ impl Batch {
         let sql = "insert into runs (id, lease, tenant, actor, assistant, status, expires, result)
             values (?1, ?2, ?3, ?4, ?5, 'finished', ?6, ?7)";
         session.execute_each(sql, &self.results).await?;
-        open_charges::write(&mut session, &self.notes).await?;
-        let ids = ledger::enter(&mut session, self.is_sum_due, &self.settled, &self.wanted).await?;
+        let ids = ledger::enter(&mut session, &self.settled, &self.wanted).await?;
         session.commit().await.map(|()| ids)
     }
 

@@ -5,9 +5,7 @@ use jiff::Timestamp;
 use crate::db::{Session, params};
 use crate::error::{Error, Result};
 use crate::log::LogRow;
-use crate::{
-    Lease, LogEntry, OpenCharges, RunStatus, Store, WriteStatus, journal, ledger, log, open_charges,
-};
+use crate::{Lease, LogEntry, RunStatus, Store, WriteStatus, journal, log};
 
 /// What to save of a run. All of it is saved, or none.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,8 +29,6 @@ pub struct Commit<'a> {
     pub open_confirmation: Option<NewConfirmation<'a>>,
     /// The run's log entry, in place of any earlier one.
     pub log: Option<&'a LogEntry>,
-    /// Charges that were not reserved.
-    pub charges: Option<&'a OpenCharges>,
     /// When the working state is to be erased.
     pub expires: Timestamp,
     /// Whether to give up the lease as well.
@@ -78,7 +74,6 @@ impl<'a> NewConfirmation<'a> {
 impl Store {
     /// Checks the lease and saves the run. After any error, a write must not be sent.
     pub async fn commit(&self, lease: &Lease, commit: Commit<'_>) -> Result<()> {
-        let notes = commit.charges.map(OpenCharges::notes).transpose()?.unwrap_or_default();
         let entry = commit.log.map(|entry| LogRow::new(entry, self.location())).transpose()?;
         let mut session = match commit.journal {
             Some(_) => self.database().durable_transaction().await?,
@@ -95,8 +90,6 @@ impl Store {
             journal::add(&mut session, lease, write, commit.expires).await?;
         }
         log::add(&mut session, entry.as_slice()).await?;
-        open_charges::write(&mut session, &notes).await?;
-        ledger::enter(&mut session, self.is_sum_due(&notes), &[], &[]).await?;
         if commit.release {
             lease.hold.delete(&mut session).await?;
         }

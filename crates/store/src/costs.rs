@@ -87,17 +87,11 @@ impl Store {
     /// Sums the charges of each group, in the groups' order, live before scripted.
     pub async fn costs(&self, by: &[Group], filter: &CostFilter) -> Result<Vec<Cost>> {
         let sql = match filter.run {
-            Some(_) => concat!(
-                select_costs!("charges" where "run = ?5"),
-                " union all ",
-                select_costs!("open_charges" where "run = ?5")
-            ),
+            Some(_) => select_costs!("charges" where "run = ?5"),
             None => concat!(
                 select_costs!("'summed', usd, calls, unpriced", "charge_sums", "?5 is null"),
                 " union all ",
-                select_costs!("charges" where "status <> 'summed'"),
-                " union all ",
-                select_costs!("open_charges" where "?5 is null")
+                select_costs!("charges" where "status <> 'summed'")
             ),
         };
         let values =
@@ -127,7 +121,7 @@ impl Sums {
             Group::Day => Some(day.to_string()),
         });
         let cost = self.costs.entry((group.collect(), row.integer()? != 0)).or_default();
-        let is_settled = matches!(&*row.text()?, "summed" | "settled" | "exact");
+        let is_settled = matches!(&*row.text()?, "summed" | "settled");
         let more = Cost::read(row)?;
         if !is_settled {
             cost.estimated_usd += more.usd;
@@ -161,7 +155,7 @@ impl Cost {
 }
 
 /// Counts settled charges into the table `charge_sums`. The caller holds the ledger's lock.
-pub(crate) async fn add_to_sums(session: &mut Session<'_>, charges: &[&Charge]) -> Result<()> {
+pub(crate) async fn add_to_sums(session: &mut Session<'_>, charges: &[Charge]) -> Result<()> {
     let mut sums = BTreeMap::<_, Cost>::new();
     for Charge { assistant, model, tenant, day, scripted, tokens, usd, .. } in charges {
         let (unpriced, usd) = (usd.is_none().into(), usd.unwrap_or_default());

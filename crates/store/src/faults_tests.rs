@@ -19,11 +19,11 @@ fn entry(run: &str, size: usize) -> LogEntry {
 async fn a_full_disk_is_named_and_loses_nothing() {
     let root = tempfile::tempdir().unwrap();
     let store = open(&root).await;
-    store.append_log(&entry("before", 1), Default::default()).await.unwrap();
+    store.append_log(&entry("before", 1)).await.unwrap();
     let lease = store.lease(&Scope::default(), "r", None).await.unwrap().unwrap();
     set(&store, "max_page_count = 1").await;
 
-    let error = store.append_log(&entry("big", 100_000), Default::default()).await.unwrap_err();
+    let error = store.append_log(&entry("big", 100_000)).await.unwrap_err();
     assert!(
         error.to_string().ends_with("remit.db` cannot be written: its disk is full"),
         "{error}"
@@ -43,7 +43,7 @@ async fn a_read_only_store_is_named() {
     let root = tempfile::tempdir().unwrap();
     let store = open(&root).await;
     set(&store, "query_only = on").await;
-    let error = store.append_log(&entry("r", 1), Default::default()).await.unwrap_err();
+    let error = store.append_log(&entry("r", 1)).await.unwrap_err();
     assert!(error.to_string().ends_with("remit.db` cannot be written: it is read-only"), "{error}");
 }
 

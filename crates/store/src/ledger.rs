@@ -9,10 +9,10 @@ use jiff::civil::Date;
 use remitrun_base::Usd;
 use serde::Serialize;
 
+use crate::Store;
 use crate::costs::add_to_sums;
 use crate::db::{Param, Row, Session, params};
 use crate::error::{Error, Fault, Result};
-use crate::{Store, open_charges};
 
 /// What one model request cost, or may cost.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -36,8 +36,6 @@ pub struct Charge {
     pub tokens: Tokens,
     /// The amount, unless the model has no price.
     pub usd: Option<Usd>,
-    /// Whether the usage is unknown, and the amount the worst case.
-    pub estimated: bool,
 }
 
 /// Tokens by kind. The kinds do not overlap.
@@ -98,15 +96,15 @@ pub enum Period {
 #[derive(Clone, Debug)]
 pub struct Reservation {
     id: i64,
-    /// With the id, it tells this charge from a later one that SQLite gives a deleted id to.
-    nonce: String,
-    worst: Arc<Charge>,
+    wanted: Arc<Wanted>,
 }
 
-/// A reservation that is yet to be made.
+/// What a reservation is asked for with.
+#[derive(Debug)]
 pub(crate) struct Wanted {
+    /// With the id, it tells this charge from a later one that SQLite gives a deleted id to.
     nonce: String,
-    worst: Arc<Charge>,
+    worst: Charge,
     cap: Option<Cap>,
 }
 
@@ -129,17 +127,27 @@ pub enum Settlement {
     Unknown,
 }
 
-/// A row of the table `spend`: whether it is scripted, and its day.
-type Book = (bool, Date);
+/// A row of the table `spend`: one day's total of either the live or the scripted charges.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Book {
+    scripted: bool,
+    day: Date,
+}
+
+impl Book {
+    pub(crate) fn live(day: Date) -> Self {
+        Self { scripted: false, day }
+    }
+}
 
 /// What a transaction has yet to add to the table `spend`.
 type Changes = BTreeMap<Book, Change>;
 
 /// An amount is never negative, so a change of a total has two sides.
 #[derive(Default)]
-struct Change {
-    added: Usd,
-    returned: Usd,
+pub(crate) struct Change {
+    pub(crate) added: Usd,
+    pub(crate) returned: Usd,
 }
 
 impl Change {
@@ -149,45 +157,41 @@ impl Change {
 }
 
 /// Whoever changes the table `spend` or `charge_sums` holds this lock, and takes no other after it.
-const LOCK: &str = "spend";
+pub(crate) const LOCK: &str = "spend";
 
-macro_rules! insert_charge {
-    ($rest:literal) => {
-        concat!(
-            "insert into charges (run, time, day, tenant, assistant, model, scripted, status, usd,
-                input_tokens, output_tokens, cache_read_tokens, cache_write_tokens)
-            values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13) ",
-            $rest
-        )
-    };
+impl Wanted {
+    fn book(&self) -> Book {
+        Book { scripted: self.worst.scripted, day: self.worst.day }
+    }
+
+    /// Live spend counts against a cap that is set later. Scripted spend counts only under a cap.
+    fn count(&self, added: Usd, returned: Usd, changes: &mut Changes) {
+        if !self.worst.scripted || self.cap.is_some() {
+            let change = changes.entry(self.book()).or_default();
+            change.added += added;
+            change.returned += returned;
+        }
+    }
+
+    fn params(&self) -> [Param<'_>; 9] {
+        let Charge { run, time, day, tenant, assistant, model, scripted, usd, .. } = &self.worst;
+        [
+            run.into(),
+            (*time).into(),
+            (*day).into(),
+            tenant.into(),
+            assistant.into(),
+            model.into(),
+            (*scripted).into(),
+            (&self.nonce).into(),
+            (*usd).into(),
+        ]
+    }
 }
 
 impl Charge {
-    fn book(&self) -> Book {
-        (self.scripted, self.day)
-    }
-
     fn amount(&self) -> Usd {
         self.usd.unwrap_or_default()
-    }
-
-    pub(crate) fn params<'a>(&'a self, status: &'a str) -> [Param<'a>; 13] {
-        let tokens = if self.estimated { Tokens::default() } else { self.tokens };
-        [
-            (&self.run).into(),
-            self.time.into(),
-            self.day.into(),
-            (&self.tenant).into(),
-            (&self.assistant).into(),
-            (&self.model).into(),
-            self.scripted.into(),
-            status.into(),
-            self.usd.into(),
-            tokens.input.into(),
-            tokens.output.into(),
-            tokens.cache_read.into(),
-            tokens.cache_write.into(),
-        ]
     }
 }
 
@@ -200,9 +204,8 @@ impl Store {
             return Err(Error::Unpriced(worst.model.clone()));
         }
         let nonce = format!("reserved {}", uuid::Uuid::new_v4().simple());
-        let worst = Arc::new(Charge { estimated: true, ..worst.clone() });
-        let wanted = Wanted { nonce: nonce.clone(), worst: worst.clone(), cap: cap.cloned() };
-        Ok(self.append_wanted(wanted).await?.map(|id| Reservation { id, nonce, worst }))
+        let wanted = Arc::new(Wanted { nonce, worst: worst.clone(), cap: cap.cloned() });
+        Ok(self.append_wanted(wanted.clone()).await?.map(|id| Reservation { id, wanted }))
     }
 
     /// Settles a reservation. Only the first settlement counts, so a failed one may be tried again.
@@ -213,56 +216,34 @@ impl Store {
     ) -> Result<()> {
         if let Settlement::Used { usd: usd @ None, .. } = &mut settlement {
             // A price that has gone missing gives nothing back.
-            *usd = reservation.worst.usd.filter(|reserved| *reserved != Usd::ZERO);
+            *usd = reservation.wanted.worst.usd.filter(|reserved| *reserved != Usd::ZERO);
         }
         self.append_settled((reservation.clone(), settlement)).await
     }
 
     /// Live spend in the period that holds `day`, reservations included.
     pub async fn spent(&self, period: Period, day: Date) -> Result<Usd> {
-        spent(&mut self.database().session().await?, (false, day), period).await
+        spent(&mut self.database().session().await?, Book::live(day), period).await
     }
 }
 
-/// Settles reservations, totals the final notes if that is due, and makes new reservations.
-/// Gives the id of each that is made.
+/// Settles reservations and makes new ones. Gives the id of each that is made.
 pub(crate) async fn enter(
     session: &mut Session<'_>,
-    is_sum_due: bool,
     settled: &[Settled],
-    wanted: &[Wanted],
+    wanted: &[Arc<Wanted>],
 ) -> Result<Vec<Option<i64>>> {
-    if !is_sum_due && settled.is_empty() && wanted.is_empty() {
+    if settled.is_empty() && wanted.is_empty() {
         return Ok(Vec::new());
     }
     let mut changes = Changes::new();
     let used = settle_each(session, settled, &mut changes).await?;
     session.lock(LOCK).await?;
-    let charges = if is_sum_due { open_charges::take_final(session).await? } else { Vec::new() };
-    insert_unreserved(session, &charges, &mut changes).await?;
     let ids = reserve_each(session, wanted, &mut changes).await?;
     for (book, change) in &changes {
         adjust(session, *book, change).await?;
     }
-    let exact: Vec<_> = charges.iter().filter(|charge| !charge.estimated).chain(&used).collect();
-    add_to_sums(session, &exact).await.map(|()| ids)
-}
-
-/// The live ones count against a cap that is set later.
-async fn insert_unreserved(
-    session: &mut Session<'_>,
-    charges: &[Charge],
-    changes: &mut Changes,
-) -> Result<()> {
-    let mut rows = Vec::with_capacity(charges.len());
-    for charge in charges {
-        let status = if charge.estimated { "unknown" } else { "summed" };
-        rows.push(charge.params(status));
-        if !charge.scripted {
-            changes.entry(charge.book()).or_default().added += charge.amount();
-        }
-    }
-    session.execute_each(insert_charge!(""), &rows).await.map(drop)
+    add_to_sums(session, &used).await.map(|()| ids)
 }
 
 /// Gives the charges whose usage is now known. What was settled before changes no row.
@@ -272,20 +253,21 @@ async fn settle_each(
     changes: &mut Changes,
 ) -> Result<Vec<Charge>> {
     let (mut rows, mut proposed) = (Vec::new(), Vec::new());
-    for (Reservation { id, nonce, worst }, settlement) in settled {
+    for (Reservation { id, wanted }, settlement) in settled {
+        let Wanted { nonce, worst, .. } = &**wanted;
         match settlement {
             Settlement::Used { tokens, usd } => {
                 let Tokens { input, output, cache_read, cache_write } = *tokens;
                 let mut row: Vec<Param<'_>> = vec![(*id).into(), nonce.into(), (*usd).into()];
                 row.extend([input, output, cache_read, cache_write].map(Param::from));
                 rows.push(row);
-                let actual = Charge { tokens: *tokens, usd: *usd, ..Charge::clone(worst) };
-                proposed.push((worst, actual));
+                let actual = Charge { tokens: *tokens, usd: *usd, ..worst.clone() };
+                proposed.push((wanted, actual));
             }
             Settlement::Released => {
                 let sql = "delete from charges where id = ?1 and status = ?2";
                 if session.execute(sql, params![*id, nonce]).await? == 1 {
-                    changes.entry(worst.book()).or_default().returned += worst.amount();
+                    wanted.count(Usd::ZERO, worst.amount(), changes);
                 }
             }
             Settlement::Unknown => {
@@ -298,13 +280,11 @@ async fn settle_each(
         "update charges set status = 'summed', usd = ?3, input_tokens = ?4, output_tokens = ?5,
         cache_read_tokens = ?6, cache_write_tokens = ?7 where id = ?1 and status = ?2";
     let mut used = Vec::new();
-    for (changed, (worst, actual)) in
+    for (changed, (wanted, actual)) in
         session.execute_each(sql, &rows).await?.into_iter().zip(proposed)
     {
         if changed == 1 {
-            let change = changes.entry(worst.book()).or_default();
-            change.added += actual.amount();
-            change.returned += worst.amount();
+            wanted.count(actual.amount(), wanted.worst.amount(), changes);
             used.push(actual);
         }
     }
@@ -314,47 +294,52 @@ async fn settle_each(
 /// Makes, in order, those that fit under their cap. The caller holds [`LOCK`].
 async fn reserve_each(
     session: &mut Session<'_>,
-    wanted: &[Wanted],
+    wanted: &[Arc<Wanted>],
     changes: &mut Changes,
 ) -> Result<Vec<Option<i64>>> {
     let (mut committed, mut rows, mut fits) = (BTreeMap::new(), Vec::new(), Vec::new());
-    for Wanted { nonce, worst, cap } in wanted {
+    for wanted in wanted {
+        let Wanted { worst, cap, .. } = &**wanted;
         let mut is_made = true;
         if let Some(cap) = cap {
-            let [first, last] = books(worst.book(), cap.per);
+            let [first, last] = books(wanted.book(), cap.per);
             let before: &Usd = match committed.entry((first, last)) {
                 Entry::Occupied(read) => read.into_mut(),
-                Entry::Vacant(place) => place.insert(spent(session, worst.book(), cap.per).await?),
+                Entry::Vacant(place) => place.insert(spent(session, wanted.book(), cap.per).await?),
             };
             let since = changes.range(first..=last).map(|(_, change)| change);
             is_made = since.fold(*before, |total, change| change.apply(total)) + worst.amount()
                 <= cap.usd;
         }
         if is_made {
-            changes.entry(worst.book()).or_default().added += worst.amount();
-            rows.push(worst.params(nonce));
+            wanted.count(worst.amount(), Usd::ZERO, changes);
+            rows.push(wanted.params());
         }
         fits.push(is_made);
     }
-    let mut ids = session.integer_of_each(insert_charge!("returning id"), &rows).await?.into_iter();
+    let sql =
+        "insert into charges (run, time, day, tenant, assistant, model, scripted, status, usd,
+            input_tokens, output_tokens, cache_read_tokens, cache_write_tokens)
+        values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, 0, 0, 0, 0) returning id";
+    let mut ids = session.integer_of_each(sql, &rows).await?.into_iter();
     Ok(fits.into_iter().map(|is_made| if is_made { ids.next() } else { None }).collect())
 }
 
 /// The first and the last row of `spend` in the period that holds a book.
-fn books((scripted, day): Book, period: Period) -> [Book; 2] {
+fn books(Book { scripted, day }: Book, period: Period) -> [Book; 2] {
     let days = match period {
         Period::Day => [day, day],
         Period::Month => [day.first_of_month(), day.last_of_month()],
         Period::Total => [Date::ZERO, Date::MAX],
     };
-    days.map(|day| (scripted, day))
+    days.map(|day| Book { scripted, day })
 }
 
 async fn spent(session: &mut Session<'_>, book: Book, period: Period) -> Result<Usd> {
-    let [(scripted, first), (_, last)] = books(book, period);
-    let sql = "select usd from spend where scripted = ?1 and day between ?2 and ?3 union all
-        select usd from open_charges where scripted = 0 and ?1 = 0 and day between ?2 and ?3 and usd is not null";
-    Ok(session.all(sql, params![scripted, first, last], read_amount).await?.into_iter().sum())
+    let [first, last] = books(book, period);
+    let sql = "select usd from spend where scripted = ?1 and day between ?2 and ?3";
+    let days = session.all(sql, params![book.scripted, first.day, last.day], read_amount).await?;
+    Ok(days.into_iter().sum())
 }
 
 fn read_amount(row: &mut Row<'_>) -> Result<Usd, Fault> {
@@ -362,14 +347,14 @@ fn read_amount(row: &mut Row<'_>) -> Result<Usd, Fault> {
 }
 
 /// Changes a day's total. The caller holds [`LOCK`].
-async fn adjust(session: &mut Session<'_>, book: Book, change: &Change) -> Result<()> {
+pub(crate) async fn adjust(session: &mut Session<'_>, book: Book, change: &Change) -> Result<()> {
     if change.added == change.returned {
         return Ok(());
     }
     let sql = "select usd from spend where scripted = ?1 and day = ?2";
-    let total = session.first(sql, params![book.0, book.1], read_amount).await?;
+    let total = session.first(sql, params![book.scripted, book.day], read_amount).await?;
     let total = change.apply(total.unwrap_or_default());
     let sql = "insert into spend (scripted, day, usd) values (?1, ?2, ?3)
         on conflict (scripted, day) do update set usd = ?3";
-    session.execute(sql, params![book.0, book.1, total]).await.map(drop)
+    session.execute(sql, params![book.scripted, book.day, total]).await.map(drop)
 }

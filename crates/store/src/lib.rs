@@ -19,7 +19,6 @@ mod lease;
 mod ledger;
 mod log;
 mod migrate;
-mod open_charges;
 mod runs;
 mod scope;
 mod statistics;
@@ -27,7 +26,6 @@ mod statistics;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 
 pub use commit::{Commit, NewConfirmation, NewWrite};
 pub use contracts::KeptContract;
@@ -38,7 +36,6 @@ pub use keys::KeyClaim;
 pub use lease::Lease;
 pub use ledger::{Cap, Charge, Period, Reservation, Settlement, Tokens};
 pub use log::{LogEntry, LogFilter, LogPage, LogSpent, LogStep, Order};
-pub use open_charges::OpenCharges;
 pub use runs::{Conversation, Pending, RunStatus, SavedRun};
 pub use scope::Scope;
 pub use statistics::{Statistics, Summary};
@@ -53,8 +50,6 @@ struct Shared {
     database: Database,
     holder: lease::Holder,
     waiting: batch::Waiting,
-    /// How often this worker has saved a run with charges that were not reserved.
-    saves: AtomicUsize,
 }
 
 impl Store {
@@ -72,7 +67,7 @@ impl Store {
 
     fn new(database: Database) -> Self {
         let (holder, waiting) = (lease::Holder::new(), batch::Waiting::default());
-        Self(Arc::new(Shared { database, holder, waiting, saves: AtomicUsize::new(0) }))
+        Self(Arc::new(Shared { database, holder, waiting }))
     }
 
     /// Where the store is, fit to print: it holds no password.

@@ -1,12 +1,14 @@
 //! Numbered migrations. One that has been released is never edited.
 
-use crate::db::{Database, Dialect, Session, params};
+use crate::db::{Database, Dialect, Row, Session, params};
 use crate::error::{Error, Fault, Result};
+use crate::ledger::{self, Book, Change};
 
 const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0001.sql"),
     include_str!("migrations/0002.sql"),
     include_str!("migrations/0003.sql"),
+    include_str!("migrations/0004.sql"),
 ];
 const LATEST: i64 = MIGRATIONS.len() as i64;
 
@@ -23,8 +25,29 @@ pub(crate) async fn migrate(database: &Database) -> Result<()> {
     if found == 0 {
         session.create_schema().await?;
     }
+    if found == 3 {
+        count_open_charges(&mut session).await?;
+    }
     session.script(&script(found, session.dialect())).await?;
     session.commit().await
+}
+
+/// Format 3 kept some charges apart from the days' totals. Migration 4 moves the rows themselves.
+async fn count_open_charges(session: &mut Session<'_>) -> Result<()> {
+    if let Dialect::Postgres = session.dialect() {
+        // An older worker that still runs must not add a charge between the count and the move.
+        session.script("lock table open_charges in exclusive mode").await?;
+    }
+    session.lock(ledger::LOCK).await?;
+    let sql = "select day, usd from open_charges where scripted = 0 and usd is not null";
+    let read = |row: &mut Row<'_>| {
+        let day = row.text()?.parse().map_err(|_| Fault::unreadable("a day"))?;
+        Ok((day, row.maybe_usd()?.unwrap_or_default()))
+    };
+    for (day, added) in session.all(sql, params![], read).await? {
+        ledger::adjust(session, Book::live(day), &Change { added, ..Change::default() }).await?;
+    }
+    Ok(())
 }
 
 /// The script that makes a new SQLite store.

@@ -82,7 +82,7 @@ pub async fn guard(
     let mut entry = asked.log_entry(contract, &steps, shadow);
     entry.time = time;
     entry.spent.ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
-    records.store().append_log(&entry, Default::default()).await?;
+    records.store().append_log(&entry).await?;
 
     let steps = steps
         .into_iter()

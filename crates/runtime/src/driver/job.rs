@@ -7,7 +7,7 @@ use remitrun_referee::{
     Code, Contract, Limits, Memory, Outcome, Permit, Request, Run, RunResult, code,
 };
 use remitrun_store::{
-    Commit, Lease, NewConfirmation, NewWrite, OpenCharges, RunStatus, SavedRun, Scope, WriteStatus,
+    Commit, Lease, NewConfirmation, NewWrite, RunStatus, SavedRun, Scope, WriteStatus,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -43,14 +43,13 @@ pub(crate) struct Job {
     pub(super) state: State,
     /// Taken only when there is something to keep.
     lease: Option<Lease>,
-    /// What the next commit must also write.
-    pub(super) charges: OpenCharges,
+    /// The confirmation that the next commit must use up.
     pub(super) answered: Option<String>,
 }
 
 impl Job {
     pub(super) fn new(records: Records, state: State, lease: Option<Lease>) -> Self {
-        Self { records, state, lease, charges: OpenCharges::default(), answered: None }
+        Self { records, state, lease, answered: None }
     }
 
     pub(crate) fn load(records: Records, saved: &SavedRun, lease: Lease) -> Result<Self, Error> {
@@ -129,9 +128,9 @@ impl Job {
             let store = self.records.store();
             if keep_result {
                 let (json, expires) = (self.to_json(&result)?, self.expires());
-                store.append_result(&entry, self.charges, json, expires).await?;
+                store.append_result(&entry, json, expires).await?;
             } else {
-                store.append_log(&entry, self.charges).await?;
+                store.append_log(&entry).await?;
             }
             return Ok(result);
         }
@@ -189,7 +188,6 @@ impl Job {
             commit.conversation = Some(run.id());
         }
         commit.use_confirmation = self.answered.as_deref();
-        commit.charges = Some(&self.charges);
         store.commit(self.lease.as_ref().ok_or(Error::Busy)?, commit).await.map_err(|error| {
             match error {
                 remitrun_store::Error::ConfirmationGone => Error::NotFound,
@@ -197,7 +195,6 @@ impl Job {
             }
         })?;
         self.answered = None;
-        self.charges = OpenCharges::default();
         Ok(())
     }
 

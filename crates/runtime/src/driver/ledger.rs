@@ -11,9 +11,7 @@ use crate::{Error, Models, Records};
 
 /// A request's worst case, held until its usage is known.
 pub(super) struct Hold {
-    charge: Charge,
-    /// None under no cap, when the charge is only noted.
-    reservation: Option<Reservation>,
+    reservation: Reservation,
     span: Span,
 }
 
@@ -33,24 +31,18 @@ impl Drive {
         charge.run = run.id().to_owned();
         charge.tenant = run.request().actor.tenant.clone();
         charge.scripted = !matches!(self.runtime.0.models, Models::Live);
-        let mut reservation = None;
-        if let Some(cap) = records.cap() {
-            reservation = records.store().reserve(&charge, Some(&cap)).await?;
-            if reservation.is_none() {
-                run.handle_charge(referee::Charge::Nothing);
-                run.stop(Code::SpendLimit);
-                return Ok(None);
-            }
-        }
+        let Some(reservation) = records.store().reserve(&charge, records.cap().as_ref()).await?
+        else {
+            run.handle_charge(referee::Charge::Nothing);
+            run.stop(Code::SpendLimit);
+            return Ok(None);
+        };
         // A run that can be resumed must remember this request, or a crash would renew its budget.
         if run.request().key.is_some() {
             self.job.checkpoint().await?;
         }
-        if reservation.is_none() && !charge.scripted && cost != Some(Usd::ZERO) {
-            self.job.records.store().note(&mut self.job.charges, &charge).await?;
-        }
         let span = spans::chat(&self.span, contract, &charge.model, charge.scripted);
-        Ok(Some(Hold { charge, reservation, span }))
+        Ok(Some(Hold { reservation, span }))
     }
 
     pub(super) async fn settle(
@@ -65,7 +57,7 @@ impl Drive {
             Ok(reply) => self.settle_usage(hold, reply.usage).await,
             Err(error) if matches!(error.charge(), remitrun_models::Charge::Nothing) => {
                 self.job.state.run.handle_charge(referee::Charge::Nothing);
-                self.close(hold.reservation, Settlement::Released).await
+                Ok(self.job.records.store().settle(&hold.reservation, Settlement::Released).await?)
             }
             Err(_) => self.settle_usage(hold, None).await,
         }
@@ -76,37 +68,20 @@ impl Drive {
         hold: Hold,
         usage: Option<Usage>,
     ) -> Result<(), Error> {
-        let Hold { mut charge, reservation, span } = hold;
+        let Hold { reservation, span } = hold;
         let run = &mut self.job.state.run;
-        if let Some(usage) = usage {
+        let settlement = if let Some(usage) = usage {
             let cost = self.assistant.prices.as_ref().map(|prices| prices.cost(&usage, run.now()));
             spans::used(&span, &usage, cost);
             let (input_tokens, output_tokens) = (usage.total_input(), usage.output);
             run.handle_charge(referee::Charge::Used { input_tokens, output_tokens, cost });
-            charge.tokens = tokens(&usage);
-            charge.usd = cost;
-            charge.estimated = false;
+            Settlement::Used { tokens: tokens(&usage), usd: cost }
         } else {
             run.handle_charge(referee::Charge::Unknown);
-        }
+            Settlement::Unknown
+        };
         drop(span);
-        if reservation.is_none() {
-            self.job.charges.push(charge);
-            return Ok(());
-        }
-        let used = usage.map(|_| Settlement::Used { tokens: charge.tokens, usd: charge.usd });
-        self.close(reservation, used.unwrap_or(Settlement::Unknown)).await
-    }
-
-    async fn close(
-        &self,
-        reservation: Option<Reservation>,
-        settlement: Settlement,
-    ) -> Result<(), Error> {
-        if let Some(reservation) = reservation {
-            self.job.records.store().settle(&reservation, settlement).await?;
-        }
-        Ok(())
+        Ok(self.job.records.store().settle(&reservation, settlement).await?)
     }
 }
 
@@ -148,7 +123,6 @@ impl Records {
         charge.model = model.to_owned();
         charge.tokens = tokens(usage);
         charge.usd = cost;
-        charge.estimated = true;
         charge
     }
 

@@ -53,7 +53,7 @@ async fn work_until_killed(url: &str) {
     let held = lease(&store, "r", Some("chat")).await;
     store.commit(&held, writing("w")).await.unwrap();
     for run in 0..u64::MAX {
-        store.append_log(&entry(&run.to_string()), Default::default()).await.unwrap();
+        store.append_log(&entry(&run.to_string())).await.unwrap();
         println!("logged {run}");
     }
 }

@@ -12,8 +12,7 @@ on_both!(
     the_cap_does_not_fail_open,
     a_reservation_is_settled_once,
     reservations_that_share_a_transaction_stay_apart,
-    open_charges_count_once_whatever_becomes_of_their_run,
-    workers_total_each_others_notes_once,
+    charges_that_format_3_kept_apart_join_the_ledger,
     a_cap_covers_its_own_period,
     scripted_charges_are_never_live_spend,
     costs_are_grouped_and_exact,
@@ -99,77 +98,45 @@ async fn a_reservation_is_settled_once(place: &Place) {
     assert_eq!(json!(store.costs(&[], &CostFilter::default()).await.unwrap()), expected);
 }
 
-async fn open_charges_count_once_whatever_becomes_of_their_run(place: &Place) {
-    let store = place.open().await;
-    let worst = with!(charge("1"), estimated = true);
-    let [mut logged, mut committed, mut lost]: [OpenCharges; 3] = Default::default();
-    for open in [&mut logged, &mut committed, &mut lost] {
-        store.note(open, &worst).await.unwrap();
-        open.push(charge("0.1"));
-        // The first try gets an error status, and so costs nothing.
-        for _ in 0..2 {
-            store.note(open, &worst).await.unwrap();
-        }
-    }
-    assert_eq!(spent(&store).await, "3.3");
-
-    logged.push(charge("0.02"));
-    store.append_log(&entry("logged"), logged).await.unwrap();
-    let commit = with!(running("state"), charges = Some(&committed));
-    store.commit(&lease(&store, "committed", None).await, commit).await.unwrap();
-    assert_eq!(spent(&store).await, "1.32");
-    for filter in [CostFilter::default(), with!(CostFilter::default(), run = Some(worst.run))] {
-        let cost = json!(store.costs(&[], &filter).await.unwrap()[0]);
-        assert_eq!(
-            json!([cost["calls"], cost["usd"], cost["estimated_usd"]]),
-            json!([5, "1.32", "1"])
+async fn charges_that_format_3_kept_apart_join_the_ledger(place: &Place) {
+    // The tables of format 3, which are made here by the released migrations themselves.
+    let mut script = [
+        include_str!("../../src/migrations/0001.sql"),
+        include_str!("../../src/migrations/0002.sql"),
+        include_str!("../../src/migrations/0003.sql"),
+        "insert into migrations values (1), (2), (3);
+        insert into spend values (0, '2026-03-31', '0.1');",
+    ]
+    .concat();
+    let tiny = "0.200000000000000000000001";
+    let rows = [(0, "exact", tiny), (0, "estimate", "1"), (0, "sent", "2"), (1, "exact", "4")];
+    for (id, (scripted, status, usd)) in rows.into_iter().enumerate() {
+        script += &format!(
+            "insert into open_charges values
+            ({id}, 'r', 0, '2026-03-31', null, 'a', 'm', {scripted}, '{status}', '{usd}', 0, 0, 0, 0);"
         );
     }
-    let cap = cap("2", Period::Day);
-    assert!(store.reserve(&charge("0.69"), Some(&cap)).await.unwrap().is_none());
-    assert!(store.reserve(&charge("0.68"), Some(&cap)).await.unwrap().is_some());
-    assert_eq!(spent(&store).await, "2");
-}
+    place.create(&script).await;
 
-async fn workers_total_each_others_notes_once(place: &Place) {
-    let stores = [place.open().await, place.open().await, place.open().await];
-    let (worst, mut under_way) = (with!(charge("1"), estimated = true), OpenCharges::default());
-    stores[0].note(&mut under_way, &worst).await.unwrap();
-    let mut runs = JoinSet::new();
-    for run in 0..75 {
-        let (store, worst) = (stores[run % 3].clone(), worst.clone());
-        runs.spawn(async move {
-            let mut open = OpenCharges::default();
-            for cost in [with!(charge("0.1"), tenant = Some("acme".into())), worst.clone()] {
-                let worst = with!(worst.clone(), tenant = cost.tenant.clone());
-                store.note(&mut open, &worst).await.unwrap();
-                open.push(cost);
-            }
-            store.append_log(&entry(&run.to_string()), open).await.unwrap();
-        });
-    }
-    runs.join_all().await;
-    let by = [Group::Assistant, Group::Model, Group::Tenant, Group::Day];
-    let costs = async || stores[0].costs(&by, &CostFilter::default()).await.unwrap();
-    let before = costs().await;
-    let sums = before
+    let (store, _) = tokio::join!(place.open(), place.open());
+    assert_eq!(spent(&store).await, "3.300000000000000000000001");
+    let costs = store.costs(&[], &CostFilter::default()).await.unwrap();
+    let sums = costs
         .iter()
-        .map(|cost| (cost.calls, cost.usd.to_string(), cost.estimated_usd.to_string()));
-    assert_eq!(json!(sums.collect::<Vec<_>>()), json!([[76, "76", "76"], [75, "7.5", "0"]]));
-    assert_eq!(spent(&stores[0]).await, "83.5");
-
-    // A worker's first save leaves no final note behind, and changes no sum.
-    under_way.push(worst);
-    place.open().await.append_log(&entry("last"), under_way).await.unwrap();
-    place.sql("delete from open_charges").await;
-    assert_eq!((costs().await, spent(&stores[0]).await), (before, "83.5".into()));
+        .map(|cost| json!(cost))
+        .map(|cost| json!([cost["scripted"], cost["calls"], cost["usd"], cost["estimated_usd"]]));
+    assert_eq!(
+        sums.collect::<Vec<_>>(),
+        [json!([false, 3, "3.200000000000000000000001", "3"]), json!([true, 1, "4", "0"])]
+    );
 }
 
 async fn a_cap_covers_its_own_period(place: &Place) {
     let store = place.open().await;
     let earlier = [(date(2026, 2, 28), "4"), (date(2026, 3, 1), "2"), (date(2026, 3, 31), "1")];
-    let charges = earlier.map(|(day, amount)| with!(charge(amount), day = day));
-    store.append_log(&entry("before the cap"), Vec::from(charges).into()).await.unwrap();
+    for (day, amount) in earlier {
+        spend(&store, with!(charge(amount), day = day)).await;
+    }
     for (period, room) in [(Period::Day, "9"), (Period::Month, "7"), (Period::Total, "3")] {
         let reserve = async |amount: &str| {
             store.reserve(&charge(amount), Some(&cap("10", period))).await.unwrap()
@@ -182,9 +149,8 @@ async fn a_cap_covers_its_own_period(place: &Place) {
 async fn scripted_charges_are_never_live_spend(place: &Place) {
     let store = place.open().await;
     let (scripted, cap) = (with!(charge("1"), scripted = true), cap("1", Period::Total));
-    // The first joins the totals at once, and the second stays a note.
     for _ in 0..2 {
-        store.append_log(&entry("r"), vec![scripted.clone()].into()).await.unwrap();
+        spend(&store, scripted.clone()).await;
     }
     let reservation = store.reserve(&scripted, Some(&cap)).await.unwrap().unwrap();
     store.settle(&reservation, used("0.5")).await.unwrap();
@@ -200,13 +166,15 @@ async fn scripted_charges_are_never_live_spend(place: &Place) {
 async fn costs_are_grouped_and_exact(place: &Place) {
     let store = place.open().await;
     let april = date(2026, 4, 1);
-    let charges = vec![
+    let charges = [
         charge("0.1"),
         with!(charge("0.2"), tenant = Some("acme".into()), model = "other/big".into()),
         with!(charge("0.4"), assistant = "sales".into(), day = april, run = "s".into()),
         with!(charge("0"), usd = None),
     ];
-    store.append_log(&entry("r"), charges.into()).await.unwrap();
+    for charge in charges {
+        spend(&store, charge).await;
+    }
     let costs = async |by: &[Group], filter: CostFilter| {
         let costs = store.costs(by, &filter).await.unwrap();
         json!(
@@ -241,13 +209,13 @@ async fn costs_are_grouped_and_exact(place: &Place) {
 
 async fn the_sums_of_a_day_agree_with_its_charges(place: &Place) {
     let store = place.open().await;
-    store.append_log(&entry("r"), vec![charge("0.1")].into()).await.unwrap();
+    spend(&store, charge("0.1")).await;
     // As a store was before it kept sums.
     place.sql("update charges set status = 'settled'").await;
     place.sql("delete from charge_sums").await;
     for _ in 0..2 {
-        let charges = vec![charge("0.02"), with!(charge("0.003"), estimated = true)];
-        store.append_log(&entry("r"), charges.into()).await.unwrap();
+        spend(&store, charge("0.02")).await;
+        store.reserve(&charge("0.003"), None).await.unwrap();
     }
     let reservation = store.reserve(&charge("9"), None).await.unwrap().unwrap();
     for _ in 0..2 {

@@ -30,7 +30,8 @@ async fn concurrent_runs_are_each_logged_once(place: &Place) {
     for run in 0..2000 {
         let store = stores[run % 2].clone();
         runs.spawn(async move {
-            store.append_log(&entry(&run.to_string()), vec![charge("0.001")].into()).await.unwrap()
+            spend(&store, charge("0.001")).await;
+            store.append_log(&entry(&run.to_string())).await.unwrap()
         });
     }
     runs.join_all().await;
@@ -40,19 +41,19 @@ async fn concurrent_runs_are_each_logged_once(place: &Place) {
 
 async fn a_caller_that_gives_up_costs_the_others_nothing(place: &Place) {
     let store = place.open().await;
-    store.append_log(&entry("impatient"), Default::default()).now_or_never();
-    store.append_log(&entry("patient"), Default::default()).await.unwrap();
+    store.append_log(&entry("impatient")).now_or_never();
+    store.append_log(&entry("patient")).await.unwrap();
     assert!(store.log_entry("patient").await.unwrap().is_some());
 }
 
 async fn pages_go_both_ways_and_a_run_keeps_its_place(place: &Place) {
     let store = place.open().await;
     for run in ["e", "d", "c", "b"] {
-        store.append_log(&entry(run), Default::default()).await.unwrap();
+        store.append_log(&entry(run)).await.unwrap();
     }
     let mut resumed = with!(entry("d"), outcome = "acted".into(), steps = rejected(&["not_read"]));
     resumed.more.insert("label".into(), json!("reserved"));
-    store.append_log(&resumed, Default::default()).await.unwrap();
+    store.append_log(&resumed).await.unwrap();
     assert_eq!(store.log_entry("d").await.unwrap(), Some(resumed));
 
     for (order, expected) in
@@ -85,7 +86,7 @@ async fn each_filter_picks_its_entries(place: &Place) {
         (with!(entry("10"), time = time - second), with!(all(), until = Some(time))),
     ];
     for (entry, _) in &cases {
-        store.append_log(entry, Default::default()).await.unwrap();
+        store.append_log(entry).await.unwrap();
     }
     for (entry, filter) in cases {
         assert_eq!(logged(&store, &filter).await, [entry.run]);
@@ -107,7 +108,7 @@ async fn statistics_are_exact(place: &Place) {
             (entry.outcome, entry.steps) =
                 ("stopped".into(), rejected(&["outdated", "unsupported"]));
         }
-        store.append_log(&entry, Default::default()).await.unwrap();
+        store.append_log(&entry).await.unwrap();
     }
     let statistics = store.statistics(&LogFilter::default(), hour).await.unwrap();
     let total = json!({

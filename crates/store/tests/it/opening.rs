@@ -17,7 +17,7 @@ async fn workers_that_start_together_make_one_store(place: &Place) {
         let (url, root) = (place.url.clone(), place.root.path().to_owned());
         workers.spawn(async move {
             let store = Store::open(&url, &root).await.unwrap();
-            store.append_log(&entry(&worker.to_string()), Default::default()).await.unwrap();
+            store.append_log(&entry(&worker.to_string())).await.unwrap();
         });
     }
     workers.join_all().await;
@@ -100,13 +100,10 @@ async fn no_error_shows_a_password() {
 #[tokio::test]
 async fn a_read_only_server_can_be_read_and_says_why_it_cannot_be_written() {
     let Some(place) = Place::postgres() else { return };
-    place.open().await.append_log(&entry("r"), Default::default()).await.unwrap();
+    place.open().await.append_log(&entry("r")).await.unwrap();
     let url = format!("{}&options=-c%20default_transaction_read_only%3Don", place.url);
     let store = Store::open(&url, place.root.path()).await.unwrap();
     assert_eq!(logged(&store, &LogFilter::default()).await, ["r"]);
-    assert!(matches!(
-        store.append_log(&entry("s"), Default::default()).await,
-        Err(Error::ReadOnly { .. })
-    ));
+    assert!(matches!(store.append_log(&entry("s")).await, Err(Error::ReadOnly { .. })));
     place.sql(&format!("drop schema {} cascade", place.schema)).await;
 }

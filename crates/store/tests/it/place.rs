@@ -34,6 +34,19 @@ impl Place {
         Store::open(&self.url, self.root.path()).await.unwrap()
     }
 
+    /// Makes the store's tables by a script of migrations, as an earlier version would have.
+    pub(crate) async fn create(&self, script: &str) {
+        let serial_key = if self.server.is_some() {
+            self.sql(&format!("create schema {}", self.schema)).await;
+            "bigint generated always as identity primary key"
+        } else {
+            std::fs::create_dir(self.root.path().join(".remit")).unwrap();
+            "integer primary key"
+        };
+        let script = script.replace("SERIAL_KEY", serial_key);
+        self.sql(&script.replace("GIVEN_KEY", "bigint primary key")).await;
+    }
+
     /// Runs SQL behind the store's back.
     pub(crate) async fn sql(&self, sql: &str) {
         let Some(server) = &self.server else {

@@ -74,3 +74,10 @@ pub(crate) fn charge(amount: &str) -> Charge {
         usd = Some(usd(amount))
     )
 }
+
+/// Enters a request under no cap that cost just what was reserved for it.
+pub(crate) async fn spend(store: &Store, charge: Charge) {
+    let reservation = store.reserve(&charge, None).await.unwrap().unwrap();
+    let used = Settlement::Used { tokens: charge.tokens, usd: charge.usd };
+    store.settle(&reservation, used).await.unwrap();
+}

@@ -24,13 +24,12 @@ async fn a_commit_is_saved_whole_or_not_at_all(place: &Place) {
     store.commit(&held, with!(writing("w"), conversation = Some("first"))).await.unwrap();
     assert_eq!(writes(&store).await, [WriteStatus::Sent]);
 
-    let (log, charges) = (entry("r"), vec![charge("0.5")].into());
+    let log = entry("r");
     let end = with!(
         finished("result"),
         conversation = Some("second"),
         settle = Some(("w", WriteStatus::Done)),
-        log = Some(&log),
-        charges = Some(&charges)
+        log = Some(&log)
     );
     let again = store.commit(&held, with!(end, journal = writing("w").journal)).await;
     assert_eq!(again, Err(Error::AlreadyJournalled("w".into())));
@@ -55,7 +54,6 @@ async fn a_commit_is_saved_whole_or_not_at_all(place: &Place) {
     assert_eq!(other.conversation(&scope("bob"), "chat").await.unwrap(), Conversation::default());
     assert_eq!(writes(&other).await, [WriteStatus::Done]);
     assert_eq!(other.log_entry("r").await.unwrap(), Some(log));
-    assert_eq!(other.spent(Period::Total, charge("0.5").day).await.unwrap(), usd("0.5"));
 }
 
 async fn a_confirmation_works_once_for_its_run(place: &Place) {
