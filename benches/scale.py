@@ -90,7 +90,7 @@ class Project:
         named = {f"lookup_{number}": tool(number) for number in range(tools)}
         self.write("remit.yaml", [{"remit": 1, "databases": {"shop": {"seed": "shop.sql"}}, "tools": named}])
         contract = {"remit": 1, "name": "support", "version": 1, "job": "Say where an order is.", "tools": [*named]}
-        rest = {"model": "anthropic/claude-sonnet-4-5", "limits": {"tool_calls": 8}}
+        rest = {"model": "anthropic/claude-sonnet-5-6", "limits": {"tool_calls": 8}}
         self.write("assistants/support.yaml", [{**contract, **rest, "answer": {"status": {"type": "string"}}}])
         scripts = [script(number) for number in range(orders)]
         self.write("stubs/shop.yaml", [{"remit": 1, "name": "shop", "version": 1, "scripts": scripts}])

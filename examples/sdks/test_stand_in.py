@@ -20,7 +20,7 @@ def chat_loop(question, stream, weather):
     messages = [{"role": "user", "content": question}]
     tools = [{"type": "function", "function": {"name": "weather", "parameters": SCHEMA}}]
     while True:
-        request = {"model": "gpt-5.1", "messages": messages, "tools": tools}
+        request = {"model": "gpt-5.5", "messages": messages, "tools": tools}
         if stream:
             with client.chat.completions.stream(**request, stream_options={"include_usage": True}) as events:
                 reply = events.get_final_completion()
@@ -40,7 +40,7 @@ def responses_loop(question, stream, weather):
     items = [{"role": "user", "content": question}]
     tools = [{"type": "function", "name": "weather", "parameters": SCHEMA}]
     while True:
-        request = {"model": "gpt-5.1", "input": items, "tools": tools}
+        request = {"model": "gpt-5.5", "input": items, "tools": tools}
         if stream:
             with client.responses.stream(**request) as events:
                 reply = events.get_final_response()
@@ -105,7 +105,7 @@ class TestOfficialSdks:
         assert error.value.request.headers["x-stainless-retry-count"] == "0"
 
 
-@pytest.mark.parametrize("model", ["openai-chat:gpt-5.1", "openai-responses:gpt-5.1", "anthropic:claude-haiku-4-5"])
+@pytest.mark.parametrize("model", ["openai-chat:gpt-5.5", "openai-responses:gpt-5.5", "anthropic:claude-haiku-4-5"])
 def test_an_agent_framework(model, weather, asked):
     assert Agent(model, tools=[weather]).run_sync(QUESTION).output == "Rome is warmer."
     assert sorted(asked) == ["Oslo", "Rome"]

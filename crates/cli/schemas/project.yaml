@@ -4,6 +4,7 @@ properties:
   store: { description: "Where runs are kept: `sqlite:PATH` or `postgres://…`. REMIT_STORE overrides it.", type: string, default: "sqlite:.remit/remit.db" }
   retention: { description: "How long working state is kept, and a confirmation can be answered. By default `24h`.", $ref: duration }
   timezone: { description: The IANA zone in which days begin., type: string, default: UTC }
+  price_table: { description: "The path of a data file of genai-prices, whose prices replace those built in.", type: string }
   spend:
     description: A cap on the whole project's live spend.
     required: [usd, per]

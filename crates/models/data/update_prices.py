@@ -1,95 +1,52 @@
-"""Writes prices.tsv from the table in the `genai-prices` crate that Cargo.lock names.
+"""Writes prices.jsonl from the installed `genai-prices` package.
 
-To take newer prices: `cargo update -p genai-prices`, run this, then run this crate's tests,
-which compare every line with that crate's own calculation.
+The first line names the version and the day on which it was taken. Each provider follows after an empty line, and then
+its models, one to a line. They are in the publisher's own format, less the members that Remit does not read.
 """
 
 import json
-import re
-import subprocess
+from dataclasses import is_dataclass
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-UNITS = {
-    "input_mtok": "in",
-    "output_mtok": "out",
-    "cache_read_mtok": "read",
-    "cache_write_mtok": "write",
-    "cache_write_1h_mtok": "write1h",
-    "input_audio_mtok": "audio",
-    "web_searches_kcount": "search",
-    "requests_kcount": "request",
-}
-# Any reply may incur these, and Remit does not count them, so such a model is left unpriced.
-UNCOUNTED = {"output_reasoning_mtok", "output_citation_mtok"}
-SHAPES = {"equals": "{}", "starts_with": "{}*", "ends_with": "*{}", "contains": "*{}*"}
-NOT_SPEECH = "^(?!.*-[tT][tT][sS](?:$|-))"
+from genai_prices.data import providers
+from genai_prices.types import ModelPrice
+
+FILE = Path(__file__).with_name("prices.jsonl")
 
 
-def from_regex(regex: str) -> list[str]:
-    if regex == NOT_SPEECH:
-        return ["!*-tts", "!*-tts-*"]
-    if choice := re.search(r"(?<!\\)\[([^\]]+)\]", regex):
-        return [p for c in choice[1] for p in from_regex(regex.replace(choice[0], c, 1))]
-    text = re.sub(r"\\d(?:\{(\d+)\})?", lambda digits: "#" * int(digits[1] or 1), regex)
-    if not re.fullmatch(r"\^([\w/=@#-]|\\[.\[\]])+\$?", text):
-        raise ValueError(f"no pattern stands for {regex}")
-    text = text[1:].replace("\\", "")
-    return [text[:-1] if text.endswith("$") else text + "*"]
+def plain(value: Any) -> Any:
+    """The JSON form of one of the package's values."""
+    if isinstance(value, Decimal):
+        return f"{value.normalize():f}"
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if is_dataclass(value) or isinstance(value, ModelPrice):
+        # `or` and `and` are Python's own words, so the package ends them with an underscore.
+        return {name.rstrip("_"): member for name, member in vars(value).items() if member is not None}
+    raise TypeError(f"no JSON form for {value!r}")
 
 
-def patterns(rule: dict[str, Any]) -> list[str]:
-    ((kind, value),) = rule.items()
-    if kind in ("or", "and"):
-        if kind == "and" and (len(value) != 2 or {"regex": NOT_SPEECH} not in value):
-            raise ValueError(f"no pattern stands for {rule}")
-        return [pattern for part in value for pattern in patterns(part)]
-    if kind == "regex":
-        return from_regex(value)
-    if set(value) & set("*#!,\t"):
-        raise ValueError(f"{value} holds a reserved character")
-    return [SHAPES[kind].format(value.lower())]
+def line(value: object, *names: str) -> str:
+    """The named members of a provider or a model."""
+    members = {name: getattr(value, name) for name in names if getattr(value, name) is not None}
+    return json.dumps(members, default=plain, separators=(",", ":"))
 
 
-def amount(rate: Any) -> str:
-    if isinstance(rate, dict):
-        tiers = sorted(rate["tiers"], key=lambda tier: tier["start"])
-        return amount(rate["base"]) + "".join(f">{t['start']}:{amount(t['price'])}" for t in tiers)
-    return f"{Decimal(rate).normalize():f}"
-
-
-def period(entry: dict[str, Any]) -> str:
-    when = entry.get("constraint") or {}
-    words = [f"from={when['start_date']}"] if "start_date" in when else []
-    if "start_time" in when:
-        words.append(f"daily={when['start_time'].removesuffix('Z')}-{when['end_time'].removesuffix('Z')}")
-    words += [f"{UNITS[unit]}={amount(rate)}" for unit, rate in entry["prices"].items() if unit in UNITS]
-    return " ".join(words) or "in=0"
-
-
-def model_line(model: dict[str, Any]) -> str:
-    entries = model["prices"] if isinstance(model["prices"], list) else [{"prices": model["prices"]}]
-    units = {unit for entry in entries for unit in entry["prices"]}
-    is_priced = not units or (units & UNITS.keys() and not units & UNCOUNTED)
-    periods = [period(entry) for entry in entries] if is_priced else []
-    return "\t".join([",".join(patterns(model["match"])), model["id"], *periods])
-
-
-def main() -> None:
-    here = Path(__file__).parent
-    host = subprocess.check_output(["rustc", "--print", "host-tuple"], text=True).strip()
-    command = ["cargo", "metadata", "--format-version=1", "--filter-platform", host]
-    packages = json.loads(subprocess.check_output(command, cwd=here))["packages"]
-    crate = next(package for package in packages if package["name"] == "genai-prices")
-    source = Path(crate["manifest_path"]).parent / "data/prices.json"
-    lines = [f"genai-prices {crate['version']}"]
-    for provider in json.loads(source.read_text(encoding="utf-8"), parse_float=Decimal):
-        fallbacks = ",".join(provider.get("fallback_model_providers", []))
-        lines += ["", "\t".join([provider["id"], fallbacks, provider["api_pattern"]])]
-        lines += [model_line(model) for model in provider["models"]]
-    (here / "prices.tsv").write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
+def render() -> str:
+    """The file's text. Its date stays as long as the version does."""
+    head = {"name": f"genai-prices {version('genai-prices')}", "date": datetime.now(UTC).date().isoformat()}
+    if FILE.exists() and (old := json.loads(FILE.read_bytes().splitlines()[0]))["name"] == head["name"]:
+        head = old
+    lines = [json.dumps(head)]
+    for provider in providers:
+        lines += ["", line(provider, "id", "api_pattern", "fallback_model_providers")]
+        lines += [line(model, "id", "match", "context_window", "deprecated", "prices") for model in provider.models]
+    return "\n".join(lines) + "\n"
 
 
 if __name__ == "__main__":
-    main()
+    FILE.write_text(render(), encoding="utf-8", newline="\n")

@@ -25,7 +25,7 @@ pub use live::{LiveModel, Prepared};
 pub use message::{
     Arguments, Call, Message, NOTE, Prompt, Reply, ToolDefinition, ToolResult, wire_name,
 };
-pub use prices::{Prices, Pricing, Rate, Rates, Tier, published_models};
+pub use prices::{End, PriceTable, Prices, Pricing, Rate, Rates, Retirement, Tier};
 pub use provider::{Api, Endpoint, Provider};
 pub use remitrun_base::Usd;
 pub use stub::{Move, Script, ScriptedCall, ScriptedError, Stub, Turn};

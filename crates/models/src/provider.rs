@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::{Host, Url};
 
-use crate::{Environment, Key, ModelError, Pricing, SettingError};
+use crate::{Environment, Key, ModelError, PriceTable, Pricing, SettingError};
 
 /// A wire format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -130,6 +130,8 @@ pub struct Provider {
     pub key: Key,
     /// What its models cost.
     pub prices: Pricing,
+    /// Where its published prices are looked up.
+    pub price_table: PriceTable,
     /// Ask for streamed replies.
     pub stream: bool,
     /// Its models need one call at a time and a schema-only last turn.
@@ -154,6 +156,7 @@ impl Provider {
             url,
             key: Key::default(),
             prices: Pricing::Published,
+            price_table: PriceTable::default(),
             stream: false,
             small_model: false,
             strict: None,

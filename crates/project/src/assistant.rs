@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use regex::Regex;
 use remitrun_base::spelling::nearest;
-use remitrun_models::{Prices, published_models};
+use remitrun_models::Prices;
 use remitrun_referee::{
     Authorize, Contract, Effect, Evidence, Field, Limits, Template, Tool, Yields,
 };
@@ -166,16 +166,19 @@ impl ContractReader<'_> {
             .spend
             .as_ref()
             .map(|_| "the project's `spend`"));
-        if let (Some(cap), Some(provider)) = (cap, provider)
+        if let Some(provider) = provider {
+            super::prices::warn_of_model(self.reader, node, provider, name);
+        }
+        if let (Some(cap), Some(provider), Some(table)) =
+            (cap, provider, &self.resources.price_table)
             && Prices::lookup(provider, name).is_none()
         {
-            let published = published_models()
-                .filter(|(owner, _)| *owner == provider.name)
-                .map(|(_, model)| model);
+            let published =
+                table.models().filter(|(owner, _)| *owner == provider.name).map(|(_, model)| model);
             let near = nearest(name, published)
                 .map(|near| format!("did you mean `{}/{near}`? If not, ", provider.name));
             let help = format!(
-                "{}give its `prices` under `providers`, or `prices: free`",
+                "{}give its `prices` under `providers`, or `prices: free`, or load a newer `price_table`",
                 near.unwrap_or_default()
             );
             self.reader.report(

@@ -15,6 +15,7 @@ mod load;
 mod lock;
 mod numbers;
 mod paths;
+mod prices;
 mod providers;
 pub mod rulesets;
 mod settings;
@@ -31,7 +32,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 use regex::Regex;
-use remitrun_models::{Prices, Provider, Stub};
+use remitrun_models::{PriceTable, Prices, Provider, Stub};
 use remitrun_referee::{Catalog, Contract, Tool};
 use remitrun_rules::Ruleset;
 use remitrun_tools::documents::{Collection, Progress};
@@ -57,6 +58,7 @@ struct Parts {
     file: String,
     settings: settings::Settings,
     providers: IndexMap<String, Provider>,
+    price_table: PriceTable,
     databases: IndexMap<String, DatabaseSpec>,
     collections: IndexMap<String, Arc<Collection>>,
     catalogs: IndexMap<String, Arc<Catalog>>,
@@ -285,6 +287,11 @@ impl Project {
     /// The provider of `provider/name`, and the model's name there.
     pub fn model<'a>(&self, model: &'a str) -> Result<(&Provider, &'a str), Problem> {
         providers::find(&self.0.providers, model, |message| Problem::new(&self.0.file, message))
+    }
+
+    /// The published prices: the project's `price_table`, or those built in.
+    pub fn price_table(&self) -> &PriceTable {
+        &self.0.price_table
     }
 
     /// The prices of `provider/name`, if it has any.

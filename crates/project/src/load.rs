@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
-use remitrun_models::Provider;
+use remitrun_models::{PriceTable, Provider};
 use remitrun_referee::{Catalog, Document};
 use remitrun_rules::Ruleset;
 use remitrun_tools::McpServer;
@@ -12,18 +12,19 @@ use remitrun_tools::documents::{Collection, Progress};
 
 use super::settings::Settings;
 use super::values::{name, with_nearest_file};
-use super::{DatabaseSpec, Parts, assistant, back_end, providers, tool, variables};
+use super::{DatabaseSpec, Parts, assistant, back_end, prices, providers, tool, variables};
 use crate::files::{self, LoadError, Node, Problem, Reader, quoted};
 use crate::rulesets::{self, FileProblem};
 
 const FILE_NAMES: [&str; 3] = ["remit.yaml", "remit.yml", "remit.json"];
-const KEYS: [&str; 10] = [
+const KEYS: [&str; 11] = [
     "store",
     "retention",
     "timezone",
     "spend",
     "auth",
     "providers",
+    "price_table",
     "databases",
     "collections",
     "mcp_servers",
@@ -75,6 +76,8 @@ pub(super) struct Resources {
     pub(super) root: PathBuf,
     pub(super) settings: Settings,
     pub(super) providers: Named<Provider>,
+    /// Nothing if the file did not load, so that it is not known which models have a price.
+    pub(super) price_table: Option<PriceTable>,
     pub(super) databases: Named<DatabaseSpec>,
     pub(super) collections: Named<(Arc<Collection>, Arc<Catalog>)>,
     pub(super) mcp_servers: Named<McpServer>,
@@ -138,7 +141,11 @@ pub(super) fn load(
     };
     let node = variables::fill(&mut reader, &written, variable);
 
-    let providers = providers::read(&mut reader, node.get("providers"), &root);
+    let price_table = prices::table(&mut reader, node.get("price_table"), &root);
+    let mut providers = providers::read(&mut reader, node.get("providers"), &root);
+    for provider in providers.0.values_mut().flatten() {
+        provider.price_table = price_table.clone().unwrap_or_default();
+    }
     let resources = Resources {
         settings: Settings::read(&mut reader, &node, &root, variable("REMIT_STORE")),
         databases: Named::read(&mut reader, node.get("databases"), |reader, key, node| {
@@ -152,6 +159,7 @@ pub(super) fn load(
         }),
         rulesets: read_rulesets(&mut reader, &root),
         providers,
+        price_table,
         root,
     };
     let tools = tool::read_all(&mut reader, node.get("tools"), &resources);
@@ -166,6 +174,7 @@ pub(super) fn load(
         file,
         settings: resources.settings,
         providers: resources.providers.loaded(),
+        price_table: resources.price_table.unwrap_or_default(),
         databases: resources.databases.loaded(),
         collections,
         catalogs,

@@ -34,7 +34,7 @@ pub(super) fn find<'a, 'm, T>(
     model: &'m str,
     problem: impl Fn(String) -> Problem,
 ) -> Result<(&'a T, &'m str), Problem> {
-    let help = "a model is named `PROVIDER/NAME`, such as `anthropic/claude-sonnet-4-5`";
+    let help = "a model is named `PROVIDER/NAME`, such as `anthropic/claude-sonnet-5-6`";
     let fault = if model.is_empty() {
         "no model is named".into()
     } else {

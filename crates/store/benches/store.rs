@@ -79,7 +79,7 @@ async fn log_run(store: Store, number: u32) -> Result<()> {
     entry.time = time;
     entry.assistant = "support".into();
     entry.contract = format!("sha256:{:064x}", 1);
-    entry.model = "anthropic/claude-sonnet-4-5".into();
+    entry.model = "anthropic/claude-sonnet-5-6".into();
     entry.actor = Some(format!("customer-{}", number % 500));
     entry.prompt_hash = format!("sha256:{number:064x}");
     entry.tools = vec!["orders.lookup".into()];

@@ -5,7 +5,7 @@ job: Book, change and cancel flights for the airline's customers, and compensate
 instructions: >-
   Ask for the customer's user id first. Before any change, set out its details and wait for a yes.
   Say only what the customer or a tool has told you. Do not offer compensation unless asked.
-model: anthropic/claude-sonnet-4-5
+model: anthropic/claude-sonnet-5-6
 tools:
   - get_user_details
   - get_reservation_details

@@ -1,9 +1,11 @@
 //! `remit check`.
 
 use jiff::Timestamp;
+use jiff::tz::Offset;
 use remitrun_harness::live::Eval;
 use remitrun_harness::scenario::{self, Scenario};
 use remitrun_harness::worst_case::WorstCase;
+use remitrun_models::PriceTable;
 use remitrun_project::files;
 use remitrun_referee::Contract;
 use remitrun_runtime::{LoadError, Project};
@@ -12,6 +14,9 @@ use serde_json::json;
 use crate::error::{Result, Status};
 use crate::options::Global;
 use crate::output::{self, Table, bold, count, good, line};
+
+/// Prices change every few weeks, so past this age a newer table is advised.
+const STALE_DAYS: i32 = 60;
 
 /// Load the project, its stubs and its scenarios, and report every problem
 #[derive(clap::Args)]
@@ -41,8 +46,11 @@ pub(crate) async fn run(_: Args, global: &Global) -> Result {
             })
         });
         let (assistants, warnings) = (assistants.collect::<Vec<_>>(), project.warnings());
+        let table = project.price_table();
+        let prices =
+            json!({ "source": table.name(), "date": table.date(), "age_days": age_in_days(table) });
         output::json_line(
-            &json!({ "problems": [], "warnings": warnings, "assistants": assistants, "stubs": stubs }),
+            &json!({ "problems": [], "warnings": warnings, "assistants": assistants, "stubs": stubs, "prices": prices }),
         )?;
         return Ok(Status::OK);
     }
@@ -64,6 +72,7 @@ pub(crate) async fn run(_: Args, global: &Global) -> Result {
         count(scenarios.len(), "scenario"),
     ];
     out!("{} {}\n\n{table}", good("The project loads:"), totals.join(", "))?;
+    out!("\n{}", describe_prices(project.price_table()))?;
     for contract in project.assistants() {
         let worst = WorstCase::of(&project, contract, Timestamp::now());
         out!(
@@ -73,6 +82,17 @@ pub(crate) async fn run(_: Args, global: &Global) -> Result {
         )?;
     }
     Ok(Status::OK)
+}
+
+fn age_in_days(table: &PriceTable) -> i32 {
+    (Offset::UTC.to_datetime(Timestamp::now()).date() - table.date()).get_days().max(0)
+}
+
+fn describe_prices(table: &PriceTable) -> String {
+    let days = age_in_days(table);
+    let age = count(days.unsigned_abs() as usize, "day");
+    let advice = if days > STALE_DAYS { " Load a newer table with `price_table`." } else { "" };
+    format!("Prices: {}, of {}, {age} old.{advice}", line(table.name()), table.date())
 }
 
 fn describe(worst: &WorstCase) -> Table {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use remitrun_models::{Prices, Rate, published_models};
+use remitrun_models::{PriceTable, Prices, Rate};
 use remitrun_runtime::Project;
 use serde_json::{Value, json};
 
@@ -30,14 +30,15 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
     // The published table needs no project.
     let needs_project = args.models.is_empty() && !args.all;
     let project = (needs_project || global.has_project()).then(|| global.load()).transpose()?;
-    let published = || published_models().map(|(provider, model)| format!("{provider}/{model}"));
-    let prices = |model: &str| lookup(project.as_ref(), model);
+    let published = project.as_ref().map(|it| it.price_table().clone()).unwrap_or_default();
+    let listed = || published.models().map(|(provider, model)| format!("{provider}/{model}"));
+    let prices = |model: &str| lookup(project.as_ref(), &published, model);
     if let Some(unknown) = args.models.iter().find(|model| prices(model).is_none()) {
-        let known: Vec<_> = published().collect();
+        let known: Vec<_> = listed().collect();
         return Err(Error::unknown("model", unknown, known.iter().map(String::as_str)));
     }
     let models: BTreeSet<String> = match &project {
-        _ if args.all => published().collect(),
+        _ if args.all => listed().collect(),
         Some(project) if args.models.is_empty() => {
             project.assistants().map(|contract| contract.model.clone()).collect()
         }
@@ -56,11 +57,11 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
     Ok(Status::OK)
 }
 
-fn lookup(project: Option<&Arc<Project>>, model: &str) -> Option<Prices> {
+fn lookup(project: Option<&Arc<Project>>, published: &PriceTable, model: &str) -> Option<Prices> {
     let (provider, name) = model.split_once('/')?;
     match project.and_then(|project| project.provider(provider)) {
         Some(provider) => Prices::lookup(provider, name),
-        None => Prices::published(provider, name),
+        None => published.prices(provider, name),
     }
 }
 

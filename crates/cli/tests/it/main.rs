@@ -11,6 +11,7 @@ mod guard;
 mod live_batch;
 mod live_checks;
 mod mcp;
+mod prices;
 mod probe;
 mod projects;
 mod rule_drafts;

@@ -21,7 +21,7 @@ fn pause(folder: &Folder, args: &[&str]) -> String {
 fn a_run_shows_the_answer_first_and_says_that_a_stub_gave_it() {
     let ran = Folder::example("support").remit(&WHERE).exits(0).warns("stub-answers@");
     assert!(ran.stdout.starts_with("Order 8841 has shipped.\n"), "{}", ran.stdout);
-    ran.prints("orders.lookup order_id=\"8841\" → order-8841").prints("$0.00507 (scripted)");
+    ran.prints("orders.lookup order_id=\"8841\" → order-8841").prints("$0.00329 (scripted)");
 }
 
 #[test]
@@ -160,9 +160,9 @@ fn costs_are_exact_and_a_tenants_name_stays_text_in_csv() {
         folder.remit(&[&WHERE[..], &["--tenant", tenant, "--now", "2026-03-04"]].concat()).exits(0);
     }
     let costs = folder.remit(&["cost", "--json"]).exits(0).json();
-    assert_eq!((&costs["live_usd"], &costs["scripted_usd"]), (&json!("0"), &json!("0.01521")));
+    assert_eq!((&costs["live_usd"], &costs["scripted_usd"]), (&json!("0"), &json!("0.00987")));
     let csv = folder.remit(&["cost", "--by", "tenant", "--csv"]).exits(0);
-    csv.prints("\n\"'=1,\"\"2\"\"\",true,4,4000,1800,0,200,0.01014,0,0\n");
+    csv.prints("\n\"'=1,\"\"2\"\"\",true,4,4000,1800,0,200,0.00658,0,0\n");
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn it_says_what_the_run_would_have_cost_and_what_it_could_not_play() {
             &live(&format!("run support '{message}' --actor c-17")),
         ])
     };
-    ask("Where is order 8841?").exits(0).warns("would have cost $0.00507");
+    ask("Where is order 8841?").exits(0).warns("would have cost $0.00329");
     ask("Where is order 8842?")
         .exits(1)
         .warns("the nearest is `Where is order 8841?`")

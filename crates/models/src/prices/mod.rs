@@ -1,5 +1,8 @@
 //! What usage costs: one calculation for live and scripted models.
 
+mod format;
+mod names;
+mod retirement;
 mod table;
 
 use std::sync::Arc;
@@ -10,7 +13,8 @@ use jiff::civil::{Date, Time};
 use jiff::tz::Offset;
 use serde::Serialize;
 
-pub use self::table::published_models;
+pub use self::retirement::{End, Retirement};
+pub use self::table::PriceTable;
 use crate::{Provider, Usage, Usd};
 
 const MILLION: u128 = 1_000_000;
@@ -53,10 +57,16 @@ impl Rates {
 /// The prices of one model, over time.
 #[derive(Clone, Debug)]
 pub struct Prices {
-    first: Arc<Period>,
-    /// The last of these that applies replaces `first`.
-    later: Arc<[Period]>,
+    schedule: Arc<Schedule>,
     source: Arc<str>,
+    context_window: Option<u64>,
+}
+
+#[derive(Debug)]
+struct Schedule {
+    first: Period,
+    /// The last of these that applies replaces `first`.
+    later: Vec<Period>,
 }
 
 /// The rates in force at one moment, per million tokens.
@@ -129,6 +139,20 @@ struct Period {
 }
 
 impl Period {
+    fn given(rates: &Rates) -> Self {
+        let flat =
+            |rate: Option<Usd>| Scale { base: rate.unwrap_or(rates.input), tiers: Vec::new() };
+        Self {
+            input: flat(None),
+            output: flat(Some(rates.output)),
+            cache_read: flat(rates.cache_read),
+            cache_write: flat(rates.cache_write),
+            cache_write_1h: flat(rates.cache_write),
+            audio_input: flat(None),
+            ..Self::default()
+        }
+    }
+
     fn applies(&self, at: Timestamp) -> bool {
         let at = Offset::UTC.to_datetime(at);
         let is_in_hours = |(start, end): (Time, Time)| {
@@ -155,45 +179,29 @@ impl Period {
 impl Prices {
     /// The prices of `model` at `provider`, if anyone has stated them.
     pub fn lookup(provider: &Provider, model: &str) -> Option<Self> {
-        match &provider.prices {
-            Pricing::Free => Some(Self::free()),
+        let listing = provider.price_table.listing(provider, model);
+        let (first, source) = match &provider.prices {
+            Pricing::Free => (Period::default(), "the project (free)"),
             Pricing::Given(models) if let Some(rates) = models.get(model) => {
-                Some(Self::given(rates))
+                (Period::given(rates), "the project")
             }
-            Pricing::Given(_) | Pricing::Published => table::lookup(provider, model),
-        }
-    }
-
-    /// The published prices of `model`, by the provider's name in the table.
-    pub fn published(provider: &str, model: &str) -> Option<Self> {
-        table::published(provider, model)
-    }
-
-    fn free() -> Self {
-        Self::fixed(Period::default(), "the project (free)")
-    }
-
-    fn given(rates: &Rates) -> Self {
-        let flat =
-            |rate: Option<Usd>| Scale { base: rate.unwrap_or(rates.input), tiers: Vec::new() };
-        let period = Period {
-            input: flat(None),
-            output: flat(Some(rates.output)),
-            cache_read: flat(rates.cache_read),
-            cache_write: flat(rates.cache_write),
-            cache_write_1h: flat(rates.cache_write),
-            audio_input: flat(None),
-            ..Period::default()
+            Pricing::Given(_) | Pricing::Published => return listing?.prices(),
         };
-        Self::fixed(period, "the project")
+        Some(Self {
+            schedule: Arc::new(Schedule { first, later: Vec::new() }),
+            source: source.into(),
+            context_window: listing.and_then(|listing| listing.model.context_window),
+        })
     }
 
-    fn fixed(period: Period, source: &str) -> Self {
-        Self { first: Arc::new(period), later: Arc::new([]), source: source.into() }
+    /// How many tokens the model can take in one request, if the published table says.
+    pub fn context_window(&self) -> Option<u64> {
+        self.context_window
     }
 
     fn period(&self, at: Timestamp) -> &Period {
-        self.later.iter().rfind(|period| period.applies(at)).unwrap_or(&self.first)
+        let Schedule { first, later } = &*self.schedule;
+        later.iter().rfind(|period| period.applies(at)).unwrap_or(first)
     }
 
     /// What one reply costs.

@@ -28,7 +28,7 @@ fn copy(from: &Path, to: &Path) {
 }
 
 #[test]
-fn the_acceptance_projects_load_with_no_warning() {
+fn the_acceptance_projects_load_and_warn_only_of_retired_models() {
     let Some(acceptance) = remitrun_testkit::shared("acceptance") else { return };
     for (name, assistant) in [("support", "support"), ("campus", "campus"), ("bank", "teller")] {
         let folder = tempfile::tempdir().unwrap();
@@ -36,7 +36,7 @@ fn the_acceptance_projects_load_with_no_warning() {
         let project = Project::load_with(folder.path(), &|_| None).unwrap();
         project.verify().unwrap();
         assert!(project.assistant(assistant).is_some());
-        assert_eq!(project.warnings(), []);
+        assert!(project.warnings().iter().all(|warning| warning.message.contains(" retired ")));
     }
 }
 

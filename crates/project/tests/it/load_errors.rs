@@ -193,7 +193,7 @@ fn what_would_fail_open_is_refused() {
                 "listed twice",
             ),
             ("- help.search", "- evaluate_rules", "can see no ruleset"),
-            ("claude-sonnet-4-5", "${MODEL}", "only in `remit.yaml`"),
+            ("claude-sonnet-5-6", "${MODEL}", "only in `remit.yaml`"),
             ("tool_calls: 4, ", "", "`tool_calls` is missing"),
             ("tool_calls: 4", "tool_calls: -1", "a whole number"),
             (
@@ -227,10 +227,10 @@ fn names_that_are_one_on_the_wire_are_refused() {
 fn a_cap_on_a_model_with_no_price_is_refused() {
     refuses(
         CONTRACT,
-        &[("anthropic/claude-sonnet-4-5", "local/mine", "has no price, so `cost_usd` cannot hold")],
+        &[("anthropic/claude-sonnet-5-6", "local/mine", "has no price, so `cost_usd` cannot hold")],
     );
 
-    let folder = Folder::new().edit(CONTRACT, "anthropic/claude-sonnet-4-5", "local/mine").edit(
+    let folder = Folder::new().edit(CONTRACT, "anthropic/claude-sonnet-5-6", "local/mine").edit(
         CONTRACT,
         ", cost_usd: \"0.25\"",
         "",

@@ -64,7 +64,7 @@ tools:
 name: clerk
 version: 1
 job: Help with orders.
-model: anthropic/claude-sonnet-4-5
+model: anthropic/claude-sonnet-5-6
 input: { shop: { type: string } }
 tools:
   - orders.lookup
