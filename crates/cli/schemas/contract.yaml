@@ -8,6 +8,7 @@ properties:
   instructions: { description: Further words for the model., $ref: text }
   instructions_file: { description: "In place of `instructions`, a file of them, relative to `remit.yaml`.", type: string }
   model: { description: "`PROVIDER/NAME`. Live runs and costs need it.", type: string }
+  fallback: { description: "Further models, as `PROVIDER/NAME`. They are asked in order while the provider of `model` is down.", $ref: texts }
   input: { description: A JSON Schema for each field that the host sends with a request., $ref: fields }
   tools:
     description: The closed set. A call of any other tool ends the run.

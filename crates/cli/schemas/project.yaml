@@ -93,6 +93,7 @@ definitions:
       small_model: { description: "Whether to ask for one call at a time, and a last turn with a schema and no tools.", type: boolean }
       strict: { description: Turns strict tools on or off., type: boolean }
       output_cap: { description: "The request member that caps output, such as `max_tokens`.", type: string }
+      context_window: { description: "The context window of its models in tokens, in place of the published one.", type: integer, minimum: 256 }
       options: { description: "Further members for every request, such as `temperature`.", $ref: values }
 
   tool:

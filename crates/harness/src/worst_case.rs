@@ -22,7 +22,7 @@ pub struct WorstCase {
     pub granted_writes: Vec<String>,
     /// What an accepted answer can hold that no check has passed.
     pub unchecked: Vec<String>,
-    /// The most that one run can cost. None if the model has no price.
+    /// The most that one run can cost. None if the model or a fallback has no price.
     pub cost_usd: Option<String>,
     /// Whether that is `limits.cost_usd`. Otherwise it follows from the other limits, and the
     /// user's messages and a conversation's history come on top.
@@ -102,7 +102,8 @@ fn unchecked(contract: &Contract) -> Vec<String> {
 
 /// Each attempt as a request of its own, with every result and reply as long as it may be.
 fn cost_bound(project: &Project, contract: &Contract, now: Timestamp) -> Option<String> {
-    let prices = project.prices(&contract.model)?;
+    let prices =
+        contract.models().map(|model| project.prices(model)).collect::<Option<Vec<_>>>()?;
     let limits = &contract.limits;
     let offers = briefing::tools(contract).into_iter().chain(briefing::finishing_tools(contract));
     let offered: usize =
@@ -114,7 +115,9 @@ fn cost_bound(project: &Project, contract: &Contract, now: Timestamp) -> Option<
             u64::from(earlier.min(limits.tool_calls)).saturating_mul(limits.result_bytes as u64);
         let replies = u64::from(earlier).saturating_mul(reply + FRAMING_TOKENS);
         let input = opening.saturating_add(results).saturating_add(replies);
-        prices.worst_cost(&Usage::new(input, reply), now)
+        // Any request may go to the dearest of the model and its fallbacks.
+        let costs = prices.iter().map(|prices| prices.worst_cost(&Usage::new(input, reply), now));
+        costs.max().unwrap_or_default()
     };
     let priced = limits.attempts.min(MAX_PRICED);
     // No request costs more than the last.

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::too_long::is_too_long;
+
 const MOST_ATTEMPTS: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_MESSAGE: usize = 400;
@@ -31,6 +33,8 @@ pub enum ErrorKind {
     Money,
     /// The provider did not accept the request.
     Rejected,
+    /// The request does not fit the model's context window.
+    TooLong,
     /// The provider is overloaded, limiting our rate, or broken.
     Unavailable,
     /// The time ran out.
@@ -215,6 +219,7 @@ impl<'a> Report<'a> {
                 error(ErrorKind::Money).with_help("check the account's credit and spending limits")
             }
             401 => error(ErrorKind::Unauthorized).with_help("check the provider's `key`"),
+            _ if is_too_long(status, &self.labels, self.message) => error(ErrorKind::TooLong),
             408 | 409 | 429 | 500.. => {
                 ModelError { is_transient: true, ..error(ErrorKind::Unavailable) }
             }

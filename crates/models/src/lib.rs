@@ -15,6 +15,7 @@ mod prices;
 mod provider;
 pub mod stand_in;
 mod stub;
+mod too_long;
 mod usage;
 mod wire;
 

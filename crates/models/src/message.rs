@@ -119,9 +119,26 @@ pub(crate) struct Blocks {
 }
 
 impl Reply {
+    /// Whether it was cut off because the model's context window is full.
+    pub fn filled_window(&self) -> bool {
+        // The second is Mistral's word.
+        matches!(self.stop.as_deref(), Some("model_context_window_exceeded" | "model_length"))
+    }
+
+    /// Whether the provider broke off, and will go on when the reply is sent back as it is.
+    pub fn is_paused(&self) -> bool {
+        self.stop.as_deref() == Some("pause_turn")
+    }
+
+    /// Whether it holds words, or blocks that go back to the provider.
+    pub fn has_content(&self) -> bool {
+        !self.text.trim().is_empty() || self.blocks.is_some()
+    }
+
     /// The blocks to send back over `api`. Those of another API, or of half a reply, are no use.
     pub(crate) fn blocks_for(&self, api: Api) -> Option<&[Value]> {
-        let blocks = self.blocks.as_ref().filter(|blocks| blocks.api == api && !self.cut_off)?;
+        let is_whole = !self.cut_off || self.is_paused();
+        let blocks = self.blocks.as_ref().filter(|blocks| blocks.api == api && is_whole)?;
         Some(&blocks.items)
     }
 }

@@ -140,6 +140,8 @@ pub struct Provider {
     pub strict: Option<bool>,
     /// The request member that caps the output, where the usual one is ignored or refused.
     pub output_cap: Option<String>,
+    /// The context window of its models in tokens, in place of the published one.
+    pub context_window: Option<u64>,
     /// Further members for every request, such as `temperature`.
     pub options: Map<String, Value>,
 }
@@ -161,6 +163,7 @@ impl Provider {
             small_model: false,
             strict: None,
             output_cap: None,
+            context_window: None,
             options: Map::new(),
         }
     }

@@ -19,13 +19,14 @@ use super::values::{name, named_file, some_words, span};
 use super::{content, fields, providers};
 use crate::files::{self, Node, Problem, Reader, quoted};
 
-const KEYS: [&str; 14] = [
+const KEYS: [&str; 15] = [
     "name",
     "version",
     "job",
     "instructions",
     "instructions_file",
     "model",
+    "fallback",
     "input",
     "tools",
     "rulesets",
@@ -99,6 +100,7 @@ impl ContractReader<'_> {
         contract.instructions =
             self.instructions().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
         contract.model = self.model().unwrap_or_default();
+        contract.fallback = self.fallback(&contract.model);
         contract.input =
             node.get("input").map(|input| fields::input(self.reader, input)).unwrap_or_default();
         contract.answer = node.get("answer").map(|answer| fields::answer(self.reader, answer));
@@ -143,7 +145,6 @@ impl ContractReader<'_> {
         }
     }
 
-    /// A cap cannot hold where the cost is not known.
     fn model(&mut self) -> Option<String> {
         let cap = self.node.get("limits").and_then(|limits| limits.key("cost_usd"));
         let Some(node) = self.node.get("model") else {
@@ -151,6 +152,29 @@ impl ContractReader<'_> {
                 cap?.problem("`cost_usd` needs a `model`, whose prices it is counted in")
             ));
         };
+        self.priced_model(node)
+    }
+
+    fn fallback(&mut self, model: &str) -> Vec<String> {
+        let Some(list) = self.node.get("fallback") else { return Vec::new() };
+        if self.node.get("model").is_none() {
+            self.reader.report(list.problem("`fallback` needs a `model`, which is asked first"));
+        }
+        let mut names = Vec::new();
+        for node in self.reader.one_or_more(list) {
+            let Some(name) = self.priced_model(node) else { continue };
+            if name == model || names.contains(&name) {
+                self.reader
+                    .report(node.problem(format!("the model {} is named twice", quoted(&name))));
+            }
+            names.push(name);
+        }
+        names
+    }
+
+    /// Reads a model's name. Under a cap it must have a price, or the cap could not hold.
+    fn priced_model(&mut self, node: &Node) -> Option<String> {
+        let cap = self.node.get("limits").and_then(|limits| limits.key("cost_usd"));
         let model = self.reader.text(node)?;
         if model.contains("${") {
             let problem = node.problem("variables are filled in only in `remit.yaml`");

@@ -32,6 +32,7 @@ pub(super) fn of(
         "job": contract.job,
         "instructions": contract.instructions,
         "model": contract.model,
+        "fallback": contract.fallback,
         "input": fields(&contract.input),
         "tools": closed_set.collect::<Map<_, _>>(),
         "rulesets": contract.rulesets.iter().map(|(id, it)| (id.clone(), ruleset(it))).collect::<Map<_, _>>(),

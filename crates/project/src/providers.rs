@@ -11,8 +11,18 @@ use super::values::{name, words};
 use super::variables::is_variable_name;
 use crate::files::{Node, Problem, Reader, quoted};
 
-const KEYS: [&str; 9] =
-    ["api", "url", "key", "prices", "stream", "small_model", "strict", "output_cap", "options"];
+const KEYS: [&str; 10] = [
+    "api",
+    "url",
+    "key",
+    "prices",
+    "stream",
+    "small_model",
+    "strict",
+    "output_cap",
+    "context_window",
+    "options",
+];
 
 pub(super) fn read(reader: &mut Reader, section: Option<&Node>, root: &Path) -> Named<Provider> {
     let mut providers =
@@ -87,6 +97,7 @@ fn provider(reader: &mut Reader, key: &Node, node: &Node, root: &Path) -> Option
     provider.strict = switch("strict").or(provider.strict);
     provider.output_cap =
         node.get("output_cap").and_then(|member| words(reader, member)).or(provider.output_cap);
+    provider.context_window = node.get("context_window").and_then(|size| window(reader, size));
     for (member, value) in node.get("options").map_or(&[][..], |options| reader.map(options)) {
         if provider.reserves(member.name()) {
             reader.report(
@@ -99,6 +110,12 @@ fn provider(reader: &mut Reader, key: &Node, node: &Node, root: &Path) -> Option
         provider.options.insert(member.name().into(), value.to_json());
     }
     Some(provider)
+}
+
+fn window(reader: &mut Reader, node: &Node) -> Option<u64> {
+    let tokens = reader.count(node)?;
+    let problem = || node.problem("`context_window` counts tokens, and must be at least 256");
+    reader.keep((tokens >= 256).then_some(tokens.into()).ok_or_else(problem))
 }
 
 fn endpoint(reader: &mut Reader, node: &Node) -> Option<remitrun_models::Endpoint> {

@@ -53,6 +53,7 @@ codes! {
     TimeLimit, TIME_LIMIT = "time_limit": "The time is up.",
     CostLimit, COST_LIMIT = "cost_limit": "The next model request might break the run's cap.",
     SpendLimit, SPEND_LIMIT = "spend_limit": "The next model request might break the project's cap.",
+    ContextLimit, CONTEXT_LIMIT = "context_limit": "The run's own calls and results have filled the model's context window.",
     ContractChanged, CONTRACT_CHANGED = "contract_changed": "The run was saved under another contract.",
 
     BadRequest, BAD_REQUEST = "bad_request": "The request cannot be run as it is.",

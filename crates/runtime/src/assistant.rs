@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use remitrun_models::{Environment, LiveModel, Prices, ToolDefinition};
+use jiff::Timestamp;
+use remitrun_models::{Environment, LiveModel, Prices, ToolDefinition, Usage, Usd};
 use remitrun_referee::{Contract, briefing};
 use tokio::sync::OnceCell;
 
@@ -18,22 +19,60 @@ pub(crate) struct Assistant {
     pub(crate) instructions: String,
     /// The closed set, then the finishing tools.
     pub(crate) tools: Vec<ToolDefinition>,
-    /// The model in use, as `provider/name`.
-    pub(crate) model: String,
-    pub(crate) prices: Option<Prices>,
-    pub(crate) live: Option<Arc<LiveModel>>,
-    pub(crate) is_small: bool,
+    pub(crate) model: Arc<Model>,
+    /// The models that are asked, in order, while the providers of those before them are down.
+    pub(crate) fallbacks: Vec<Arc<Model>>,
 }
 
 impl Assistant {
     /// The same under another contract, with no live model.
     pub(crate) fn under(&self, contract: Contract) -> Self {
-        Self { contract: Arc::new(contract), live: None, ..self.clone() }
+        let model = Arc::new(Model { live: None, ..Model::clone(&self.model) });
+        Self { contract: Arc::new(contract), model, fallbacks: Vec::new(), ..self.clone() }
     }
 
     /// The same, for a script that stands for another model and is priced as that one.
     pub(crate) fn scripted_as(&self, project: &Project, model: &str) -> Self {
-        Self { model: model.to_owned(), prices: project.prices(model), ..self.clone() }
+        let model = Arc::new(Model::new(project, model));
+        Self { model, fallbacks: Vec::new(), ..self.clone() }
+    }
+}
+
+/// A model that an assistant may ask.
+#[derive(Clone)]
+pub(crate) struct Model {
+    /// As `provider/name`.
+    pub(crate) name: String,
+    prices: Option<Prices>,
+    pub(crate) live: Option<Arc<LiveModel>>,
+    pub(crate) is_small: bool,
+    /// Its provider's `context_window`.
+    pub(crate) stated_window: Option<u64>,
+}
+
+impl Model {
+    fn new(project: &Project, name: &str) -> Self {
+        let provider = project.model(name).ok().map(|(provider, _)| provider);
+        Self {
+            name: name.to_owned(),
+            prices: project.prices(name),
+            live: None,
+            is_small: provider.is_some_and(|provider| provider.small_model),
+            stated_window: provider.and_then(|provider| provider.context_window),
+        }
+    }
+
+    /// Its context window in tokens, if the project or the table of prices states it.
+    pub(crate) fn window(&self) -> Option<u64> {
+        self.stated_window.or_else(|| self.prices.as_ref()?.context_window())
+    }
+
+    pub(crate) fn cost(&self, usage: &Usage, now: Timestamp) -> Option<Usd> {
+        self.prices.as_ref().map(|prices| prices.cost(usage, now))
+    }
+
+    pub(crate) fn worst_cost(&self, worst_case: &Usage, now: Timestamp) -> Option<Usd> {
+        self.prices.as_ref().map(|prices| prices.worst_cost(worst_case, now))
     }
 }
 
@@ -82,26 +121,33 @@ impl Inner {
         Ok(Some(cell.get_or_try_init(|| Box::pin(self.prepare(contract))).await?.clone()))
     }
 
-    async fn prepare(&self, contract: &Arc<Contract>) -> Result<Arc<Assistant>, Error> {
+    fn prepare_model(&self, contract: &Contract, name: &str) -> Result<Arc<Model>, Error> {
         let project = self.records.project();
-        let environment = &self.assistants.environment;
-        let model = self.assistants.model.as_ref().unwrap_or(&contract.model);
-        let prices = project.prices(model);
-        if prices.is_none() && (contract.limits.cost_usd.is_some() || project.spend().is_some()) {
+        let mut model = Model::new(project, name);
+        let has_cap = contract.limits.cost_usd.is_some() || project.spend().is_some();
+        if has_cap && model.prices.is_none() {
             let problem = Problem::new(
                 "remit.yaml",
-                format!("`{model}` has no price, so a cap on cost cannot be kept"),
+                format!("`{name}` has no price, so a cap on cost cannot be kept"),
             );
             return Err(LoadError::from(problem.help("give its provider `prices`")).into());
         }
-        let live = match self.models {
-            Models::Live => {
-                let (provider, name) = project.model(model).map_err(LoadError::from)?;
-                Some(Arc::new(LiveModel::new(provider, name, environment)?))
-            }
-            Models::Stub(_) => None,
-        };
-        if let (Some(_), Some(content)) = (&live, project.contract_content(&contract.name)) {
+        if let Models::Live = self.models {
+            let (provider, name) = project.model(name).map_err(LoadError::from)?;
+            let live = LiveModel::new(provider, name, &self.assistants.environment)?;
+            model.live = Some(Arc::new(live));
+        }
+        Ok(Arc::new(model))
+    }
+
+    async fn prepare(&self, contract: &Arc<Contract>) -> Result<Arc<Assistant>, Error> {
+        let project = self.records.project();
+        let environment = &self.assistants.environment;
+        let name = self.assistants.model.as_ref().unwrap_or(&contract.model);
+        let model = self.prepare_model(contract, name)?;
+        let fallbacks = contract.fallbacks_of(name).map(|name| self.prepare_model(contract, name));
+        let fallbacks = fallbacks.collect::<Result<_, _>>()?;
+        if let (Some(_), Some(content)) = (&model.live, project.contract_content(&contract.name)) {
             let (content, deployed) = (content.to_string(), environment.deployed());
             self.records
                 .store()
@@ -122,11 +168,9 @@ impl Inner {
             tools: offers
                 .map(|offer| ToolDefinition::new(offer.name, offer.description, offer.parameters))
                 .collect(),
-            model: model.clone(),
-            is_small: project.model(model).is_ok_and(|(provider, _)| provider.small_model),
             contract,
-            prices,
-            live,
+            model,
+            fallbacks,
         }))
     }
 }

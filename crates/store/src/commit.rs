@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use crate::db::{Session, params};
 use crate::error::{Error, Result};
 use crate::log::LogRow;
-use crate::{Lease, LogEntry, RunStatus, Store, WriteStatus, journal, log};
+use crate::{Lease, LogEntry, RunStatus, Store, WriteStatus, journal, keys, log};
 
 /// What to save of a run. All of it is saved, or none.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,6 +29,9 @@ pub struct Commit<'a> {
     pub open_confirmation: Option<NewConfirmation<'a>>,
     /// The run's log entry, in place of any earlier one.
     pub log: Option<&'a LogEntry>,
+    /// Whether the run gives its key back, so that the same request starts a new run.
+    /// A run that has journalled a write keeps it regardless.
+    pub frees_key: bool,
     /// When the working state is to be erased.
     pub expires: Timestamp,
     /// Whether to give up the lease as well.
@@ -88,6 +91,9 @@ impl Store {
         }
         if let Some(write) = commit.journal {
             journal::add(&mut session, lease, write, commit.expires).await?;
+        }
+        if commit.frees_key {
+            keys::free(&mut session, lease.run()).await?;
         }
         log::add(&mut session, entry.as_slice()).await?;
         if commit.release {

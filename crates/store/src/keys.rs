@@ -1,6 +1,6 @@
-//! Request keys, which tie a repeated request to its first run for ever.
+//! Request keys, which tie a repeated request to its run for ever, unless that run gives the key back.
 
-use crate::db::params;
+use crate::db::{Session, params};
 use crate::error::{Fault, Result};
 use crate::{RunStatus, Scope, Store};
 
@@ -50,4 +50,13 @@ impl Store {
             _ => KeyClaim::Earlier { run, same_request: first == request },
         })
     }
+}
+
+/// Frees a run's key, unless the run has journalled a write.
+pub(crate) async fn free(session: &mut Session<'_>, run: &str) -> Result<()> {
+    // The row stays, under an id that no key has. It makes the run leave a mark when it is erased,
+    // so that a request which has just found the run cannot start it again.
+    let sql = "update request_keys set id = 'freed ' || run
+        where run = ?1 and not exists (select 1 from journal where run = ?1)";
+    session.execute(sql, params![run]).await.map(drop)
 }

@@ -40,6 +40,7 @@ pub(crate) async fn run(_: Args, global: &Global) -> Result {
                 "version": contract.version,
                 "contract": contract.digest,
                 "model": contract.model,
+                "fallback": contract.fallback,
                 "tools": contract.tools.keys().collect::<Vec<_>>(),
                 "scenarios": tested(contract),
                 "worst_case": WorstCase::of(&project, contract, Timestamp::now()),
@@ -61,7 +62,7 @@ pub(crate) async fn run(_: Args, global: &Global) -> Result {
         let name = format!("{} v{}", bold(line(&contract.name)), contract.version);
         table.row([
             name,
-            line(&contract.model).into(),
+            line(&contract.models().collect::<Vec<_>>().join(", then ")).into(),
             tested(contract).to_string(),
             line(&tools).into(),
         ]);
@@ -113,7 +114,7 @@ fn describe(worst: &WorstCase) -> Table {
         (Some(usd), false) => {
             format!("${usd}, and more for long messages and history: no `limits.cost_usd`")
         }
-        (None, _) => "unknown: the model has no price".to_owned(),
+        (None, _) => "unknown: a model has no price".to_owned(),
     };
     table.row(["One run can cost".to_owned(), cost]);
     table

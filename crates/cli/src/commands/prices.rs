@@ -40,7 +40,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
     let models: BTreeSet<String> = match &project {
         _ if args.all => listed().collect(),
         Some(project) if args.models.is_empty() => {
-            project.assistants().map(|contract| contract.model.clone()).collect()
+            project.assistants().flat_map(|contract| contract.models()).map(str::to_owned).collect()
         }
         _ => args.models.into_iter().collect(),
     };

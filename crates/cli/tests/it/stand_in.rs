@@ -149,6 +149,30 @@ fn the_worst_case_of_a_huge_limit_is_worked_out() {
 }
 
 #[test]
+fn the_worst_case_is_that_of_the_dearest_fallback() {
+    let folder = Folder::example("campus");
+    let prices = "{ cheap: { input: 1, output: 1 }, dear: { input: 9, output: 9 } }";
+    let provider = format!(
+        "{{ api: openai-chat, url: 'http://127.0.0.1:1/v1', key: none, prices: {prices} }}"
+    );
+    let mut project = files::parse_yaml("", &folder.read("remit.yaml")).unwrap().to_json();
+    project["providers"]["own"] = files::parse_yaml("", &provider).unwrap().to_json();
+    folder.write("remit.yaml", project.to_string());
+    let mut contract =
+        files::parse_yaml("", &folder.read("assistants/campus.yaml")).unwrap().to_json();
+    let costs = [("own/cheap", vec![]), ("own/cheap", vec!["own/dear"]), ("own/dear", vec![])];
+    let [cheap, with_fallback, dear] = costs.map(|(model, fallback)| {
+        (contract["model"], contract["fallback"]) = (model.into(), json!(fallback));
+        folder.write("assistants/campus.yaml", contract.to_string());
+        let mut checked =
+            folder.remit(&["check", "--json"]).exits(0).json()["assistants"][0].take();
+        assert_eq!(checked["fallback"], json!(fallback));
+        checked["worst_case"]["cost_usd"].take()
+    });
+    assert!(with_fallback == dear && dear != cheap, "{cheap} {with_fallback} {dear}");
+}
+
+#[test]
 fn recording_needs_a_live_model() {
     Folder::example("support")
         .remit(&["run", "support", "Write me a poem.", "--record"])

@@ -30,10 +30,11 @@ impl Prerequisites<'_> {
             missing.push("stub mode: `REMIT_STUB=1` is set".to_owned());
         }
         for contract in contracts {
-            let (provider, _) = project.model(self.model.unwrap_or(&contract.model))?;
-            missing.extend(
-                provider.credential(&environment).err().map(|error| format!("credential: {error}")),
-            );
+            let first = self.model.unwrap_or(&contract.model);
+            for model in [first].into_iter().chain(contract.fallbacks_of(first)) {
+                let lacking = project.model(model)?.0.credential(&environment).err();
+                missing.extend(lacking.map(|error| format!("credential: {error}")));
+            }
         }
         let tools = contracts
             .iter()

@@ -166,3 +166,29 @@ async fn a_refused_connection_costs_nothing_and_shows_no_key() {
     assert!(error.retry_after(1).is_some());
     assert!(!format!("{error} {error:?} {provider:?} {model:?}").contains("hunter22"));
 }
+
+#[tokio::test]
+async fn a_full_context_window_is_known_in_each_providers_words() {
+    let says = |message: &str| json!({ "error": { "message": message } });
+    let too_long = [
+        (400, says("prompt is too long: 213462 tokens > 200000 maximum")),
+        (400, says("input length and `max_tokens` exceed context limit: 199000 + 4096 > 200000")),
+        (400, json!({ "error": { "code": "context_length_exceeded", "message": "Too much." } })),
+        (400, says("This endpoint's maximum context length is 8192 tokens.")),
+        (400, json!([says("The input token count (1196265) exceeds the maximum allowed.")])),
+        (400, says("This model's maximum prompt length is 131072.")),
+        (400, says("Please reduce the length of the messages or completion.")),
+        (400, json!({ "message": "Input is too long for requested model." })),
+        (413, json!({ "error": { "type": "request_too_large" } })),
+        (413, json!("<html>Request Entity Too Large</html>")),
+        (429, says("Request too large for this model on tokens per min (TPM).")),
+        (500, says("the request exceeds the available context size, try increasing it")),
+    ];
+    for (status, body) in too_long {
+        let error = failure(status, &[], body).await;
+        assert_eq!((error.kind, error.retry_after(1)), (ErrorKind::TooLong, None), "{error}");
+    }
+    for (status, words) in [(400, "max_tokens is too large"), (429, "input token count per min")] {
+        assert_ne!(failure(status, &[], says(words)).await.kind, ErrorKind::TooLong);
+    }
+}

@@ -43,6 +43,8 @@ pub struct Contract {
     pub instructions: Option<String>,
     /// The declared model, as `provider/name`.
     pub model: String,
+    /// The models to ask, in order, while its provider is down.
+    pub fallback: Vec<String>,
     /// The fields that the host sends with a request.
     pub input: IndexMap<String, Field>,
     /// The closed set.
@@ -77,6 +79,7 @@ impl Contract {
             job: String::new(),
             instructions: None,
             model: String::new(),
+            fallback: Vec::new(),
             input: IndexMap::new(),
             tools: IndexMap::new(),
             other_tools: BTreeSet::new(),
@@ -89,6 +92,16 @@ impl Contract {
             retention: Duration::from_secs(24 * 60 * 60),
             timezone: TimeZone::UTC,
         }
+    }
+
+    /// The declared model, and then its fallbacks.
+    pub fn models(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.model).chain(&self.fallback).map(String::as_str)
+    }
+
+    /// The models that come after this one. One that the contract does not name has none.
+    pub fn fallbacks_of<'a>(&'a self, model: &'a str) -> impl Iterator<Item = &'a str> {
+        self.models().skip_while(move |name| *name != model).skip(1)
     }
 }
 

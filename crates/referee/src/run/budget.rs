@@ -114,6 +114,11 @@ impl Run {
         true
     }
 
+    /// Whether [`Run::reserve`] would take this worst case.
+    pub fn can_afford(&self, contract: &Contract, worst_case: Option<Usd>) -> bool {
+        self.check_cost(contract, worst_case.as_ref()).is_ok()
+    }
+
     /// Replaces the reservation with what the request cost.
     pub fn handle_charge(&mut self, charge: Charge) {
         self.budget.charge(charge);

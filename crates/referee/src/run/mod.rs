@@ -213,6 +213,11 @@ impl Run {
         &self.facts.origin.model
     }
 
+    /// Names the model that has replied, which after an outage is one of the contract's fallbacks.
+    pub fn set_model(&mut self, model: &str) {
+        model.clone_into(&mut self.facts.origin.model);
+    }
+
     /// The request, without its message and its grants.
     pub fn request(&self) -> &Request {
         &self.facts.request

@@ -3,27 +3,31 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use remitrun_models::{Arguments, ErrorKind, LiveModel, Message, ModelError, Prompt, Reply, Stub};
+use remitrun_models::{
+    Arguments, ErrorKind, LiveModel, Message, ModelError, Prepared, Reply, Stub,
+};
 use remitrun_referee::{self as referee, Code, Run};
 
-use super::small_model::LastTurn;
+use super::job::Setback;
 use super::{Drive, Event, Watcher};
 use crate::{Error, Models};
+
+/// How often a provider may pause one reply before the run gives up on it.
+const MOST_PAUSES: u32 = 5;
 
 impl Drive {
     /// Hands the referee a reply, or ends the run for want of one.
     pub(super) async fn ask(&mut self, watcher: &Watcher<'_>) -> Result<(), Error> {
         let state = &mut self.job.state;
         state.dialogue.take(state.run.take_feedback());
-        let (runtime, assistant) = (self.runtime.clone(), self.assistant.clone());
-        let reply = match (&runtime.0.models, &assistant.live) {
-            (Models::Stub(stub), _) => self.ask_script(stub).await?,
-            (Models::Live, Some(model)) => self.ask_live(model).await?,
-            (Models::Live, None) => {
-                return Err(Error::SetUp("this runtime has no live model".to_owned()));
-            }
+        let runtime = self.runtime.clone();
+        let reply = match &runtime.0.models {
+            Models::Stub(stub) => self.ask_script(stub).await?,
+            Models::Live => self.ask_live().await?,
         };
         if let Some(reply) = reply {
+            let model = Arc::clone(self.model());
+            self.job.state.run.set_model(&model.name);
             watcher(Event::Reply(&reply));
             self.propose(reply);
         }
@@ -33,51 +37,78 @@ impl Drive {
     /// Hands the referee a reply, after [`super::Halt::Ask`].
     pub fn propose(&mut self, reply: Reply) {
         self.job.state.run.handle_reply(&self.assistant.contract, proposal(&reply));
-        self.job.state.dialogue.messages.push(Message::Assistant(reply));
+        self.job.state.dialogue.push(Message::Assistant(reply));
     }
 
-    async fn ask_live(&mut self, model: &LiveModel) -> Result<Option<Reply>, Error> {
-        let assistant = Arc::clone(&self.assistant);
-        let (contract, state) = (&assistant.contract, &self.job.state);
-        let last_turn = assistant
-            .is_small
-            .then(|| LastTurn::due(contract, &state.run, &state.dialogue))
-            .flatten();
-        let output_tokens = contract.limits.output_tokens.into();
-        let mut prompt = Prompt::new(
-            &state.dialogue.system,
-            &assistant.tools,
-            &state.dialogue.messages,
-            output_tokens,
-        );
-        prompt.one_call = assistant.is_small;
-        prompt.must_call = contract.answer.is_some();
-        if let Some(last) = &last_turn {
-            (prompt.system, prompt.messages) = (&last.system, &last.messages);
-            prompt.format = Some(&last.schema);
+    /// Each round writes the request anew, since the model or the history has changed.
+    async fn ask_live(&mut self) -> Result<Option<Reply>, Error> {
+        let mut pauses = 0;
+        while !self.job.run().has_ended() {
+            let model = Arc::clone(self.model());
+            let Some(live) = &model.live else {
+                return Err(Error::SetUp("this runtime has no live model".to_owned()));
+            };
+            let question = self.question(live);
+            if self.is_past_stated_window(&question) {
+                self.end_as_too_long("its size is past the provider's `context_window`");
+                break;
+            }
+            let Some(sent) = self.send(live, &question.prepared).await? else { break };
+            match sent {
+                Ok(reply) if reply.filled_window() => {
+                    if !self.learn_from_refusal(live, &question) {
+                        self.end_as_too_long("no room is left for the reply");
+                    }
+                }
+                Ok(reply) if reply.is_paused() && pauses < MOST_PAUSES => {
+                    pauses += 1;
+                    if reply.has_content() {
+                        self.job.state.dialogue.push(Message::Assistant(reply));
+                    }
+                }
+                Ok(reply) if reply.is_paused() => {
+                    let why = "the provider keeps pausing its reply, and does not finish it";
+                    self.job.state.run.fail(Code::ProviderError, why);
+                    self.note_setback(Setback::Passing);
+                }
+                Ok(reply) => {
+                    self.learn_from_usage(&question, &reply.usage.unwrap_or_default());
+                    return Ok(Some(match &question.last_turn {
+                        Some(last) => last.as_call(reply),
+                        None => reply,
+                    }));
+                }
+                Err(error) => {
+                    let goes_on = match error.kind {
+                        ErrorKind::TooLong => self.learn_from_refusal(live, &question),
+                        _ => self.fall_back(&error),
+                    };
+                    if !goes_on {
+                        self.give_up(&error);
+                    }
+                }
+            }
         }
-        prompt.assistant = Some(&contract.name);
-        let prepared = model.prepare(&prompt);
-        let worst_case = prepared.worst_case();
-        let worst_cost =
-            assistant.prices.as_ref().map(|prices| prices.worst_cost(&worst_case, state.run.now()));
+        Ok(None)
+    }
 
+    /// Sends one request, as often as is worth while. None if a cap has stopped the run.
+    async fn send(
+        &mut self,
+        live: &LiveModel,
+        prepared: &Prepared,
+    ) -> Result<Option<Result<Reply, ModelError>>, Error> {
+        let worst_case = prepared.worst_case();
+        let worst_cost = self.model().worst_cost(&worst_case, self.job.run().now());
         let mut attempt = 0;
         loop {
             attempt += 1;
             let Some(hold) = self.reserve(&worst_case, worst_cost).await? else { return Ok(None) };
-            let time_left = self.job.state.run.time_left(contract, Timestamp::now());
-            let sent = model.send(&prepared, time_left).await;
+            let sent = live.send(prepared, self.time_for_request()).await;
             self.settle(hold, &sent).await?;
-            let error = match (sent, &last_turn) {
-                (Ok(reply), Some(last)) => return Ok(Some(last.as_call(reply))),
-                (Ok(reply), None) => return Ok(Some(reply)),
-                (Err(error), _) => error,
-            };
-            let time_left = self.job.state.run.time_left(contract, Timestamp::now());
-            match error.retry_after(attempt).filter(|wait| *wait < time_left) {
-                Some(wait) => tokio::time::sleep(wait).await,
-                None => return Ok(self.give_up(&error)),
+            match sent.as_ref().err().and_then(|error| self.wait_to_retry(error, attempt)) {
+                Some(wait) if wait < self.time_for_request() => tokio::time::sleep(wait).await,
+                _ => return Ok(Some(sent)),
             }
         }
     }
@@ -106,8 +137,7 @@ impl Drive {
                 return Ok(None);
             };
             let usage = turn.usage.unwrap_or_default();
-            let cost =
-                assistant.prices.as_ref().map(|prices| prices.cost(&usage, self.job.run().now()));
+            let cost = self.model().cost(&usage, self.job.run().now());
             let Some(hold) = self.reserve(&usage, cost).await? else { return Ok(None) };
             if let Some(delay) = turn.delay {
                 let time_left = self.job.state.run.time_left(contract, Timestamp::now());
@@ -115,27 +145,27 @@ impl Drive {
                 if delay >= time_left {
                     self.settle_usage(hold, None).await?;
                     self.job.state.run.stop(Code::TimeLimit);
+                    self.note_setback(Setback::Passing);
                     return Ok(None);
                 }
             }
             let sent = turn.reply(index);
             self.job.state.turn += 1;
             self.settle(hold, &sent).await?;
-            match sent {
+            let error = match sent {
                 Ok(reply) => return Ok(Some(reply)),
-                Err(error)
-                    if error.retry_after(attempt).is_some() && index + 1 < script.turns.len() => {}
-                Err(error) => return Ok(self.give_up(&error)),
+                Err(error) => error,
+            };
+            let has_next = index + 1 < script.turns.len();
+            if has_next && self.wait_to_retry(&error, attempt).is_some() {
+                continue;
             }
+            if !(has_next && self.fall_back(&error)) {
+                self.give_up(&error);
+                return Ok(None);
+            }
+            attempt = 0;
         }
-    }
-
-    fn give_up(&mut self, error: &ModelError) -> Option<Reply> {
-        match error.kind {
-            ErrorKind::Timeout => self.job.state.run.stop(Code::TimeLimit),
-            _ => self.job.state.run.fail(Code::ProviderError, &error.to_string()),
-        }
-        None
     }
 }
 

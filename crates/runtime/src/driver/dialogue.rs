@@ -1,9 +1,15 @@
-//! What the model has been told and has said. It is only ever added to, which keeps a provider's
-//! cache and signed reasoning valid.
+//! What the model has been told and has said. It is added to at its end, and only now and then
+//! cut at its start, so that a provider's cache stays useful.
+
+use std::collections::BTreeMap;
 
 use remitrun_models::{Message, NOTE, Script, Stub, ToolResult};
 use remitrun_referee::Feedback;
 use serde::{Deserialize, Serialize};
+
+/// What the instructions end with once turns have been left out.
+const LEFT_OUT: &str =
+    "The start of this conversation is no longer shown to you. What was done in it stays done.";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -11,7 +17,12 @@ pub(super) struct Dialogue {
     pub(super) system: String,
     /// What the model was last told of the date and the input.
     pub(super) context: String,
-    pub(super) messages: Vec<Message>,
+    messages: Vec<Message>,
+    /// How many of the oldest messages are no longer sent.
+    left_out: usize,
+    /// For each model that has shown its limit, the size of the largest request that is likely to fit.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) windows: BTreeMap<String, u64>,
     /// The user's last message and the one before, which pick a script.
     pub(super) message: String,
     previous: Option<String>,
@@ -22,7 +33,7 @@ impl Dialogue {
     pub(super) fn open_turn(&mut self, instructions: &str, context: String, message: String) {
         let is_first = self.messages.is_empty();
         if is_first || !self.system.starts_with(instructions) {
-            self.system = format!("{instructions}\n\n{context}");
+            self.system = self.system_from(instructions, &context);
         } else if self.context != context {
             self.note(&context);
         }
@@ -30,6 +41,44 @@ impl Dialogue {
         self.messages.push(Message::User(message.clone()));
         let previous = std::mem::replace(&mut self.message, message);
         self.previous = (!is_first).then_some(previous);
+    }
+
+    fn system_from(&self, instructions: &str, context: &str) -> String {
+        match self.left_out {
+            0 => format!("{instructions}\n\n{context}"),
+            _ => format!("{instructions}\n\n{context} {LEFT_OUT}"),
+        }
+    }
+
+    pub(super) fn push(&mut self, message: Message) {
+        self.messages.push(message);
+    }
+
+    /// The messages that a request carries.
+    pub(super) fn sent(&self) -> &[Message] {
+        self.messages.get(self.left_out..).unwrap_or_default()
+    }
+
+    /// The user's last message, and all that has followed it.
+    pub(super) fn current_turn(&self) -> &[Message] {
+        let opens = |it: &Message| matches!(it, Message::User(words) if *words == self.message);
+        let sent = self.sent();
+        sent.split_at(sent.iter().rposition(opens).unwrap_or(0)).1
+    }
+
+    /// Where in [`Self::sent`] each turn starts. The last is the current one.
+    pub(super) fn turn_starts(&self) -> Vec<usize> {
+        let opens = |it: &Message| matches!(it, Message::User(words) if !words.starts_with(NOTE));
+        let current = self.sent().len() - self.current_turn().len();
+        let earlier = self.sent().iter().take(current).enumerate();
+        earlier.filter(|(_, it)| opens(it)).map(|(start, _)| start).chain([current]).collect()
+    }
+
+    /// Stops sending the first `count` messages of [`Self::sent`].
+    pub(super) fn leave_out(&mut self, count: usize, instructions: &str) {
+        self.left_out += count;
+        // The note that gave the present date and input may be among them.
+        self.system = self.system_from(instructions, &self.context);
     }
 
     /// Adds what the referee has to say about the last reply.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use remitrun_referee::{
-    Code, Contract, Limits, Memory, Outcome, Permit, Request, Run, RunResult, code,
+    ActionStatus, Code, Contract, Limits, Memory, Outcome, Permit, Request, Run, RunResult, code,
 };
 use remitrun_store::{
     Commit, Lease, NewConfirmation, NewWrite, RunStatus, SavedRun, Scope, WriteStatus,
@@ -38,6 +38,15 @@ pub(super) struct Conversation {
     pub(super) dialogue: Dialogue,
 }
 
+/// Why no model answered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Setback {
+    /// The cause lies outside the request, such as a provider that is down.
+    Passing,
+    /// The request was refused, or was too dear to send, and would be again.
+    Refused,
+}
+
 pub(crate) struct Job {
     pub(super) records: Records,
     pub(super) state: State,
@@ -45,11 +54,12 @@ pub(crate) struct Job {
     lease: Option<Lease>,
     /// The confirmation that the next commit must use up.
     pub(super) answered: Option<String>,
+    pub(super) setback: Option<Setback>,
 }
 
 impl Job {
     pub(super) fn new(records: Records, state: State, lease: Option<Lease>) -> Self {
-        Self { records, state, lease, answered: None }
+        Self { records, state, lease, answered: None, setback: None }
     }
 
     pub(crate) fn load(records: Records, saved: &SavedRun, lease: Lease) -> Result<Self, Error> {
@@ -148,6 +158,7 @@ impl Job {
         commit.status = if pause.is_some() { RunStatus::Paused } else { RunStatus::Finished };
         (commit.state, commit.conversation) = (state.as_deref(), conversation.as_deref());
         (commit.result, commit.log, commit.release) = (Some(&*json), Some(&entry), release);
+        commit.frees_key = self.frees_key(&result);
         commit.open_confirmation = pause
             .zip(details.as_deref())
             .map(|(pause, details)| NewConfirmation::new(&pause.id, details));
@@ -155,7 +166,24 @@ impl Job {
         Ok(result)
     }
 
-    /// The conversation's state after this run. A bad request leaves it as it was.
+    /// Whether the request may be made anew under its key: its failure may pass, and it sent no write.
+    fn frees_key(&self, result: &RunResult) -> bool {
+        use ActionStatus::{Denied, Rejected};
+        self.state.run.request().key.is_some()
+            && self.setback == Some(Setback::Passing)
+            && result.actions.iter().all(|action| matches!(action.status, Denied | Rejected))
+    }
+
+    /// Whether the conversation keeps this run. A message that was refused would spoil each later
+    /// request, and one whose key is freed would stand twice.
+    fn is_kept(&self, result: &RunResult) -> bool {
+        let is_bad = result.outcome == Outcome::Failed
+            && result.reason.as_deref() == Some(code::BAD_REQUEST);
+        let is_refused = self.setback == Some(Setback::Refused) && result.steps.is_empty();
+        !(is_bad || is_refused || self.frees_key(result))
+    }
+
+    /// The conversation's state after this run, if that has changed it.
     fn conversation(&mut self, result: &RunResult) -> Result<Option<String>, Error> {
         #[derive(Serialize)]
         struct Borrowed<'a> {
@@ -164,9 +192,7 @@ impl Job {
             dialogue: &'a Dialogue,
         }
 
-        let is_bad = result.outcome == Outcome::Failed
-            && result.reason.as_deref() == Some(code::BAD_REQUEST);
-        if self.state.run.request().conversation.is_none() || is_bad {
+        if self.state.run.request().conversation.is_none() || !self.is_kept(result) {
             return Ok(None);
         }
         self.state.dialogue.take(self.state.run.take_feedback());

@@ -1,11 +1,14 @@
 //! Reserves before each model request, and settles after it: in the run's budget and in the ledger.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use remitrun_models::{ModelError, Reply, Usage, Usd};
 use remitrun_referee::{self as referee, Code};
 use remitrun_store::{Cap, Charge, Reservation, Settlement, Tokens};
 use tracing::Span;
 
+use super::job::Setback;
 use super::{Drive, spans};
 use crate::{Error, Models, Records};
 
@@ -22,12 +25,14 @@ impl Drive {
         worst_case: &Usage,
         cost: Option<Usd>,
     ) -> Result<Option<Hold>, Error> {
+        let model = Arc::clone(self.model());
         let (run, contract) = (&mut self.job.state.run, &self.assistant.contract);
         if !run.reserve(contract, cost) {
+            self.note_setback(Setback::Refused);
             return Ok(None);
         }
         let records = &self.job.records;
-        let mut charge = records.estimate(&contract.name, &self.assistant.model, worst_case, cost);
+        let mut charge = records.estimate(&contract.name, &model.name, worst_case, cost);
         charge.run = run.id().to_owned();
         charge.tenant = run.request().actor.tenant.clone();
         charge.scripted = !matches!(self.runtime.0.models, Models::Live);
@@ -69,9 +74,10 @@ impl Drive {
         usage: Option<Usage>,
     ) -> Result<(), Error> {
         let Hold { reservation, span } = hold;
+        let model = Arc::clone(self.model());
         let run = &mut self.job.state.run;
         let settlement = if let Some(usage) = usage {
-            let cost = self.assistant.prices.as_ref().map(|prices| prices.cost(&usage, run.now()));
+            let cost = model.cost(&usage, run.now());
             spans::used(&span, &usage, cost);
             let (input_tokens, output_tokens) = (usage.total_input(), usage.output);
             run.handle_charge(referee::Charge::Used { input_tokens, output_tokens, cost });

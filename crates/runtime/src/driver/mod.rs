@@ -2,6 +2,7 @@
 
 mod ask;
 mod dialogue;
+mod failure;
 mod job;
 mod ledger;
 mod log_entry;
@@ -9,6 +10,7 @@ mod open;
 mod relay;
 mod small_model;
 mod spans;
+mod window;
 
 use std::sync::Arc;
 
@@ -23,7 +25,7 @@ use tracing::Span;
 pub(crate) use job::{Job, read_json};
 pub use relay::{Handled, Relayed, Settled};
 
-use crate::assistant::Assistant;
+use crate::assistant::{Assistant, Model};
 use crate::back_ends::Unanswered;
 use crate::{Error, Runtime};
 
@@ -72,6 +74,8 @@ pub struct Drive {
     job: Job,
     /// How many steps the watcher has been told of.
     announced: usize,
+    /// How many models this worker has found to be down. It stays with the one that it falls back to.
+    fallbacks_taken: usize,
     /// Whether this worker has sent a write.
     has_sent: bool,
     span: Span,
@@ -81,13 +85,27 @@ impl Drive {
     fn new(runtime: &Runtime, assistant: Arc<Assistant>, job: Job) -> Self {
         let announced = job.run().steps().len();
         let assistant = match job.run().model() {
-            model if assistant.live.is_none() && model != assistant.model => {
+            model if assistant.model.live.is_none() && model != assistant.model.name => {
                 Arc::new(assistant.scripted_as(runtime.project(), model))
             }
             _ => assistant,
         };
-        let span = spans::run(&assistant.contract, &assistant.model, job.run());
-        Self { runtime: runtime.clone(), assistant, job, announced, has_sent: false, span }
+        let span = spans::run(&assistant.contract, &assistant.model.name, job.run());
+        Self {
+            runtime: runtime.clone(),
+            assistant,
+            job,
+            announced,
+            fallbacks_taken: 0,
+            has_sent: false,
+            span,
+        }
+    }
+
+    /// The model that is asked next.
+    fn model(&self) -> &Arc<Model> {
+        let taken = self.assistant.fallbacks.iter().take(self.fallbacks_taken);
+        taken.last().unwrap_or(&self.assistant.model)
     }
 
     /// The referee's side of the run, and the contract that its methods take.

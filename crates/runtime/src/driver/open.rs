@@ -142,8 +142,10 @@ impl Inner {
             Models::Live => None,
         };
         let script = stub.and_then(|stub| dialogue.script(stub, &contract.name));
-        let model =
-            script.and_then(|script| script.model.as_ref()).unwrap_or(&assistant.model).clone();
+        let model = script
+            .and_then(|script| script.model.as_ref())
+            .unwrap_or(&assistant.model.name)
+            .clone();
         let stub = stub.map(|stub| stub.id());
         let prompt = serde_json::to_string(&[&dialogue.system, &request.message]);
         let prompt_hash = digest::labelled(prompt.unwrap_or_default());

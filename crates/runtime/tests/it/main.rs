@@ -4,6 +4,8 @@
 
 mod calls;
 mod live;
+mod long_conversations;
+mod outages;
 mod pauses;
 mod shop;
 mod small_model;

@@ -63,6 +63,9 @@ pub(crate) struct Seen {
     pub(crate) body: Value,
 }
 
+/// Gives the provider's answer, from the request's path and body and the script's answer.
+type Provider = dyn FnMut(&str, &[u8], (u16, Value)) -> (u16, Value) + Send;
+
 #[derive(Default)]
 pub(crate) struct World {
     pub(crate) seen: Vec<Seen>,
@@ -70,10 +73,12 @@ pub(crate) struct World {
     /// Bodies that the model gives before it goes by its scripts.
     pub(crate) replies: Vec<(u16, Value)>,
     stub: Option<Arc<Stub>>,
+    provider: Option<Box<Provider>>,
 }
 
 pub(crate) struct Shop {
     pub(crate) folder: TempDir,
+    pub(crate) address: String,
     pub(crate) world: Arc<Mutex<World>>,
 }
 
@@ -98,7 +103,7 @@ impl Shop {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, content).unwrap();
         }
-        let shop = Self { folder, world };
+        let shop = Self { folder, address, world };
         shop.world.lock().unwrap().stub = Some(shop.project().stub(None).unwrap());
         shop
     }
@@ -131,6 +136,14 @@ impl Shop {
             .build()
             .await
             .unwrap()
+    }
+
+    /// Lets the provider change or refuse what its scripts would answer.
+    pub(crate) fn provide(
+        &self,
+        provider: impl FnMut(&str, &[u8], (u16, Value)) -> (u16, Value) + Send + 'static,
+    ) {
+        self.world.lock().unwrap().provider = Some(Box::new(provider));
     }
 
     /// The requests whose path starts so.
@@ -169,7 +182,11 @@ async fn respond(
             }
             (Some(api), _) => {
                 let response = stand_in::respond(world.stub.as_ref().unwrap(), api, &body, header);
-                (response.status, response.body)
+                let mut answer = (response.status, serde_json::from_str(&response.body).unwrap());
+                if let Some(provider) = &mut world.provider {
+                    answer = provider(path, &body, answer);
+                }
+                (answer.0, answer.1.to_string())
             }
             (_, id) if path.starts_with("/orders") => {
                 (200, json!({ "id": id, "status": world.status.unwrap_or("open") }).to_string())
