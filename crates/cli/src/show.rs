@@ -28,6 +28,9 @@ pub(crate) fn print(run: &RunResult, global: &Global) -> Result {
 pub(crate) fn result(run: &RunResult) -> String {
     let mut rows = Sections::default();
     rows.add("Outcome", outcome(run));
+    if run.request_differs {
+        rows.add("Key", warn("first used with another request, whose result this is"));
+    }
     rows.add("Steps", steps(&run.steps));
     rows.add("Checks", checks(run));
     let settled = run.actions.iter().filter(|action| action.status != ActionStatus::Awaiting);

@@ -42,6 +42,9 @@ pub struct RunResult {
     pub provenance: Provenance,
     /// What the run used.
     pub spent: Spent,
+    /// The request repeated a key but was otherwise not the same, so this is another request's result.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub request_differs: bool,
 }
 
 /// Defines an enum of fixed words that prints as it serialises.

@@ -76,7 +76,7 @@ impl Records {
                 continue;
             };
             // One run that cannot be read must not keep the others' state from being erased.
-            let Ok(mut job) = Job::load(self.clone(), &saved, lease) else { continue };
+            let Ok(mut job) = Job::load(self.clone(), &saved, lease).await else { continue };
             job.resume();
             if job.run().has_ended() || job.run().request().key.is_none() || saved.expires <= now {
                 job.give_up(true).await?;

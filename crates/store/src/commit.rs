@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use crate::db::{Session, params};
 use crate::error::{Error, Result};
 use crate::log::LogRow;
-use crate::{Lease, LogEntry, RunStatus, Store, WriteStatus, journal, keys, log};
+use crate::{Lease, ListEdit, LogEntry, RunStatus, Store, WriteStatus, journal, keys, lists, log};
 
 /// What to save of a run. All of it is saved, or none.
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,6 +19,13 @@ pub struct Commit<'a> {
     pub result: Option<&'a str>,
     /// The conversation's state, if it has changed.
     pub conversation: Option<&'a str>,
+    /// How the conversation's lists have changed. They are saved only with its state.
+    pub lists: &'a [ListEdit],
+    /// Whether the run builds on the lists as they are stored. If so the conversation lasts as long
+    /// as the run, even if its time ran out meanwhile. If not, a new state starts with empty lists.
+    pub builds_on_lists: bool,
+    /// The digest of the request that starts the run, for the run's key.
+    pub request: Option<&'a str>,
     /// A write that is about to be sent. With one, the commit waits for the disk.
     pub journal: Option<NewWrite<'a>>,
     /// The key of a journalled write, and what became of it.
@@ -92,6 +99,9 @@ impl Store {
         if let Some(write) = commit.journal {
             journal::add(&mut session, lease, write, commit.expires).await?;
         }
+        if let Some(request) = commit.request {
+            keys::set_request(&mut session, lease.run(), request).await?;
+        }
         if commit.frees_key {
             keys::free(&mut session, lease.run()).await?;
         }
@@ -145,10 +155,16 @@ async fn save_conversation(
         let sql = "insert into conversations (id, expires, state) values (?1, ?2, ?3)
             on conflict (id) do update set expires = ?2, state = ?3";
         session.execute(sql, params![id, commit.expires, state]).await?;
+        if !commit.builds_on_lists {
+            lists::clear(session, id).await?;
+        }
+        lists::edit(session, id, commit.lists).await?;
     } else {
-        // It lasts as long as its run, but one that has expired does not come back.
+        // It lasts as long as its run, but one that had expired before the run does not come back.
+        let alive_at =
+            if commit.builds_on_lists { Timestamp::UNIX_EPOCH } else { Timestamp::now() };
         let sql = "update conversations set expires = ?2 where id = ?1 and expires > ?3";
-        session.execute(sql, params![id, commit.expires, Timestamp::now()]).await?;
+        session.execute(sql, params![id, commit.expires, alive_at]).await?;
     }
     Ok(())
 }

@@ -177,6 +177,13 @@ impl Store {
         Ok(entries)
     }
 
+    /// Records a tool's answer to a write, for a worker that has lost the run's lease.
+    pub async fn settle_write(&self, run: &str, key: &str, status: WriteStatus) -> Result<()> {
+        let mut session = self.database().transaction().await?;
+        settle(&mut session, run, key, status).await?;
+        session.commit().await
+    }
+
     /// Records what became of a run's unknown writes, and gives them. A finding is recorded once.
     pub async fn resolve(&self, run: &str, resolution: &Resolution) -> Result<Vec<JournalEntry>> {
         let filter = JournalFilter::unknown(Some(run.to_owned()));

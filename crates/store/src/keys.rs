@@ -1,7 +1,7 @@
 //! Request keys, which tie a repeated request to its run for ever, unless that run gives the key back.
 
 use crate::db::{Session, params};
-use crate::error::{Fault, Result};
+use crate::error::Result;
 use crate::{RunStatus, Scope, Store};
 
 /// What a key stands for.
@@ -15,8 +15,6 @@ pub enum KeyClaim {
     Earlier {
         /// That run's id.
         run: String,
-        /// Whether that run's request had the same digest.
-        same_request: bool,
     },
     /// It names a run whose working state is gone.
     Expired {
@@ -37,19 +35,34 @@ impl Store {
         let id = scope.id_of(key);
         let mut session = self.database().transaction().await?;
         let sql = "insert into request_keys (id, run, request) values (?1, ?2, ?3) on conflict do nothing";
-        if session.execute(sql, params![&id, run, request]).await? == 1 {
-            return session.commit().await.map(|()| KeyClaim::New);
-        }
-        let sql = "select run, request from request_keys where id = ?1";
-        let earlier =
-            session.first(sql, params![&id], |row| Ok((row.string()?, row.string()?))).await?;
-        let (run, first) = earlier.ok_or_else(|| Fault::unreadable("a key").at(self.location()))?;
+        let run = loop {
+            if session.execute(sql, params![&id, run, request]).await? == 1 {
+                return session.commit().await.map(|()| KeyClaim::New);
+            }
+            // On PostgreSQL, the key's run may free it between these two statements.
+            let sql = "select run from request_keys where id = ?1";
+            if let Some(earlier) = session.first(sql, params![&id], |row| row.string()).await? {
+                break earlier;
+            }
+        };
         let sql = "select status, expires from runs where id = ?1";
         Ok(match session.first(sql, params![&run], RunStatus::read).await? {
             Some((RunStatus::Expired, _)) => KeyClaim::Expired { run },
-            _ => KeyClaim::Earlier { run, same_request: first == request },
+            _ => KeyClaim::Earlier { run },
         })
     }
+
+    /// The digest of the request that started a keyed run.
+    pub async fn request_of(&self, run: &str) -> Result<Option<String>> {
+        let sql = "select request from request_keys where run = ?1";
+        self.database().session().await?.first(sql, params![run], |row| row.string()).await
+    }
+}
+
+/// Notes which request started a run. The one that claimed the key may never have got so far.
+pub(crate) async fn set_request(session: &mut Session<'_>, run: &str, request: &str) -> Result<()> {
+    let sql = "update request_keys set request = ?2 where run = ?1 and request <> ?2";
+    session.execute(sql, params![run, request]).await.map(drop)
 }
 
 /// Frees a run's key, unless the run has journalled a write.

@@ -15,7 +15,7 @@ use crate::{Scope, Store, locked};
 
 /// This worker.
 pub(crate) struct Holder {
-    id: i64,
+    pub(crate) id: i64,
     next_token: AtomicI64,
     /// The tokens in use. A row with any other is free for this worker before it is deleted.
     tokens: Mutex<HashSet<i64>>,

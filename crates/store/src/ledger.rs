@@ -36,6 +36,8 @@ pub struct Charge {
     pub tokens: Tokens,
     /// The amount, unless the model has no price.
     pub usd: Option<Usd>,
+    /// When its request will have ended. Until then, others may wait for its reservation to come back.
+    pub deadline: Option<Timestamp>,
 }
 
 /// Tokens by kind. The kinds do not overlap.
@@ -104,6 +106,7 @@ pub struct Reservation {
 pub(crate) struct Wanted {
     /// With the id, it tells this charge from a later one that SQLite gives a deleted id to.
     nonce: String,
+    holder: i64,
     worst: Charge,
     cap: Option<Cap>,
 }
@@ -173,7 +176,7 @@ impl Wanted {
         }
     }
 
-    fn params(&self) -> [Param<'_>; 9] {
+    fn params(&self) -> [Param<'_>; 11] {
         let Charge { run, time, day, tenant, assistant, model, scripted, usd, .. } = &self.worst;
         [
             run.into(),
@@ -185,6 +188,8 @@ impl Wanted {
             (*scripted).into(),
             (&self.nonce).into(),
             (*usd).into(),
+            self.holder.into(),
+            self.worst.deadline.into(),
         ]
     }
 }
@@ -204,7 +209,12 @@ impl Store {
             return Err(Error::Unpriced(worst.model.clone()));
         }
         let nonce = format!("reserved {}", uuid::Uuid::new_v4().simple());
-        let wanted = Arc::new(Wanted { nonce, worst: worst.clone(), cap: cap.cloned() });
+        let wanted = Arc::new(Wanted {
+            nonce,
+            holder: self.0.holder.id,
+            worst: worst.clone(),
+            cap: cap.cloned(),
+        });
         Ok(self.append_wanted(wanted.clone()).await?.map(|id| Reservation { id, wanted }))
     }
 
@@ -319,20 +329,24 @@ async fn reserve_each(
     }
     let sql =
         "insert into charges (run, time, day, tenant, assistant, model, scripted, status, usd,
-            input_tokens, output_tokens, cache_read_tokens, cache_write_tokens)
-        values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, 0, 0, 0, 0) returning id";
+            holder, deadline, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens)
+        values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, 0, 0, 0, 0) returning id";
     let mut ids = session.integer_of_each(sql, &rows).await?.into_iter();
     Ok(fits.into_iter().map(|is_made| if is_made { ids.next() } else { None }).collect())
 }
 
 /// The first and the last row of `spend` in the period that holds a book.
 fn books(Book { scripted, day }: Book, period: Period) -> [Book; 2] {
-    let days = match period {
+    days_of(period, day).map(|day| Book { scripted, day })
+}
+
+/// The first and the last day of the period that holds `day`.
+pub(crate) fn days_of(period: Period, day: Date) -> [Date; 2] {
+    match period {
         Period::Day => [day, day],
         Period::Month => [day.first_of_month(), day.last_of_month()],
         Period::Total => [Date::ZERO, Date::MAX],
-    };
-    days.map(|day| Book { scripted, day })
+    }
 }
 
 async fn spent(session: &mut Session<'_>, book: Book, period: Period) -> Result<Usd> {

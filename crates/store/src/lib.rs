@@ -17,11 +17,13 @@ mod journal;
 mod keys;
 mod lease;
 mod ledger;
+mod lists;
 mod log;
 mod migrate;
 mod runs;
 mod scope;
 mod statistics;
+mod waiting;
 
 use std::fmt;
 use std::path::Path;
@@ -35,6 +37,7 @@ pub use journal::{JournalEntry, JournalFilter, Resolution, Resolved, WriteStatus
 pub use keys::KeyClaim;
 pub use lease::Lease;
 pub use ledger::{Cap, Charge, Period, Reservation, Settlement, Tokens};
+pub use lists::ListEdit;
 pub use log::{LogEntry, LogFilter, LogPage, LogSpent, LogStep, Order};
 pub use runs::{Conversation, Pending, RunStatus, SavedRun};
 pub use scope::Scope;
@@ -50,6 +53,8 @@ struct Shared {
     database: Database,
     holder: lease::Holder,
     waiting: batch::Waiting,
+    /// The requests that wait for room under a cap queue for this.
+    line: tokio::sync::Mutex<()>,
 }
 
 impl Store {
@@ -67,7 +72,7 @@ impl Store {
 
     fn new(database: Database) -> Self {
         let (holder, waiting) = (lease::Holder::new(), batch::Waiting::default());
-        Self(Arc::new(Shared { database, holder, waiting }))
+        Self(Arc::new(Shared { database, holder, waiting, line: tokio::sync::Mutex::default() }))
     }
 
     /// Where the store is, fit to print: it holds no password.

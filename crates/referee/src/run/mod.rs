@@ -238,6 +238,11 @@ impl Run {
         &self.facts.memory
     }
 
+    /// For a driver that saves the memory apart from the run, and puts it back.
+    pub fn memory_mut(&mut self) -> &mut Memory {
+        &mut self.facts.memory
+    }
+
     fn give_up_write(&mut self, contract: &Contract) {
         self.settle_write(contract, Fate::Unknown("the run was interrupted".to_owned()));
     }

@@ -103,6 +103,7 @@ impl RunResult {
             steps: Vec::new(),
             actions: Vec::new(),
             confirmation: None,
+            request_differs: false,
             provenance: Provenance::default(),
             spent: crate::Spent::default(),
         }

@@ -11,13 +11,19 @@ use serde::{Deserialize, Serialize};
 const LEFT_OUT: &str =
     "The start of this conversation is no longer shown to you. What was done in it stays done.";
 
+const MOST_SCRIPTED_MESSAGES: usize = 256;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Dialogue {
     pub(super) system: String,
     /// What the model was last told of the date and the input.
     pub(super) context: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     messages: Vec<Message>,
+    /// How many of the oldest messages were left in the store, and so come before `messages`.
+    #[serde(skip)]
+    unread: usize,
     /// How many of the oldest messages are no longer sent.
     left_out: usize,
     /// For each model that has shown its limit, the size of the largest request that is likely to fit.
@@ -56,7 +62,38 @@ impl Dialogue {
 
     /// The messages that a request carries.
     pub(super) fn sent(&self) -> &[Message] {
-        self.messages.get(self.left_out..).unwrap_or_default()
+        self.messages_from(self.left_out)
+    }
+
+    pub(super) fn left_out(&self) -> usize {
+        self.left_out
+    }
+
+    /// The messages from this position in the whole conversation on.
+    pub(super) fn messages_from(&self, position: usize) -> &[Message] {
+        self.messages.get(position.saturating_sub(self.unread)..).unwrap_or_default()
+    }
+
+    /// The rest of the dialogue, for when its messages are saved apart.
+    pub(super) fn without_messages(&mut self) -> Self {
+        let messages = std::mem::take(&mut self.messages);
+        let rest = self.clone();
+        self.messages = messages;
+        rest
+    }
+
+    /// Takes the messages back, from position `first` on.
+    pub(super) fn restore(&mut self, first: usize, messages: Vec<Message>) {
+        (self.unread, self.messages) = (first, messages);
+    }
+
+    /// Keeps a scripted conversation quick to load. A script reads only the last two messages of the user.
+    pub(super) fn shorten_for_script(&mut self, instructions: &str) {
+        let length = self.sent().len();
+        if length > MOST_SCRIPTED_MESSAGES {
+            let start = self.turn_starts().into_iter().find(|start| *start >= length / 2);
+            self.leave_out(start.unwrap_or(0), instructions);
+        }
     }
 
     /// The user's last message, and all that has followed it.

@@ -7,17 +7,21 @@ use remitrun_referee::{
     ActionStatus, Code, Contract, Limits, Memory, Outcome, Permit, Request, Run, RunResult, code,
 };
 use remitrun_store::{
-    Commit, Lease, NewConfirmation, NewWrite, RunStatus, SavedRun, Scope, WriteStatus,
+    Commit, Lease, ListEdit, NewConfirmation, NewWrite, RunStatus, SavedRun, Scope, Store,
+    WriteStatus,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
+use super::answered_write::AnsweredWrite;
 use super::dialogue::Dialogue;
+use super::history::{History, once_stored};
 use super::log_entry;
 use crate::{Error, Records};
 
 /// The version of the working state's JSON.
-pub(super) const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 2;
 
 /// The working state of a run.
 #[derive(Serialize, Deserialize)]
@@ -29,13 +33,34 @@ pub(super) struct State {
     pub(super) turn: usize,
     pub(super) started: Timestamp,
     pub(super) prompt_hash: String,
+    /// Only while it is saved: its edits to the conversation's lists, in place of its memory and messages.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) lists: Vec<ListEdit>,
 }
 
 /// The working state of a conversation.
 #[derive(Default, Deserialize)]
+#[serde(default)]
 pub(super) struct Conversation {
     pub(super) memory: Memory,
     pub(super) dialogue: Dialogue,
+    /// The lists that hold the memory and the messages. In format 1 there are none.
+    lists: Vec<ListEdit>,
+    #[serde(skip)]
+    pub(super) history: History,
+}
+
+impl Conversation {
+    pub(super) async fn load(
+        store: &Store,
+        lease: &Lease,
+        name: &str,
+        state: &str,
+    ) -> Result<Self, Error> {
+        let Self { mut memory, mut dialogue, lists, .. } = read_json(name, state)?;
+        let history = History::load(store, lease, lists, &mut memory, &mut dialogue).await?;
+        Ok(Self { memory, dialogue, lists: Vec::new(), history })
+    }
 }
 
 /// Why no model answered.
@@ -54,20 +79,38 @@ pub(crate) struct Job {
     lease: Option<Lease>,
     /// The confirmation that the next commit must use up.
     pub(super) answered: Option<String>,
+    /// The digest of the request, which the first commit of a keyed run ties to its key.
+    pub(super) request: Option<String>,
     pub(super) setback: Option<Setback>,
+    pub(super) history: History,
 }
 
 impl Job {
     pub(super) fn new(records: Records, state: State, lease: Option<Lease>) -> Self {
-        Self { records, state, lease, answered: None, setback: None }
+        Self {
+            records,
+            state,
+            lease,
+            answered: None,
+            request: None,
+            setback: None,
+            history: History::default(),
+        }
     }
 
-    pub(crate) fn load(records: Records, saved: &SavedRun, lease: Lease) -> Result<Self, Error> {
-        let state: State = read_json(&saved.id, saved.state.as_deref().unwrap_or_default())?;
+    pub(crate) async fn load(
+        records: Records,
+        saved: &SavedRun,
+        lease: Lease,
+    ) -> Result<Self, Error> {
+        let mut state: State = read_json(&saved.id, saved.state.as_deref().unwrap_or_default())?;
         if state.format > FORMAT {
             return Err(Error::Unreadable(saved.id.clone(), "a newer Remit saved it".to_owned()));
         }
-        Ok(Self::new(records, state, Some(lease)))
+        let (lists, memory) = (std::mem::take(&mut state.lists), state.run.memory_mut());
+        let history = History::load(records.store(), &lease, lists, memory, &mut state.dialogue);
+        let history = history.await?;
+        Ok(Self { history, ..Self::new(records, state, Some(lease)) })
     }
 
     pub(crate) fn run(&self) -> &Run {
@@ -100,30 +143,55 @@ impl Job {
 
     /// Saves the run as it stands.
     pub(super) async fn checkpoint(&mut self) -> Result<(), Error> {
-        self.commit_running(None, None).await
+        self.commit_running(None).await
     }
 
     /// The one durable transaction before a write: the lease, the spent grant, the journal and the run.
     pub(super) async fn journal(&mut self, permit: &Permit) -> Result<(), Error> {
         let arguments = permit.arguments().to_string();
-        self.commit_running(Some(NewWrite::new(permit.key(), permit.tool(), &arguments)), None)
-            .await
+        self.commit_running(Some(NewWrite::new(permit.key(), permit.tool(), &arguments))).await
     }
 
-    pub(super) async fn settle(&mut self, key: &str, status: WriteStatus) -> Result<(), Error> {
-        self.commit_running(None, Some((key, status))).await
-    }
-
-    async fn commit_running(
+    /// Records a tool's answer to a write, and waits up to `patience` for a store that is away.
+    pub(super) async fn settle(
         &mut self,
-        journal: Option<NewWrite<'_>>,
-        settle: Option<(&str, WriteStatus)>,
+        key: String,
+        status: WriteStatus,
+        patience: Duration,
     ) -> Result<(), Error> {
-        let state = self.to_json(&self.state)?;
+        let lease = self.lease.as_ref().ok_or(Error::Busy)?.for_run(self.run().id());
+        let (state, store) = (self.saved_state()?, self.records.store().clone());
+        let (builds_on_lists, expires) = (self.history.is_stored(), self.expires());
+        let answered_write =
+            AnsweredWrite { store, lease, state, builds_on_lists, expires, key, status };
+        Ok(answered_write.record(patience).await?)
+    }
+
+    async fn commit_running(&mut self, journal: Option<NewWrite<'_>>) -> Result<(), Error> {
+        let state = self.saved_state()?;
         let mut commit = Commit::default();
-        commit.state = Some(&state);
-        (commit.journal, commit.settle) = (journal, settle);
+        (commit.state, commit.journal) = (Some(&state), journal);
         self.commit(commit).await
+    }
+
+    /// The run's state as JSON. In a conversation, that holds only what this turn has changed.
+    fn saved_state(&mut self) -> Result<String, Error> {
+        if self.run().request().conversation.is_none() || self.run().is_relayed() {
+            return self.to_json(&self.state);
+        }
+        self.state.lists = self.edits()?;
+        let memory = std::mem::take(self.state.run.memory_mut());
+        let rest = self.state.dialogue.without_messages();
+        let dialogue = std::mem::replace(&mut self.state.dialogue, rest);
+        let json = self.to_json(&self.state);
+        (*self.state.run.memory_mut(), self.state.dialogue) = (memory, dialogue);
+        self.state.lists.clear();
+        json
+    }
+
+    fn edits(&self) -> Result<Vec<ListEdit>, Error> {
+        let edits = self.history.edits(self.run().memory(), &self.state.dialogue);
+        edits.map_err(|error| self.unwritable(&error))
     }
 
     /// Logs a run that has ended or paused, with the working state that is needed again.
@@ -148,7 +216,7 @@ impl Job {
         let is_relayed = self.state.run.is_relayed();
         let pause = result.confirmation.as_ref().filter(|_| !is_relayed);
         let (state, conversation) = if is_relayed || pause.is_some() {
-            (Some(self.to_json(&self.state)?), None)
+            (Some(self.saved_state()?), None)
         } else {
             (None, self.conversation(&result)?)
         };
@@ -156,7 +224,10 @@ impl Job {
             (self.to_json(&result)?, pause.map(|pause| self.to_json(pause)).transpose()?);
         let mut commit = Commit::default();
         commit.status = if pause.is_some() { RunStatus::Paused } else { RunStatus::Finished };
-        (commit.state, commit.conversation) = (state.as_deref(), conversation.as_deref());
+        commit.state = state.as_deref();
+        if let Some((state, lists)) = &conversation {
+            (commit.conversation, commit.lists) = (Some(state), lists);
+        }
         (commit.result, commit.log, commit.release) = (Some(&*json), Some(&entry), release);
         commit.frees_key = self.frees_key(&result);
         commit.open_confirmation = pause
@@ -183,25 +254,18 @@ impl Job {
         !(is_bad || is_refused || self.frees_key(result))
     }
 
-    /// The conversation's state after this run, if that has changed it.
-    fn conversation(&mut self, result: &RunResult) -> Result<Option<String>, Error> {
-        #[derive(Serialize)]
-        struct Borrowed<'a> {
-            format: u32,
-            memory: &'a Memory,
-            dialogue: &'a Dialogue,
-        }
-
+    /// The conversation's state after this run and the edits to its lists, if the run is kept.
+    fn conversation(
+        &mut self,
+        result: &RunResult,
+    ) -> Result<Option<(String, Vec<ListEdit>)>, Error> {
         if self.state.run.request().conversation.is_none() || !self.is_kept(result) {
             return Ok(None);
         }
         self.state.dialogue.take(self.state.run.take_feedback());
-        self.to_json(&Borrowed {
-            format: FORMAT,
-            memory: self.state.run.memory(),
-            dialogue: &self.state.dialogue,
-        })
-        .map(Some)
+        let (edits, dialogue) = (self.edits()?, self.state.dialogue.without_messages());
+        let state = json!({ "format": FORMAT, "dialogue": dialogue, "lists": once_stored(&edits) });
+        Ok(Some((state.to_string(), edits)))
     }
 
     async fn commit(&mut self, mut commit: Commit<'_>) -> Result<(), Error> {
@@ -214,13 +278,15 @@ impl Job {
             commit.conversation = Some(run.id());
         }
         commit.use_confirmation = self.answered.as_deref();
+        (commit.request, commit.builds_on_lists) =
+            (self.request.as_deref(), self.history.is_stored());
         store.commit(self.lease.as_ref().ok_or(Error::Busy)?, commit).await.map_err(|error| {
             match error {
                 remitrun_store::Error::ConfirmationGone => Error::NotFound,
                 other => other.into(),
             }
         })?;
-        self.answered = None;
+        (self.answered, self.request) = (None, None);
         Ok(())
     }
 
@@ -236,8 +302,11 @@ impl Job {
     }
 
     fn to_json(&self, value: &impl Serialize) -> Result<String, Error> {
-        serde_json::to_string(value)
-            .map_err(|error| Error::Unreadable(self.state.run.id().to_owned(), error.to_string()))
+        serde_json::to_string(value).map_err(|error| self.unwritable(&error))
+    }
+
+    fn unwritable(&self, error: &serde_json::Error) -> Error {
+        Error::Unreadable(self.run().id().to_owned(), error.to_string())
     }
 }
 

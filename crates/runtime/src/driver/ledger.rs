@@ -19,7 +19,7 @@ pub(super) struct Hold {
 }
 
 impl Drive {
-    /// None if a cap does not leave room, and then the run has stopped.
+    /// None if a cap does not leave room in time, and then the run has stopped.
     pub(super) async fn reserve(
         &mut self,
         worst_case: &Usage,
@@ -36,10 +36,14 @@ impl Drive {
         charge.run = run.id().to_owned();
         charge.tenant = run.request().actor.tenant.clone();
         charge.scripted = !matches!(self.runtime.0.models, Models::Live);
-        let Some(reservation) = records.store().reserve(&charge, records.cap().as_ref()).await?
+        charge.deadline = charge.time.checked_add(run.time_left(contract, charge.time)).ok();
+        let cap = records.cap();
+        let Some(reservation) = records.store().reserve_or_wait(&charge, cap.as_ref()).await?
         else {
+            let has_waited_in_vain = run.time_left(contract, Timestamp::now()).is_zero();
             run.handle_charge(referee::Charge::Nothing);
             run.stop(Code::SpendLimit);
+            self.job.setback = has_waited_in_vain.then_some(Setback::Passing);
             return Ok(None);
         };
         // A run that can be resumed must remember this request, or a crash would renew its budget.

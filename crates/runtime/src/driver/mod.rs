@@ -1,8 +1,10 @@
 //! Does what the referee says. It holds no check of its own.
 
+mod answered_write;
 mod ask;
 mod dialogue;
 mod failure;
+mod history;
 mod job;
 mod ledger;
 mod log_entry;
@@ -78,6 +80,8 @@ pub struct Drive {
     fallbacks_taken: usize,
     /// Whether this worker has sent a write.
     has_sent: bool,
+    /// Whether the run was resumed by its key, for another request than the one that started it.
+    request_differs: bool,
     span: Span,
 }
 
@@ -98,6 +102,7 @@ impl Drive {
             announced,
             fallbacks_taken: 0,
             has_sent: false,
+            request_differs: false,
             span,
         }
     }
@@ -180,7 +185,8 @@ impl Drive {
     /// Logs a run that has ended or paused, keeps what is needed again, and lets go of it.
     pub fn save(self) -> Task<'static, RunResult> {
         Box::pin(async move {
-            let result = self.job.finish(self.runtime.0.options.keep_results, true).await?;
+            let mut result = self.job.finish(self.runtime.0.options.keep_results, true).await?;
+            result.request_differs = self.request_differs;
             spans::ended(&self.span, &result);
             Ok(result)
         })
@@ -245,7 +251,8 @@ impl Drive {
         if let Some(Unanswered { reason, message }) = unanswered {
             run.fail(reason, &message);
         }
-        self.job.settle(&key, status).await
+        let time_left = run.time_left(contract, Timestamp::now());
+        self.job.settle(key, status, time_left).await
     }
 }
 

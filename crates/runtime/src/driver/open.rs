@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use remitrun_base::digest;
 use remitrun_base::spelling::nearest;
 use remitrun_referee::{Consent, Origin, Request, Run, RunResult, briefing, code};
-use remitrun_store::{KeyClaim, Lease, RunStatus, SavedRun, Scope};
+use remitrun_store::{KeyClaim, Lease, RunStatus, SavedRun, Scope, Store};
 use serde_json::json;
 use uuid::Uuid;
 
@@ -65,36 +65,37 @@ impl Drive {
         let inner = &runtime.0;
         let (store, scope) = (inner.records.store(), scope_of(&request));
         let mut conversation = request.conversation.clone();
+        let mut digest = None;
         if let Some(key) = &request.key {
-            match store.claim_key(&scope, key, &id, &digest::of_value(&json!(request))).await? {
-                KeyClaim::Earlier { run, .. } => id = run,
+            let digest = digest.insert(digest::of_value(&json!(request)));
+            match store.claim_key(&scope, key, &id, digest).await? {
+                KeyClaim::Earlier { run } => id = run,
                 KeyClaim::Expired { run } => return Ok(Err(expired(&request, run))),
-                _ => {}
+                KeyClaim::New => {}
             }
             if let Some(saved) = store.run(&id).await? {
                 if saved.status != RunStatus::Running {
-                    return settled(&request, saved).map(Err);
+                    return settled(store, &request, digest, saved).await.map(Err);
                 }
                 conversation = saved.conversation;
             }
         }
         let lease = inner.lease(&assistant, &scope, &id, conversation.as_deref()).await?;
-        let job = match store.run(&id).await? {
-            Some(saved) if saved.status == RunStatus::Running => {
-                let mut job = Job::load(inner.records.clone(), &saved, lease)?;
-                job.resume();
-                job
-            }
-            Some(saved) => {
-                let _ = lease.release().await;
-                return settled(&request, saved).map(Err);
-            }
-            None => {
-                let earlier = inner.earlier(&scope, conversation.as_deref(), &lease).await?;
-                inner.start(&assistant, request, id, earlier, Some(lease))
-            }
+        // Only a key can name a run that is saved already.
+        let Some((saved, digest)) = store.run(&id).await?.zip(digest.as_deref()) else {
+            let earlier = inner.earlier(&scope, conversation.as_deref(), &lease).await?;
+            let mut job = inner.start(&assistant, request, id, earlier, Some(lease));
+            job.request = digest;
+            return Ok(Ok(Self::new(runtime, assistant, job)));
         };
-        Ok(Ok(Self::new(runtime, assistant, job)))
+        if saved.status != RunStatus::Running {
+            lease.release().await;
+            return settled(store, &request, digest, saved).await.map(Err);
+        }
+        let request_differs = differs(store, &id, digest).await?;
+        let mut job = Job::load(inner.records.clone(), &saved, lease).await?;
+        job.resume();
+        Ok(Ok(Self { request_differs, ..Self::new(runtime, assistant, job) }))
     }
 
     /// Hands a person's answer to the run that waits for it.
@@ -112,7 +113,7 @@ impl Drive {
             .await?;
         let saved =
             store.run(&pending.run).await?.filter(|saved| saved.status == RunStatus::Paused);
-        let job = Job::load(inner.records.clone(), &saved.ok_or(Error::NotFound)?, lease)?;
+        let job = Job::load(inner.records.clone(), &saved.ok_or(Error::NotFound)?, lease).await?;
         let mut drive = Self::new(runtime, assistant, job);
         let (run, contract) = drive.run();
         if !run.handle_confirmation(contract, id, consent, Timestamp::now()) {
@@ -133,7 +134,7 @@ impl Inner {
         earlier: Conversation,
         lease: Option<Lease>,
     ) -> Job {
-        let Conversation { memory, mut dialogue } = earlier;
+        let Conversation { memory, mut dialogue, history, .. } = earlier;
         let (contract, clock) = (&assistant.contract, Timestamp::now());
         let context = briefing::context(contract, &request, request.now.unwrap_or(clock));
         dialogue.open_turn(&assistant.instructions, context, request.message.clone());
@@ -141,6 +142,9 @@ impl Inner {
             Models::Stub(stub) => Some(stub),
             Models::Live => None,
         };
+        if stub.is_some() {
+            dialogue.shorten_for_script(&assistant.instructions);
+        }
         let script = stub.and_then(|stub| dialogue.script(stub, &contract.name));
         let model = script
             .and_then(|script| script.model.as_ref())
@@ -151,11 +155,18 @@ impl Inner {
         let prompt_hash = digest::labelled(prompt.unwrap_or_default());
         let origin = Origin { run: id, secret: Uuid::new_v4().simple().to_string(), model, stub };
         let run = Run::start(contract, request, origin, memory, clock);
-        Job::new(
-            self.records.clone(),
-            State { format: FORMAT, run, dialogue, turn: 0, started: clock, prompt_hash },
-            lease,
-        )
+        let state = State {
+            format: FORMAT,
+            run,
+            dialogue,
+            turn: 0,
+            started: clock,
+            prompt_hash,
+            lists: Vec::new(),
+        };
+        let mut job = Job::new(self.records.clone(), state, lease);
+        job.history = history;
+        job
     }
 
     /// What the conversation has established. A new message first ends the run that it left open.
@@ -169,14 +180,17 @@ impl Inner {
         let store = self.records.store();
         let mut found = store.conversation(scope, name).await?;
         if let Some(open) = found.open.filter(|open| open.state.is_some()) {
-            let mut job = Job::load(self.records.clone(), &open, lease.for_run(&open.id))?;
+            let mut job = Job::load(self.records.clone(), &open, lease.for_run(&open.id)).await?;
             if open.status == RunStatus::Running {
                 job.resume();
             }
             job.give_up(false).await?;
             found = store.conversation(scope, name).await?;
         }
-        found.state.map_or_else(|| Ok(Conversation::default()), |state| read_json(name, &state))
+        match found.state {
+            Some(state) => Conversation::load(store, lease, name, &state).await,
+            None => Ok(Conversation::default()),
+        }
     }
 
     pub(super) async fn lease(
@@ -202,11 +216,21 @@ impl Inner {
 }
 
 /// The result of a keyed run that has ended or is paused.
-fn settled(request: &Request, saved: SavedRun) -> Result<Box<RunResult>, Error> {
-    saved.result.map_or_else(
-        || Ok(expired(request, saved.id.clone())),
-        |result| read_json(&saved.id, &result),
-    )
+async fn settled(
+    store: &Store,
+    request: &Request,
+    digest: &str,
+    saved: SavedRun,
+) -> Result<Box<RunResult>, Error> {
+    let Some(result) = saved.result else { return Ok(expired(request, saved.id)) };
+    let mut result: Box<RunResult> = read_json(&saved.id, &result)?;
+    result.request_differs = differs(store, &saved.id, digest).await?;
+    Ok(result)
+}
+
+/// Whether a keyed run was started by another request than the one with this digest.
+async fn differs(store: &Store, run: &str, digest: &str) -> Result<bool, Error> {
+    Ok(store.request_of(run).await?.is_some_and(|first| first != digest))
 }
 
 fn expired(request: &Request, run: String) -> Box<RunResult> {

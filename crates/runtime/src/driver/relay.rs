@@ -156,7 +156,7 @@ impl Inner {
         let Some(saved) = store.run(&id).await?.filter(|saved| saved.state.is_some()) else {
             return Ok(None);
         };
-        let mut job = Job::load(self.records.clone(), &saved, lease.for_run(&id))?;
+        let mut job = Job::load(self.records.clone(), &saved, lease.for_run(&id)).await?;
         if saved.status == RunStatus::Running {
             job.resume();
         }
@@ -175,7 +175,15 @@ impl Inner {
         let origin = Origin { run, secret, model, stub: None };
         let run = Run::start_relayed(contract, request, origin, relay, started);
         let (dialogue, prompt_hash) = (Dialogue::default(), String::new());
-        let state = State { format: FORMAT, run, dialogue, turn: 0, started, prompt_hash };
+        let state = State {
+            format: FORMAT,
+            run,
+            dialogue,
+            turn: 0,
+            started,
+            prompt_hash,
+            lists: Vec::new(),
+        };
         Job::new(self.records.clone(), state, Some(lease))
     }
 }

@@ -142,6 +142,17 @@ async fn the_projects_cap_holds_across_concurrent_runtimes() {
     );
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn runs_wait_while_only_reservations_fill_the_cap() {
+    let shop = shop().await;
+    // A request's worst case is over $3, and a run costs $0.04.
+    shop.edit("remit.yaml", "providers:", "spend: { usd: \"20\", per: day }\nproviders:");
+    let runtimes = [shop.live().await, shop.live().await];
+    let runs = runtimes.iter().cycle().take(200).map(|runtime| runtime.run(ask("Order 1?")));
+    let results = futures_util::future::try_join_all(runs).await.unwrap();
+    assert_eq!(results.iter().filter(|result| ending(result) == "answered").count(), 200);
+}
+
 #[tokio::test]
 async fn a_reply_with_no_usage_makes_the_cost_unknown() {
     let shop = shop().await;

@@ -131,6 +131,24 @@ async fn requests_with_one_key_make_one_run() {
 }
 
 #[tokio::test]
+async fn a_key_that_comes_with_another_request_says_so() {
+    let pays = |to| json!([{ "calls": [mail(to)] }, says_done()]);
+    let shop = Shop::new(&[("Pay 5.", pays("a")), ("Pay 500.", pays("b"))]).await;
+    let runtime = shop.scripted().await;
+    let request = |message| ask(message).grant(Grant::new("mail.send")).key("k");
+    let first = json!(runtime.run(request("Pay 5.")).await.unwrap());
+    assert_eq!(first.get("request_differs"), None);
+    let mut marked = first.clone();
+    marked["request_differs"] = true.into();
+    for other in [request("Pay 500."), request("Pay 5.").conversation("c"), ask("Pay 5.").key("k")]
+    {
+        assert_eq!(json!(runtime.run(other).await.unwrap()), marked);
+    }
+    assert_eq!(json!(runtime.run(request("Pay 5.")).await.unwrap()), first);
+    assert_eq!(shop.seen("/mail").len(), 1);
+}
+
+#[tokio::test]
 async fn a_key_outlives_the_working_state() {
     let shop = Shop::new(&[("Cancel.", cancels("1"))]).await;
     let runtime = shop.scripted().await;

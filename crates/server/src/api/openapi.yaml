@@ -435,6 +435,7 @@ components:
         confirmation: { $ref: "#/components/schemas/Confirmation" }
         provenance: { $ref: "#/components/schemas/Provenance" }
         spent: { $ref: "#/components/schemas/Spent" }
+        request_differs: { type: boolean, description: "True if the request repeated a key but was otherwise not the same, so this is another request's result. Absent otherwise." }
 
     Check: { type: string, enum: [pass, quoted, unchecked, fail] }
 

@@ -272,7 +272,9 @@ impl Session<'_> {
                 file.holders.is_present(holder).map_err(|fault| fault.at(self.location()))
             }
             Engine::Postgres(_) => {
-                let sql = "select 1::bigint where not pg_try_advisory_xact_lock_shared(?1)";
+                // A server that has just started has no locks, so workers get time to take theirs again.
+                let sql = "select 1::bigint where not pg_try_advisory_xact_lock_shared(?1)
+                    or pg_postmaster_start_time() > clock_timestamp() - interval '5 seconds'";
                 Ok(self.first(sql, params![holder], |row| row.integer()).await?.is_some())
             }
         }

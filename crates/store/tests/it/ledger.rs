@@ -11,6 +11,7 @@ use crate::samples::*;
 on_both!(
     the_cap_does_not_fail_open,
     a_reservation_is_settled_once,
+    a_request_waits_only_for_reservations_that_can_come_back,
     reservations_that_share_a_transaction_stay_apart,
     charges_that_format_3_kept_apart_join_the_ledger,
     a_cap_covers_its_own_period,
@@ -226,4 +227,27 @@ async fn the_sums_of_a_day_agree_with_its_charges(place: &Place) {
     assert_eq!(summed, store.costs(&[], &of_the_run).await.unwrap());
     let cost = &summed[0];
     assert_eq!((cost.calls, &cost.usd, &cost.estimated_usd), (6, &usd("0.1465"), &usd("0.006")));
+}
+
+async fn a_request_waits_only_for_reservations_that_can_come_back(place: &Place) {
+    let (store, other, cap) = (place.open().await, place.open().await, cap("1", Period::Total));
+    let reserve = async |store: &Store, amount: &str, seconds: f64| {
+        let deadline = jiff::Timestamp::now() + std::time::Duration::from_secs_f64(seconds);
+        let worst = with!(charge(amount), deadline = Some(deadline));
+        store.reserve_or_wait(&worst, Some(&cap)).await.unwrap()
+    };
+    let first = reserve(&other, "0.9", 600.0).await.unwrap();
+    assert!(reserve(&store, "0.5", 0.1).await.is_none(), "its time ran out");
+    let (second, ()) = tokio::join!(reserve(&store, "0.5", 600.0), async {
+        tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+        other.settle(&first, used("0.1")).await.unwrap();
+    });
+    store.settle(&second.unwrap(), Settlement::Unknown).await.unwrap();
+
+    // Neither an unknown usage nor the reservation of a worker that is gone comes back.
+    reserve(&other, "0.3", 600.0).await.unwrap();
+    drop(other);
+    let refused =
+        tokio::time::timeout(std::time::Duration::from_secs(60), reserve(&store, "0.2", 600.0));
+    assert!(refused.await.unwrap().is_none());
 }

@@ -102,9 +102,10 @@ async fn a_key_names_one_run_within_its_scope(place: &Place) {
     let (new, repeats): (Vec<_>, Vec<_>) =
         requests.join_all().await.into_iter().partition(|(_, claim)| *claim == KeyClaim::New);
     assert_eq!(new.len(), 1);
-    let earlier = |same_request| KeyClaim::Earlier { run: new[0].0.to_string(), same_request };
-    assert!(repeats.iter().all(|(_, claim)| *claim == earlier(true)));
-    assert_eq!(stores[0].claim_key(&scope("ada"), "k", "x", "b").await.unwrap(), earlier(false));
+    let earlier = KeyClaim::Earlier { run: new[0].0.to_string() };
+    assert!(repeats.iter().all(|(_, claim)| *claim == earlier));
+    assert_eq!(stores[0].claim_key(&scope("ada"), "k", "x", "b").await.unwrap(), earlier);
+    assert_eq!(stores[1].request_of(&new[0].0.to_string()).await.unwrap().unwrap(), "a");
 
     for other in [
         scope("bob"),
