@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
-use remitrun_project::files;
+use remitrun_base::text::{decode, unicode_form};
 use tokio::sync::mpsc;
 
 use crate::error::{Error, Result};
@@ -83,11 +83,7 @@ impl Lines {
     }
 
     fn decode_if_utf16(&mut self) -> io::Result<()> {
-        let start = self.reader.fill_buf()?;
-        if start.starts_with(&[0, 0]) {
-            return Err(io::Error::other("the input is UTF-32 or not text"));
-        }
-        if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, _, ..] | [_, 0, ..] = start {
+        if unicode_form(self.reader.fill_buf()?).name() != "UTF-8" {
             let mut bytes = Vec::new();
             self.reader.by_ref().take((MAX_UTF16_MEBIBYTES << 20) + 1).read_to_end(&mut bytes)?;
             if bytes.len() as u64 > MAX_UTF16_MEBIBYTES << 20 {
@@ -95,7 +91,7 @@ impl Lines {
                     "UTF-16 input is over {MAX_UTF16_MEBIBYTES} MiB"
                 )));
             }
-            self.reader = Box::new(Cursor::new(files::decode(&bytes).map_err(io::Error::other)?));
+            self.reader = Box::new(Cursor::new(decode(&bytes).map_err(io::Error::other)?));
         }
         Ok(())
     }

@@ -18,7 +18,7 @@ pub(crate) use problem::quoted;
 pub use problem::{LoadError, Problem, advice};
 pub use reader::{Reader, parse_duration};
 pub(crate) use text::cause;
-pub use text::{decode, drives_terminal, read_text, spell_out};
+pub use text::{drives_terminal, read_text, spell_out};
 pub use write::{to_yaml, write_atomically};
 pub use yaml::{parse_yaml, read_yaml};
 

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
+use remitrun_base::text::decode;
+
 use super::Problem;
 
 const MAX_MEBIBYTES: u64 = 16;
@@ -18,35 +20,7 @@ pub fn read_text(path: &Path, name: &str) -> Result<String, Problem> {
     if bytes.len() as u64 > limit {
         return Err(Problem::new(name, format!("the file is larger than {MAX_MEBIBYTES} MiB")));
     }
-    decode(&bytes).map_err(|message| Problem::new(name, message).help("save it as UTF-8"))
-}
-
-/// Decodes UTF-8 or UTF-16, drops a byte order mark, and makes every line end a line feed.
-pub fn decode(bytes: &[u8]) -> Result<String, String> {
-    // With no mark, the first character is ASCII, so its zero byte gives the order away.
-    let text: Cow<'_, str> = match bytes {
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, ..] => return Err("the file is UTF-32 or not text".into()),
-        [0xff, 0xfe, ..] | [_, 0, ..] => utf16(bytes, u16::from_le_bytes)?.into(),
-        [0xfe, 0xff, ..] | [0, _, ..] => utf16(bytes, u16::from_be_bytes)?.into(),
-        _ => str::from_utf8(bytes).map(Cow::from).map_err(|error| {
-            let valid = bytes.iter().take(error.valid_up_to());
-            format!("line {} is not valid UTF-8", valid.filter(|byte| **byte == b'\n').count() + 1)
-        })?,
-    };
-    let text = text.trim_start_matches('\u{feff}');
-    Ok(if text.contains('\r') {
-        text.replace("\r\n", "\n").replace('\r', "\n")
-    } else {
-        text.to_owned()
-    })
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
-    let (pairs, rest) = bytes.as_chunks();
-    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>();
-    text.ok()
-        .filter(|_| rest.is_empty())
-        .ok_or_else(|| "the file begins as UTF-16 but is not valid UTF-16".into())
+    decode(&bytes).map_err(|error| Problem::new(name, error.to_string()).help("save it as UTF-8"))
 }
 
 /// Whether a terminal would obey the character, or reorder the line for it.

@@ -230,7 +230,7 @@ impl Change {
     /// Writes the ruleset, unless there is an [obstacle](Self::obstacle) or the file has changed.
     pub fn apply(&self) -> std::io::Result<()> {
         let held = std::fs::read(&self.path)?;
-        let changed = files::decode(&held)
+        let changed = remitrun_base::text::decode(&held)
             .ok()
             .is_none_or(|text| text != self.before.trim_start_matches('\u{feff}'));
         if let Some(why) = self

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use remitrun_project::files::{Problem, decode, parse_duration, parse_yaml, read_yaml, to_yaml};
+use remitrun_base::text::decode;
+use remitrun_project::files::{Problem, parse_duration, parse_yaml, read_yaml, to_yaml};
 use remitrun_referee::Request;
 use serde_json::{Value, json};
 
@@ -37,8 +38,8 @@ fn every_encoding_and_line_end_gives_the_same_text() {
     ] {
         assert_eq!(decode(&bytes).unwrap(), "a: blåbær 🫐\nb: 2\n");
     }
-    assert_eq!(decode(b"a: 1\nb: bl\xe5\n").unwrap_err(), "line 2 is not valid UTF-8");
-    assert!(decode(b"\xff\xfea\0b").unwrap_err().contains("UTF-16"));
+    assert_eq!(decode(b"a: 1\nb: bl\xe5\n").unwrap_err().to_string(), "line 2 is not valid UTF-8");
+    assert!(decode(b"\xff\xfea\0b").unwrap_err().to_string().contains("UTF-16"));
 }
 
 #[test]

@@ -85,7 +85,7 @@ impl KeySet {
         if bytes.len() > MAX_BYTES {
             return Err(format!("it has more than {MAX_BYTES} bytes"));
         }
-        Keys::parse(&remitrun_project::files::decode(&bytes)?)
+        Keys::parse(&remitrun_base::text::decode(&bytes).map_err(|error| error.to_string())?)
     }
 }
 

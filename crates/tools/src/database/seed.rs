@@ -1,12 +1,13 @@
 //! Seeds: what a database holds at the start of a scenario.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use remitrun_base::text::{DecodeError, decode_as, unicode_form};
 use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags};
 
 use super::sqlite::{Sqlite, message};
@@ -45,19 +46,38 @@ impl fmt::Debug for Seed {
     }
 }
 
-fn build(path: &Path) -> Result<Vec<u8>, String> {
-    let mut connection = match script(path).map_err(|error| error.to_string())? {
-        Some(bytes) => run_script(&decode(&bytes)?)?,
+/// Why a seed cannot be built.
+#[derive(Debug, thiserror::Error)]
+enum SeedError {
+    #[error(transparent)]
+    Unreadable(#[from] std::io::Error),
+    #[error("it is larger than {} MiB", MAX_SEED_BYTES >> 20)]
+    TooLarge,
+    #[error("it is neither a SQLite file nor text in UTF-8")]
+    Binary,
+    #[error("{0}; save it as UTF-8")]
+    Malformed(DecodeError),
+    #[error("{}", message(.0))]
+    Sqlite(#[from] rusqlite::Error),
+    #[error("line {line}: {cause}")]
+    Statement { line: usize, cause: String },
+    #[error("a `begin` has no `commit`")]
+    Uncommitted,
+    #[error("it has no tables")]
+    Empty,
+}
+
+fn build(path: &Path) -> Result<Vec<u8>, SeedError> {
+    let mut connection = match script(path)? {
+        Some(bytes) => run_script(&text_of(&bytes)?)?,
         // SQLite reads it, and so takes in what is still in the write-ahead log.
-        None => Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
-            .map_err(|error| message(&error))?,
+        None => Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?,
     };
-    connection.execute_batch("select count(*) from sqlite_schema").map_err(|e| message(&e))?;
-    let pages = connection.pragma_query_value(None, "page_count", |row| row.get::<_, i64>(0));
-    if pages.map_err(|error| message(&error))? == 0 {
-        return Err("it has no tables".to_owned());
+    connection.execute_batch("select count(*) from sqlite_schema")?;
+    if connection.pragma_query_value(None, "page_count", |row| row.get::<_, i64>(0))? == 0 {
+        return Err(SeedError::Empty);
     }
-    let mut image = connection.serialize(MAIN_DB).map_err(|error| message(&error))?.to_vec();
+    let mut image = connection.serialize(MAIN_DB)?.to_vec();
     // These two bytes ask for a write-ahead log, which a database in memory cannot have.
     if let Some(versions) = image.get_mut(18..20) {
         versions.fill(1);
@@ -66,11 +86,10 @@ fn build(path: &Path) -> Result<Vec<u8>, String> {
 }
 
 /// The bytes of a script, or none for a SQLite file.
-fn script(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
+fn script(path: &Path) -> Result<Option<Vec<u8>>, SeedError> {
     let mut file = std::fs::File::open(path)?.take(MAX_SEED_BYTES);
     if file.get_ref().metadata()?.len() > MAX_SEED_BYTES {
-        let text = format!("it is larger than {} MiB", MAX_SEED_BYTES >> 20);
-        return Err(std::io::Error::other(text));
+        return Err(SeedError::TooLarge);
     }
     let mut bytes = Vec::new();
     file.by_ref().take(SQLITE_MAGIC.len() as u64).read_to_end(&mut bytes)?;
@@ -81,34 +100,27 @@ fn script(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
     Ok(Some(bytes))
 }
 
-fn decode(bytes: &[u8]) -> Result<String, String> {
-    // With no mark, the first character is ASCII, so its zero byte gives the order away.
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or(match bytes {
-        [_, 0, ..] => (UTF_16LE, 0),
-        [0, _, ..] => (UTF_16BE, 0),
-        _ => (UTF_8, 0),
-    });
-    let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
-    match text {
-        // SQLite ends a comment only at a line feed, and would take all that follows for it.
-        Some(text) if !text.contains(['\n', '\0']) => Ok(text.replace('\r', "\n")),
-        Some(text) if !text.contains('\0') => Ok(text.into()),
-        None if encoding == UTF_8 && !bytes.contains(&0) => {
-            let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-            let line = 1 + valid.matches('\n').count();
-            Err(format!("line {line} is not valid UTF-8; save it as UTF-8"))
-        }
-        _ => Err("it is neither a SQLite file nor text in UTF-8".to_owned()),
+/// Line ends stay as they are, since they may be part of the data.
+fn text_of(script: &[u8]) -> Result<Cow<'_, str>, SeedError> {
+    match decode_as(script, unicode_form(script)) {
+        // SQLite ends a comment only at a line feed. With none, the first would swallow the script.
+        Ok(text) if !text.contains('\n') => Ok(text.replace('\r', "\n").into()),
+        Ok(text) => Ok(text),
+        Err(DecodeError::Binary) => Err(SeedError::Binary),
+        Err(malformed) => Err(SeedError::Malformed(malformed)),
     }
 }
 
-fn run_script(script: &str) -> Result<Connection, String> {
-    let mut connection = Connection::open_in_memory().map_err(|error| message(&error))?;
-    // As in SQLite's own shell, whose dumps list rows in any order.
-    connection.pragma_update(None, "foreign_keys", false).map_err(|error| message(&error))?;
-    let pages = (MAX_SEED_BYTES / PAGE_BYTES).cast_signed();
-    connection.pragma_update(None, "max_page_count", pages).map_err(|error| message(&error))?;
-    // One at a time, to know the line of a fault, and since SQLite copies all the text it is given.
+fn run_script(script: &str) -> Result<Connection, SeedError> {
+    let mut connection = Connection::open_in_memory()?;
+    // A dump lists its rows in any order, so SQLite's own shell leaves foreign keys unchecked too.
+    connection.pragma_update(None, "foreign_keys", false)?;
+    connection.pragma_update(
+        None,
+        "max_page_count",
+        (MAX_SEED_BYTES / PAGE_BYTES).cast_signed(),
+    )?;
+    // Statements run one at a time, so that an error has a line and SQLite copies only one of them.
     for tokens in statements(script, Dialect::Sqlite) {
         let (start, end) = (tokens[0].start, tokens[tokens.len() - 1].end());
         run_to_end(&mut connection, &script[start..end]).map_err(|error| {
@@ -127,14 +139,10 @@ fn run_script(script: &str) -> Result<Connection, String> {
                 }
                 _ => message(&error),
             };
-            format!("line {line}: {cause}")
+            SeedError::Statement { line, cause }
         })?;
     }
-    if connection.is_autocommit() {
-        Ok(connection)
-    } else {
-        Err("a `begin` has no `commit`".into())
-    }
+    if connection.is_autocommit() { Ok(connection) } else { Err(SeedError::Uncommitted) }
 }
 
 fn run_to_end(connection: &mut Connection, sql: &str) -> rusqlite::Result<()> {

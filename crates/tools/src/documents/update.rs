@@ -148,9 +148,7 @@ impl Content {
         let own = self.digest.get(..64).map(String::from_utf8_lossy).unwrap_or_default();
         let mut description = Description::new(&found.file, format!("sha256:{own}"));
         for (file, bytes) in found.sidecars.iter().zip(self.sidecars) {
-            match bytes.and_then(|bytes| {
-                formats::decode(&bytes, None).map_err(|cause| Problem::new(file, cause))
-            }) {
+            match bytes.and_then(|bytes| formats::decode(file, &bytes, None)) {
                 Ok(yaml) => description.add(file, &yaml),
                 Err(problem) => description.fail(problem),
             }

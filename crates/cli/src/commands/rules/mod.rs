@@ -9,7 +9,6 @@ mod evaluate;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use remitrun_project::files;
 use remitrun_project::rulesets;
 use remitrun_rules::{self, Channel, Engine, MAX_INPUT_BYTES, Operators, Ruleset};
 use remitrun_runtime::Project;
@@ -156,7 +155,9 @@ fn read_json(path: &Path) -> Result<Value> {
     if read.map_err(|error| unreadable(error.kind().to_string()))? > MAX_INPUT_BYTES {
         return Err(unreadable(format!("it is larger than {} MiB", MAX_INPUT_BYTES >> 20)));
     }
-    files::decode(&bytes).and_then(|text| remitrun_rules::parse_json(&text)).map_err(unreadable)
+    let text =
+        remitrun_base::text::decode(&bytes).map_err(|error| unreadable(error.to_string()))?;
+    remitrun_rules::parse_json(&text).map_err(unreadable)
 }
 
 fn print(value: &impl Serialize, global: &Global) -> Result {

@@ -6,11 +6,12 @@ use std::io::{Cursor, Read};
 use quick_xml::Reader;
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesStart, Event};
+use remitrun_base::text::decode;
 use zip::ZipArchive;
 use zip::result::ZipError;
 
 use super::flow::Flow;
-use super::{Block, Outline, decode};
+use super::{Block, Outline};
 
 const MAX_PART_MIB: u64 = 128;
 /// Deleted or moved text, earlier formatting, readings above characters, and second copies of text boxes.
@@ -18,9 +19,20 @@ const UNSEEN: &[&str] = &["del", "moveFrom", "pPrChange", "rPrChange", "rt", "Fa
 
 type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
 
-pub(super) fn read(bytes: &[u8]) -> Result<Outline, String> {
+/// Why a Word document cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum DocxError {
+    #[error("the file has a password, or is in the old `.doc` format")]
+    Locked,
+    #[error("the file unpacks to more than {MAX_PART_MIB} MiB")]
+    TooLarge,
+    #[error("the file is not a sound DOCX: {0}")]
+    Damaged(String),
+}
+
+pub(super) fn read(bytes: &[u8]) -> Result<Outline, DocxError> {
     if bytes.starts_with(b"\xd0\xcf\x11\xe0") {
-        return Err("the file has a password, or is in the old `.doc` format".into());
+        return Err(DocxError::Locked);
     }
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
     let levels = heading_levels(&part(&mut archive, "word/styles.xml")?.unwrap_or_default())?;
@@ -45,11 +57,11 @@ pub(super) fn read(bytes: &[u8]) -> Result<Outline, String> {
     Ok(body.flow.finish())
 }
 
-fn damaged(cause: impl std::fmt::Display) -> String {
-    format!("the file is not a sound DOCX: {}", cause.to_string().to_lowercase())
+fn damaged(cause: impl std::fmt::Display) -> DocxError {
+    DocxError::Damaged(cause.to_string().to_lowercase())
 }
 
-fn part(archive: &mut Archive<'_>, name: &str) -> Result<Option<String>, String> {
+fn part(archive: &mut Archive<'_>, name: &str) -> Result<Option<String>, DocxError> {
     let file = match archive.by_name(name) {
         Err(ZipError::FileNotFound) => return Ok(None),
         file => file.map_err(damaged)?,
@@ -57,9 +69,9 @@ fn part(archive: &mut Archive<'_>, name: &str) -> Result<Option<String>, String>
     let mut bytes = Vec::new();
     file.take((MAX_PART_MIB << 20) + 1).read_to_end(&mut bytes).map_err(damaged)?;
     if bytes.len() as u64 > MAX_PART_MIB << 20 {
-        return Err(format!("the file unpacks to more than {MAX_PART_MIB} MiB"));
+        return Err(DocxError::TooLarge);
     }
-    decode(&bytes, None).map(Some)
+    decode(&bytes).map(Some).map_err(damaged)
 }
 
 enum Node<'a> {
@@ -68,7 +80,7 @@ enum Node<'a> {
     Text(&'a str),
 }
 
-fn walk(xml: &str, mut visit: impl FnMut(Node<'_>)) -> Result<(), String> {
+fn walk(xml: &str, mut visit: impl FnMut(Node<'_>)) -> Result<(), DocxError> {
     let mut reader = Reader::from_str(xml);
     reader.config_mut().expand_empty_elements = true;
     let mut depth = 0_usize;
@@ -120,7 +132,7 @@ fn level_of_name(style: &str) -> Option<u8> {
 }
 
 /// The heading styles by id. Ids are in the writer's language; names are not.
-fn heading_levels(styles: &str) -> Result<HashMap<String, u8>, String> {
+fn heading_levels(styles: &str) -> Result<HashMap<String, u8>, DocxError> {
     let (mut levels, mut id) = (HashMap::new(), String::new());
     walk(styles, |node| {
         let level = match node {

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use encoding_rs::Encoding;
+use encoding_rs::{Encoding, UTF_8};
 use html5ever::tokenizer::states::RawKind;
 use html5ever::tokenizer::{
     BufferQueue, Tag, TagKind, Token, TokenSink, TokenSinkResult, Tokenizer, TokenizerOpts,
@@ -46,12 +46,13 @@ const EMPTY: &[&str] = &[
 /// Their end tag may be left out.
 const SELF_ENDING: &[&str] = &["p", "li", "dt", "dd", "tr", "td", "th"];
 
-/// The encoding that the page names near its start.
+/// The legacy encoding that the page names near its start. Many claim UTF-8 and are not.
 pub(super) fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
     let start = String::from_utf8_lossy(&bytes[..bytes.len().min(2048)]).to_ascii_lowercase();
     let name = start.split_once("charset=")?.1.trim_start_matches(['"', '\'', ' ']);
     let name = name.split(['"', '\'', ' ', ';', '>', '/']).next()?;
-    Encoding::for_label_no_replacement(name.as_bytes()).map(Encoding::output_encoding)
+    let named = Encoding::for_label_no_replacement(name.as_bytes())?.output_encoding();
+    (named != UTF_8).then_some(named)
 }
 
 pub(super) fn read(html: &str) -> Outline {

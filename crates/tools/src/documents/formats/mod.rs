@@ -47,7 +47,7 @@ impl Format {
     ) -> Result<Outline, Problem> {
         let problem = |cause: String| Problem::new(file, cause);
         let mut text_and_body = |declared| {
-            let text = decode(bytes, declared).map_err(problem)?;
+            let text = decode(file, bytes, declared)?;
             let (yaml, body) =
                 front_matter(&text).map_err(|(line, cause)| problem(cause).at(line))?;
             description.add(file, yaml);
@@ -59,7 +59,7 @@ impl Format {
             Self::Html => text_and_body(html::declared_encoding(bytes))
                 .map(|(text, body)| html::read(&text[body..])),
             Self::Pdf => pdf::read(bytes).map_err(problem),
-            Self::Docx => docx::read(bytes).map_err(problem),
+            Self::Docx => docx::read(bytes).map_err(|error| Problem::new(file, error)),
         }
     }
 }

@@ -148,7 +148,7 @@ fn a_file_that_cannot_be_read_is_named_and_stops_no_other() {
         ("c.docx", &DOCX[..DOCX.len() / 2]),
         ("d.docx", b"\xd0\xcf\x11\xe0"),
         ("e.txt", b"\x7fELF\x02\x01\x01\0\0\0\0\0"),
-        ("f.txt", b"d\xc3\xa9j\xc3\xa0 \xc3\xa9t\xc3\xa9 \xff"),
+        ("f.txt", b"\xef\xbb\xbfd\xc3\xa9j\xc3\xa0 \xc3\xa9t\xc3\xa9 \xff"),
         ("g.doc", b""),
         ("sound.MD", b"words"),
         ("picture.png", b""),
@@ -162,7 +162,7 @@ fn a_file_that_cannot_be_read_is_named_and_stops_no_other() {
         "c.docx: the file is not a sound DOCX",
         "d.docx: the file has a password",
         "e.txt: the file is not text",
-        "f.txt: the file is not valid UTF-8",
+        "f.txt: line 1 is not valid UTF-8",
         "g.doc: `.doc` files cannot be read",
     ];
     let found = problems(&opened);
