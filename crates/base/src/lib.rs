@@ -6,8 +6,11 @@ pub mod digest;
 pub mod events;
 pub mod json;
 pub mod number;
+pub mod problem;
 pub mod spelling;
 pub mod text;
 mod usd;
+pub mod values;
+pub mod yaml;
 
 pub use usd::{AmountError, Usd};

@@ -1,4 +1,4 @@
-//! Turns the bytes of a file into text. Every file that Remit reads as text comes through here.
+//! Turns the bytes of a file into text, and makes text safe to show in a terminal.
 
 use std::borrow::Cow;
 
@@ -56,4 +56,22 @@ pub fn unicode_form(start: &[u8]) -> &'static Encoding {
 pub fn with_line_feeds(text: &str) -> String {
     let text = text.trim_start_matches('\u{feff}');
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into() }
+}
+
+/// Whether a terminal would obey the character, or reorder the line for it.
+pub fn drives_terminal(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Others' text with an escape for each character that [drives a terminal](drives_terminal) and is not `kept`.
+pub fn spell_out<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
+    let harmful = |c: char| drives_terminal(c) && !kept.contains(&c);
+    if !text.contains(harmful) {
+        return text.into();
+    }
+    let mut spelt = String::with_capacity(text.len());
+    for c in text.chars() {
+        if harmful(c) { spelt.extend(c.escape_default()) } else { spelt.push(c) }
+    }
+    spelt.into()
 }

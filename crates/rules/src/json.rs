@@ -12,8 +12,7 @@ use crate::decimal::Decimal;
 pub(crate) const MAX_NESTING: usize = 300;
 /// The most bytes in a file, or in a line of the engine protocol.
 pub const MAX_INPUT_BYTES: usize = 32 << 20;
-/// The most values in one input. Each takes some hundred bytes of memory, however short its text.
-pub const MAX_VALUES: usize = 1_000_000;
+pub use remitrun_base::values::MAX_VALUES;
 
 pub(crate) type Object = Map<String, Value>;
 
@@ -27,8 +26,7 @@ pub fn parse_json(text: &str) -> Result<Value, String> {
 
 /// Refuses JSON or YAML with too many values before any is built, by counting `,`, `[` and `{`.
 pub fn check_value_count(text: &[u8]) -> Result<(), String> {
-    let marks = || text.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
-    if text.len() > MAX_VALUES && marks() > MAX_VALUES { Err(too_many_values()) } else { Ok(()) }
+    if remitrun_base::values::has_too_many(text) { Err(too_many_values()) } else { Ok(()) }
 }
 
 pub(crate) fn too_many_values() -> String {

@@ -2,15 +2,13 @@
 
 use std::time::Duration;
 
+use remitrun_base::values::{MAX_VALUES, has_too_many};
 use serde_json::{Map, Value};
 
 use crate::Failure;
 
 /// The most that a back end reads of one reply.
 pub(crate) const MAX_REPLY_BYTES: usize = 16 << 20;
-
-/// The most values in one reply. Each takes some hundred bytes of memory, however short its text.
-const MAX_REPLY_VALUES: usize = 1_000_000;
 
 /// Keeps deadlines clear of the clock's range, whatever the caller passes.
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -72,9 +70,8 @@ pub(crate) enum Unparsed {
 
 /// Reads a reply. Its values are counted first, by `,`, `[` and `{`, so that too many are never built.
 pub(crate) fn parse(reply: &[u8]) -> Result<Value, Unparsed> {
-    let marks = || reply.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
-    if reply.len() > MAX_REPLY_VALUES && marks() > MAX_REPLY_VALUES {
-        let why = format!("the tool's reply has more than {MAX_REPLY_VALUES} values");
+    if has_too_many(reply) {
+        let why = format!("the tool's reply has more than {MAX_VALUES} values");
         return Err(Unparsed::PastLimit(why));
     }
     remitrun_base::json::from_slice(reply).map_err(|error| match error.to_string() {

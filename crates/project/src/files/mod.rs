@@ -1,26 +1,22 @@
 //! Reading and writing Remit's own files, with errors that point at the line.
 
-mod de;
 mod json;
-mod node;
-mod problem;
 mod reader;
 mod text;
 mod write;
-mod yaml;
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 pub use json::parse_json;
-pub use node::{Kind, Node};
-pub(crate) use problem::quoted;
-pub use problem::{LoadError, Problem, advice};
 pub use reader::{Reader, parse_duration};
+pub(crate) use remitrun_base::problem::quoted;
+pub use remitrun_base::problem::{LoadError, Problem, advice};
+pub use remitrun_base::text::{drives_terminal, spell_out};
+pub use remitrun_base::yaml::{Kind, Node, parse_yaml};
 pub(crate) use text::cause;
-pub use text::{drives_terminal, read_text, spell_out};
+pub use text::{read_text, read_yaml};
 pub use write::{to_yaml, write_atomically};
-pub use yaml::{parse_yaml, read_yaml};
 
 /// How many folders deep [`list`] looks, which also ends a loop of links.
 const MAX_FOLDER_DEPTH: usize = 8;

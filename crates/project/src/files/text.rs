@@ -1,12 +1,11 @@
-//! Text as people's editors save it, and as a terminal may be shown it.
+//! Reads a file from disk, as text or as YAML.
 
-use std::borrow::Cow;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use remitrun_base::text::decode;
 
-use super::Problem;
+use super::{Node, Problem, parse_yaml};
 
 const MAX_MEBIBYTES: u64 = 16;
 
@@ -23,22 +22,9 @@ pub fn read_text(path: &Path, name: &str) -> Result<String, Problem> {
     decode(&bytes).map_err(|error| Problem::new(name, error.to_string()).help("save it as UTF-8"))
 }
 
-/// Whether a terminal would obey the character, or reorder the line for it.
-pub fn drives_terminal(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// Others' text with an escape for each character that [drives a terminal](drives_terminal) and is not `kept`.
-pub fn spell_out<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
-    let harmful = |c: char| drives_terminal(c) && !kept.contains(&c);
-    if !text.contains(harmful) {
-        return text.into();
-    }
-    let mut spelt = String::with_capacity(text.len());
-    for c in text.chars() {
-        if harmful(c) { spelt.extend(c.escape_default()) } else { spelt.push(c) }
-    }
-    spelt.into()
+/// Reads a YAML or JSON file that holds one document. Errors call it `name`.
+pub fn read_yaml(path: &Path, name: &str) -> Result<Node, Problem> {
+    parse_yaml(name, &read_text(path, name)?)
 }
 
 /// Why a file operation failed, in a few lowercase words.

@@ -1,4 +1,9 @@
 //! YAML 1.2 to JSON, without recursion, noting whatever is not portable.
+//!
+//! Rulesets cannot use the reader in `remitrun_base::yaml`. Their format gives each anchor, tag,
+//! merge key, repeated key and second document a problem of its own and reads on, while that reader
+//! resolves the first three without a trace and stops at the others. It also reads `010` and `0x1f`
+//! as numbers, where project files keep them as ids.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;

@@ -4,11 +4,15 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
+use remitrun_base::yaml::{self, Allowed, Kind, Node};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::Problem;
 use super::folder::split_extension;
-use super::{Problem, yaml};
+
+const MAX_BYTES: usize = 256 << 10;
+const ALLOWED: Allowed = Allowed { depth: 16, aliased_bytes: MAX_BYTES, foreign_tags: true };
 
 const KEYS: &[&str] = &[
     "id",
@@ -96,45 +100,87 @@ impl Description {
 
     /// Takes in YAML whose line numbers are those of `file`.
     pub(super) fn add(&mut self, file: &str, yaml: &str) {
-        let members = match yaml::members(yaml) {
+        let members = match mapping(file, yaml) {
             Ok(members) => members,
-            Err((line, message)) => return self.fail(Problem::new(file, message).at(line)),
+            Err(problem) => return self.fail(problem),
         };
-        for yaml::Member { line, key, value } in &members {
+        for (key, value) in members.entries().iter().filter(|(_, value)| !value.is_null()) {
+            let (line, key, value) = (key.line(), key.name(), as_written(value));
             let taken = match self.given.get(key) {
-                _ if value.is_null() => Ok(()),
-                _ if !KEYS.contains(&key.as_str()) => check_foreign(key, value, &members),
-                Some((other, earlier)) if earlier != value => {
-                    Err(format!("`{other}` gives `{key}` another value"))
+                _ if !KEYS.contains(&key) => check_foreign(key, &value, &members),
+                Some((other, earlier)) if *earlier != value => {
+                    Err(MemberError::Contradicts { file: other.clone(), key: key.to_owned() })
                 }
-                _ => self.metadata.set(key, value),
+                _ => self.metadata.set(key, &value),
             };
-            if let Err(message) = taken {
-                self.fail(Problem::new(file, message).at(*line));
+            if let Err(error) = taken {
+                self.fail(Problem::new(file, error).at(line));
             }
-            if !value.is_null() {
-                self.given.insert(key.clone(), (file.to_owned(), value.clone()));
-            }
+            self.given.insert(key.to_owned(), (file.to_owned(), value));
         }
     }
 }
 
+/// What is wrong with one key or its value.
+#[derive(Debug, thiserror::Error)]
+enum MemberError {
+    #[error("`{key}` must be {wanted}")]
+    Shape { key: String, wanted: &'static str },
+    #[error("`{key}` is `{given}`, but must be {wanted}")]
+    Wording { key: String, given: String, wanted: &'static str },
+    #[error("`id` is empty")]
+    EmptyId,
+    #[error("`{file}` gives `{key}` another value")]
+    Contradicts { file: String, key: String },
+    #[error("the key `{key}` would have no effect; {advice}")]
+    NoEffect { key: String, advice: &'static str },
+    #[error("unknown key `{key}`; did you mean `{known}`?")]
+    Misspelt { key: String, known: &'static str },
+}
+
+fn mapping(file: &str, yaml: &str) -> Result<Node, Problem> {
+    if yaml.len() > MAX_BYTES {
+        let limit = MAX_BYTES >> 10;
+        return Err(Problem::new(file, format!("the metadata is larger than {limit} KiB")));
+    }
+    let node = yaml::parse_within(file, yaml, ALLOWED).map_err(|problem| {
+        let help = problem.help.map(|help| format!("; {help}")).unwrap_or_default();
+        Problem { line: problem.line, ..Problem::new(file, problem.message + &help) }
+    })?;
+    if node.is_map() || node.is_null() {
+        return Ok(node);
+    }
+    let wanted = "metadata must be one mapping, of lines such as `owner: legal`";
+    Err(Problem::new(file, wanted).at(node.line()))
+}
+
+/// The node as JSON. A number that would be written back otherwise, such as `1.10`, stays text.
+fn as_written(node: &Node) -> Value {
+    match node.kind() {
+        Kind::List(items) => items.iter().map(as_written).collect(),
+        Kind::Map(entries) => {
+            entries.iter().map(|(key, it)| (key.name(), as_written(it))).collect()
+        }
+        Kind::Number(text) if node.to_json().to_string().as_str() != text => text.into(),
+        _ => node.to_json(),
+    }
+}
+
 impl Metadata {
-    fn set(&mut self, key: &str, value: &Value) -> Result<(), String> {
-        let text = |value| text(value).ok_or_else(|| format!("`{key}` must be text"));
+    fn set(&mut self, key: &str, value: &Value) -> Result<(), MemberError> {
+        let must_be = |wanted| MemberError::Shape { key: key.to_owned(), wanted };
+        let text = |value| text(value).ok_or_else(|| must_be("text"));
         let texts = || match value {
             Value::Array(items) => items.iter().map(text).collect(),
             _ => text(value).map(|text| vec![text]),
         };
         let mapping = || {
-            value
-                .as_object()
-                .cloned()
-                .ok_or_else(|| format!("`{key}` must be a mapping, such as `{{ topic: returns }}`"))
+            let wanted = "a mapping, such as `{ topic: returns }`";
+            value.as_object().cloned().ok_or_else(|| must_be(wanted))
         };
         let unless_blank = |text: String| Some(text).filter(|text| !text.is_empty());
         match key {
-            "id" => self.id = unless_blank(text(value)?).ok_or("`id` is empty")?,
+            "id" => self.id = unless_blank(text(value)?).ok_or(MemberError::EmptyId)?,
             "title" => self.title = unless_blank(text(value)?),
             "owner" => self.owner = unless_blank(texts()?.join(", ")),
             "about" => self.about = mapping()?,
@@ -143,7 +189,7 @@ impl Metadata {
             "updated" => self.updated = Some(date(key, text(value)?)?),
             "valid_from" => self.valid_from = Some(date(key, text(value)?)?),
             "valid_until" => self.valid_until = Some(date(key, text(value)?)?),
-            _ => self.archived = is_archived(&text(value)?)?,
+            _ => self.archived = is_archived(text(value)?)?,
         }
         Ok(())
     }
@@ -157,28 +203,36 @@ fn text(value: &Value) -> Option<String> {
     }
 }
 
-fn is_archived(status: &str) -> Result<bool, String> {
+fn is_archived(status: String) -> Result<bool, MemberError> {
     match status.to_lowercase().as_str() {
         "current" => Ok(false),
         "archived" => Ok(true),
-        _ => Err(format!("`status` is `{status}`, but must be `current` or `archived`")),
+        _ => Err(MemberError::Wording {
+            key: "status".to_owned(),
+            given: status,
+            wanted: "`current` or `archived`",
+        }),
     }
 }
 
-fn date(key: &str, text: String) -> Result<String, String> {
+fn date(key: &str, text: String) -> Result<String, MemberError> {
     if text.get(4..5) == Some("-")
         && (text.parse::<DateTime>().is_ok() || text.parse::<Timestamp>().is_ok())
     {
         Ok(text)
     } else {
-        Err(format!("`{key}` is `{text}`, but must be a date such as `2026-03-31`"))
+        Err(MemberError::Wording {
+            key: key.to_owned(),
+            given: text,
+            wanted: "a date such as `2026-03-31`",
+        })
     }
 }
 
 /// Other programs keep keys of their own in front matter. Those pass, unless they look meant for us.
-fn check_foreign(key: &str, value: &Value, members: &[yaml::Member]) -> Result<(), String> {
+fn check_foreign(key: &str, value: &Value, members: &Node) -> Result<(), MemberError> {
     let letters = |key: &str| key.to_lowercase().replace(['_', '-', ' '], "");
-    let is_absent = |known: &str| members.iter().all(|member| member.key != known);
+    let is_absent = |known: &str| members.get(known).is_none();
     let ours = letters(key);
     let is_near = |known: &str| {
         strsim::damerau_levenshtein(&ours, &letters(known)) <= (known.len() / 4).min(2)
@@ -191,23 +245,24 @@ fn check_foreign(key: &str, value: &Value, members: &[yaml::Member]) -> Result<(
         return if is_harmless {
             Ok(())
         } else {
-            Err(format!("the key `{key}` would have no effect; {advice}"))
+            Err(MemberError::NoEffect { key: key.to_owned(), advice })
         };
     }
     match KEYS.iter().find(|known| is_near(known) && is_absent(known)) {
-        Some(known) => Err(format!("unknown key `{key}`; did you mean `{known}`?")),
+        Some(known) => Err(MemberError::Misspelt { key: key.to_owned(), known }),
         None => Ok(()),
     }
 }
 
 /// A text file's front matter, from the start of the file so that line numbers hold, and where its body begins.
-pub(super) fn front_matter(text: &str) -> Result<(&str, usize), yaml::Fault> {
+pub(super) fn front_matter<'a>(file: &str, text: &'a str) -> Result<(&'a str, usize), Problem> {
     let mut at = text.len() - text.trim_start().len();
     let line = text[..at].matches('\n').count() + 1;
+    let problem = |cause| Problem::new(file, cause).at(line);
     let mut lines = text[at..].split_inclusive('\n');
     let opening = lines.next().unwrap_or_default();
     if opening.trim_end() == "+++" {
-        return Err((line, "front matter must be YAML between `---` lines, not TOML".into()));
+        return Err(problem("front matter must be YAML between `---` lines, not TOML"));
     }
     if opening.trim_end() != "---" {
         return Ok(("", 0));
@@ -224,5 +279,5 @@ pub(super) fn front_matter(text: &str) -> Result<(&str, usize), yaml::Fault> {
             .is_some_and(|(key, _)| !key.trim_start_matches(['{', ' ']).trim_end().contains(' '));
         at += next.len();
     }
-    if has_key { Err((line, "the front matter has no closing `---`".into())) } else { Ok(("", 0)) }
+    if has_key { Err(problem("the front matter has no closing `---`")) } else { Ok(("", 0)) }
 }

@@ -11,7 +11,6 @@ mod passages;
 mod rank;
 mod terms;
 mod update;
-mod yaml;
 
 use std::collections::HashMap;
 use std::fmt;

@@ -45,11 +45,9 @@ impl Format {
         bytes: &[u8],
         description: &mut Description,
     ) -> Result<Outline, Problem> {
-        let problem = |cause: String| Problem::new(file, cause);
         let mut text_and_body = |declared| {
             let text = decode(file, bytes, declared)?;
-            let (yaml, body) =
-                front_matter(&text).map_err(|(line, cause)| problem(cause).at(line))?;
+            let (yaml, body) = front_matter(file, &text)?;
             description.add(file, yaml);
             Ok((text, body))
         };
@@ -58,7 +56,7 @@ impl Format {
             Self::Plain => text_and_body(None).map(|(text, body)| text::plain(text, body)),
             Self::Html => text_and_body(html::declared_encoding(bytes))
                 .map(|(text, body)| html::read(&text[body..])),
-            Self::Pdf => pdf::read(bytes).map_err(problem),
+            Self::Pdf => pdf::read(bytes).map_err(|cause| Problem::new(file, cause)),
             Self::Docx => docx::read(bytes).map_err(|error| Problem::new(file, error)),
         }
     }

@@ -9,7 +9,7 @@ fn front_matter_and_a_file_beside_the_document_describe_it() {
     let opened = collection(&[
         (
             "fees/late.v2.md",
-            "\n---\nlayout: page\ndraft: false\nabout: { room: 007 }\nfacts: { fee: 2.5, time: 12:30 }\nupdated: 2026-01-12\nsupersedes: 2025\n---\n",
+            "\n---\nlayout: !site page\ndraft: false\nabout: { room: 007 }\nfacts: { fee: 2.5, time: 12:30 }\nupdated: 2026-01-12\nsupersedes: 2025\n---\n",
         ),
         (
             "fees/late.v2.yaml",
@@ -64,13 +64,13 @@ fn a_document_with_faulty_metadata_is_left_out() {
         ("updated: 01/02/2026", "a.md:2: `updated` is `01/02/2026`, but must be a date"),
         ("valid_until: 2026-02-30", "a.md:2: `valid_until` is `2026-02-30`, but must be a date"),
         ("about: chess", "a.md:2: `about` must be a mapping"),
-        ("status: archived\nstatus: current", "a.md:3: the key `status` is given twice"),
-        ("title: a: b", "a.md:2: the metadata is not YAML"),
+        ("status: archived\nstatus: current", "a.md:3: the key `status` occurs twice"),
+        ("title: a: b", "a.md:2: not valid YAML"),
         (
             &format!("facts: {}{}", "[".repeat(99), "]".repeat(99)),
-            "a.md:2: the metadata is nested more than 16 deep",
+            "a.md:2: values are nested more than 16 deep",
         ),
-        (&format!("k0: &k0 x\n{aliases}"), "a.md:7: the metadata is larger than 256 KiB"),
+        (&format!("k0: &k0 x\n{aliases}"), "a.md:6: aliases expand to more than 256 KiB"),
     ] {
         let opened = collection(&[("a.md", format!("---\n{yaml}\n---\nwords"))]);
         assert!(problems(&opened)[0].starts_with(expected), "{:?}", problems(&opened));

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::{Number, Value};
 
-use super::{Problem, quoted};
+use crate::problem::{Problem, quoted};
 
 /// A file's name and text, shared by its nodes.
 pub(super) struct Source {
@@ -120,7 +120,7 @@ impl Node {
     }
 
     /// A scalar as it stands in the file, before any variable was filled in.
-    pub(crate) fn written(&self) -> &str {
+    pub fn written(&self) -> &str {
         match &self.content {
             Content::Filled { written, .. } => written,
             _ => self.name(),
@@ -211,7 +211,7 @@ impl Node {
     }
 
     /// A copy in which `fill` may replace the text of each scalar value. It is given the keys that lead there.
-    pub(crate) fn filled<'a>(
+    pub fn filled<'a>(
         &'a self,
         keys: &mut Vec<&'a str>,
         fill: &mut impl FnMut(&[&str], &Node) -> Option<String>,
@@ -295,7 +295,7 @@ fn is_decimal(text: &str) -> bool {
 
 pub(super) fn number(text: &str) -> Option<Number> {
     if text.contains(['.', 'e', 'E']) {
-        return remitrun_base::number::parse(text).filter(|number| number.as_f64().is_some());
+        return crate::number::parse(text).filter(|number| number.as_f64().is_some());
     }
     text.parse::<u64>().map(Number::from).or_else(|_| text.parse::<i64>().map(Number::from)).ok()
 }

@@ -2,15 +2,15 @@
 
 use std::fmt;
 
-use remitrun_base::number::{SERDE_KEY, as_double};
+use crate::number::{SERDE_KEY, as_double};
 use serde::de::value::{MapAccessDeserializer, MapDeserializer};
 use serde::de::{
     self, DeserializeOwned, Deserializer, Expected, IntoDeserializer, Unexpected, Visitor,
 };
 
 use super::node::number;
-use super::problem::advice;
-use super::{Kind, Node, Problem, quoted};
+use super::{Kind, Node};
+use crate::problem::{Problem, advice, quoted};
 
 impl Node {
     /// Reads a serde type. A string takes any scalar as it was written, so an id needs no quotes.

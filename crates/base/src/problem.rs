@@ -5,10 +5,10 @@ use std::fmt;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use remitrun_base::spelling::suggestion;
 use serde::Serialize;
 
-use super::text::{drives_terminal, spell_out};
+use crate::spelling::suggestion;
+use crate::text::{drives_terminal, spell_out};
 
 /// How many problems [`LoadError::render`] spells out.
 const MAX_RENDERED: usize = 50;
@@ -76,14 +76,14 @@ impl Problem {
 
     /// Leaves the line's text out, because it may hold a secret.
     #[must_use]
-    pub(crate) fn without_excerpt(mut self) -> Self {
+    pub fn without_excerpt(mut self) -> Self {
         self.excerpt = None;
         self
     }
 
     /// Points at a line and column of the file's `text`, both counted from 1.
     #[must_use]
-    pub(crate) fn at_line(self, text: &str, line: usize, column: usize) -> Self {
+    pub fn at_line(self, text: &str, line: usize, column: usize) -> Self {
         let text = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
         let start = column.saturating_sub(1);
         let word = text.chars().skip(start).take_while(|c| !c.is_whitespace() && *c != ',').count();
@@ -91,7 +91,7 @@ impl Problem {
     }
 
     /// Points at `columns` of a line, which count characters from 0.
-    pub(super) fn at(mut self, line: usize, text: &str, columns: Range<usize>) -> Self {
+    pub(crate) fn at(mut self, line: usize, text: &str, columns: Range<usize>) -> Self {
         self.line = Some(line);
         self.column = Some(columns.start + 1);
         if columns.start > LAST_SHOWN_COLUMN {
@@ -220,7 +220,7 @@ pub fn advice<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Optio
 }
 
 /// A user's text in backticks, cut to fit a message.
-pub(crate) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     match text.char_indices().nth(80) {
         Some((end, _)) => format!("`{}…`", text.split_at(end).0),
         None => format!("`{text}`"),

@@ -1,29 +1,43 @@
-//! Builds nodes from the events of a YAML 1.2 parser, within bounds.
+//! Reads YAML 1.2 and JSON into nodes that know their place, for project files and front matter.
+
+mod de;
+mod node;
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 use std::sync::Arc;
 
-use remitrun_rules::{MAX_VALUES, check_value_count};
 use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, Span, StrInput, Tag};
 
-use super::node::{Content, Place, Source};
-use super::{Node, Problem, quoted, read_text};
+use crate::problem::{Problem, quoted};
+use crate::values::{MAX_VALUES, has_too_many};
+use node::{Content, Place, Source};
+pub use node::{Kind, Node};
 
-const MAX_DEPTH: usize = 64;
-/// What aliases may add to a file, in bytes. A value counts as its text and [`NODE_WEIGHT`].
-const MAX_ALIASED: usize = 16 << 20;
+/// What a value counts for beside its text, when aliases are weighed.
 const NODE_WEIGHT: usize = 32;
 
-/// Reads a YAML or JSON file that holds one document. Errors call it `name`.
-pub fn read_yaml(path: &Path, name: &str) -> Result<Node, Problem> {
-    parse_yaml(name, &read_text(path, name)?)
+/// What one kind of file may hold.
+#[derive(Clone, Copy, Debug)]
+pub struct Allowed {
+    /// How many levels deep values may be nested.
+    pub depth: usize,
+    /// How many bytes aliases may add.
+    pub aliased_bytes: usize,
+    /// Whether tags such as `!include` are passed over, as in a file that other programs read too.
+    pub foreign_tags: bool,
 }
 
-/// Parses one YAML or JSON document. Errors call it `name`.
+/// Parses one of Remit's own files, which holds one YAML or JSON document. Errors call it `name`.
 pub fn parse_yaml(name: &str, text: &str) -> Result<Node, Problem> {
+    parse_within(name, text, Allowed { depth: 64, aliased_bytes: 16 << 20, foreign_tags: false })
+}
+
+/// Like [`parse_yaml`], for a kind of file with other bounds.
+pub fn parse_within(name: &str, text: &str, allowed: Allowed) -> Result<Node, Problem> {
     // The parser holds all that stands in brackets before it gives the first event.
-    check_value_count(text.as_bytes()).map_err(|why| Problem::new(name, why))?;
+    if has_too_many(text.as_bytes()) {
+        return Err(Problem::new(name, format!("it has more than {MAX_VALUES} values")));
+    }
     let source = Source::new(name, text);
     // The parser takes a zero for the end of the file, and would drop the rest.
     if let Some((before, _)) = text.split_once('\0') {
@@ -33,8 +47,8 @@ pub fn parse_yaml(name: &str, text: &str) -> Result<Node, Problem> {
             "the file holds a zero byte, so it is not text",
         ));
     }
-    Builder::new(&source, text).document().or_else(|problem| match json_as_yaml(text) {
-        Some(text) => Builder::new(&source, &text).document(),
+    Builder::new(&source, text, allowed).document().or_else(|problem| match json_as_yaml(text) {
+        Some(text) => Builder::new(&source, &text, allowed).document(),
         None => Err(problem),
     })
 }
@@ -42,7 +56,7 @@ pub fn parse_yaml(name: &str, text: &str) -> Result<Node, Problem> {
 /// Respells the parts of valid JSON that the parser refuses, tabs and surrogate pairs, keeping every line.
 fn json_as_yaml(text: &str) -> Option<String> {
     serde_json::from_str::<serde::de::IgnoredAny>(text).ok()?;
-    let tidied = remitrun_base::json::tidied(text.as_bytes());
+    let tidied = crate::json::tidied(text.as_bytes());
     let mut yaml = String::new();
     let mut rest = str::from_utf8(&tidied).ok()?;
     while let Some(at) = rest.find('\\') {
@@ -66,6 +80,7 @@ fn json_as_yaml(text: &str) -> Option<String> {
 
 struct Builder<'a> {
     source: &'a Arc<Source>,
+    allowed: Allowed,
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Built>,
     aliased: usize,
@@ -81,9 +96,10 @@ struct Built {
 }
 
 impl<'a> Builder<'a> {
-    fn new(source: &'a Arc<Source>, text: &'a str) -> Self {
+    fn new(source: &'a Arc<Source>, text: &'a str, allowed: Allowed) -> Self {
         Self {
             source,
+            allowed,
             parser: Parser::new_from_str(text),
             anchors: HashMap::new(),
             aliased: 0,
@@ -130,7 +146,7 @@ impl<'a> Builder<'a> {
     fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Built, Problem> {
         let end = if span.end.line() == span.start.line() { span.end.col() } else { usize::MAX };
         let place = Place { line: span.start.line(), start: span.start.col(), end };
-        if depth > MAX_DEPTH {
+        if depth > self.allowed.depth {
             return Err(self.too_deep(place));
         }
         self.values += 1;
@@ -169,7 +185,7 @@ impl<'a> Builder<'a> {
         if let Some((key, _)) = node.entries().first().filter(|_| place.start == place.end) {
             node.place = key.place;
         }
-        if let Some(tag) = tag.filter(|tag| !is_core(tag)) {
+        if let Some(tag) = tag.filter(|tag| !is_core(tag) && !self.allowed.foreign_tags) {
             let problem =
                 node.problem(format!("the tag {} means nothing here", quoted(&tag.suffix)));
             return Err(problem.help("put quotes round text that starts with `!`"));
@@ -203,19 +219,22 @@ impl<'a> Builder<'a> {
                 .problem(place, "this alias stands inside the value that it names"));
         };
         self.aliased += built.weight;
-        if self.aliased > MAX_ALIASED {
-            return Err(self
-                .source
-                .problem(place, format!("aliases expand to more than {} MiB", MAX_ALIASED >> 20)));
+        if self.aliased > self.allowed.aliased_bytes {
+            let limit = match self.allowed.aliased_bytes >> 10 {
+                kib @ ..1024 => format!("{kib} KiB"),
+                kib => format!("{} MiB", kib >> 10),
+            };
+            return Err(self.source.problem(place, format!("aliases expand to more than {limit}")));
         }
-        if depth + built.height > MAX_DEPTH {
+        if depth + built.height > self.allowed.depth {
             return Err(self.too_deep(place));
         }
         Ok(built.clone())
     }
 
     fn too_deep(&self, place: Place) -> Problem {
-        self.source.problem(place, format!("values are nested more than {MAX_DEPTH} deep"))
+        self.source
+            .problem(place, format!("values are nested more than {} deep", self.allowed.depth))
     }
 
     fn syntax_error(&self, error: &ScanError) -> Problem {
