@@ -45,6 +45,7 @@ properties:
       required: [path]
       properties:
         path: { description: "The folder, relative to this file.", $ref: text }
+        encoding: { description: "That of text files which are neither UTF-8 nor UTF-16, such as `windows-1252`. By default it is guessed.", $ref: text }
   mcp_servers:
     description: The MCP servers by name.
     type: [object, "null"]

@@ -7,7 +7,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use remitrun_base::spelling::nearest;
 use remitrun_referee::{Catalog, Document, Lapse};
 use remitrun_runtime::Project;
-use remitrun_tools::documents::Collection;
+use remitrun_tools::documents::{Collection, Doubt};
 use serde::Serialize;
 
 /// A collection, with what it takes to tell which documents are current.
@@ -96,6 +96,21 @@ impl<'a> Shelf<'a> {
         }
         findings.sort_by_key(|finding| finding.file);
         findings
+    }
+
+    /// Doubts about how files were read. The files are served, and may well be right.
+    pub fn notes(&self) -> impl Iterator<Item = Finding<'a>> {
+        self.collection.notes().iter().map(|note| Finding {
+            collection: self.name,
+            file: &note.problem.file,
+            line: note.problem.line,
+            source: None,
+            code: match note.doubt {
+                Doubt::GuessedEncoding => "guessed_encoding",
+                Doubt::MisplacedMetadata => "misplaced_metadata",
+            },
+            message: note.problem.message.clone(),
+        })
     }
 
     fn faults(&self, document: &Document) -> Vec<(&'static str, String)> {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
+use remitrun_base::text::Encoding;
 use remitrun_models::{PriceTable, Provider};
 use remitrun_referee::{Catalog, Document};
 use remitrun_rules::Ruleset;
@@ -187,6 +188,12 @@ pub(super) fn load(
     reader.finish(parts)
 }
 
+fn encoding(reader: &mut Reader, node: &Node) -> Option<&'static Encoding> {
+    let named = Encoding::for_label_no_replacement(reader.text(node)?.as_bytes());
+    let wanted = "the name of an encoding, such as `windows-1252` or `shift_jis`";
+    reader.keep(named.ok_or_else(|| node.expected(wanted)))
+}
+
 fn collection(
     reader: &mut Reader,
     key: &Node,
@@ -194,7 +201,7 @@ fn collection(
     root: &Path,
     progress: &dyn Fn(&str, Progress),
 ) -> Option<(Arc<Collection>, Arc<Catalog>)> {
-    reader.keys(node, &["path"]).then_some(())?;
+    reader.keys(node, &["path", "encoding"]).then_some(())?;
     let (name, path) = (name(reader, key)?, reader.required(node, "path")?);
     let folder = reader.text(path)?;
     if !root.join(&folder).is_dir() {
@@ -203,15 +210,17 @@ fn collection(
         return None;
     }
     let index = root.join(format!(".remit/documents/{name}.db"));
-    let opened = Collection::open(&root.join(&folder), Some(&index), &|step| progress(&name, step));
+    let legacy = node.get("encoding").and_then(|label| encoding(reader, label));
+    let opened =
+        Collection::open(&root.join(&folder), Some(&index), legacy, &|step| progress(&name, step));
     let collection = reader.keep(opened.map_err(|error| path.problem(error.to_string())))?;
-    for left_out in collection.problems() {
-        let mut warning = Problem::new(
-            format!("{}/{}", folder.trim_end_matches('/'), left_out.file),
-            &left_out.message,
-        );
-        warning.line = left_out.line;
-        reader.warn(warning.help("the document is left out"));
+    let left_out = collection.problems().iter().map(|it| (it, "the document is left out"));
+    let doubted = collection.notes().iter().map(|it| (&it.problem, "the document is served"));
+    for (found, fate) in left_out.chain(doubted) {
+        let file = format!("{}/{}", folder.trim_end_matches('/'), found.file);
+        let mut warning = Problem::new(file, &found.message);
+        warning.line = found.line;
+        reader.warn(warning.help(fate));
     }
     let documents = collection
         .documents()

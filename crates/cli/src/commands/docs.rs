@@ -90,11 +90,14 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
 
 fn check(shelves: &[Shelf<'_>], global: &Global) -> Result {
     let findings: Vec<_> = shelves.iter().flat_map(Shelf::findings).collect();
+    let notes: Vec<_> = shelves.iter().flat_map(Shelf::notes).collect();
     let documents: usize = shelves.iter().map(|shelf| shelf.catalog.documents().len()).sum();
     if global.json {
-        output::json_line(&serde_json::json!({ "documents": documents, "findings": findings }))?;
+        output::json_line(
+            &serde_json::json!({ "documents": documents, "findings": findings, "notes": notes }),
+        )?;
     } else {
-        for Finding { collection, file, line, code, message, .. } in &findings {
+        for Finding { collection, file, line, code, message, .. } in findings.iter().chain(&notes) {
             let place = format!(
                 "{collection}: {file}{}:",
                 line.map(|line| format!(":{line}")).unwrap_or_default()
@@ -111,7 +114,9 @@ fn check(shelves: &[Shelf<'_>], global: &Global) -> Result {
         } else {
             bad(count(findings.len(), "finding"))
         };
-        out!("{}, {verdict}", count(documents, "document"))?;
+        let noted = (!notes.is_empty()).then(|| format!(", {}", count(notes.len(), "note")));
+        let noted = noted.unwrap_or_default();
+        out!("{}, {verdict}{noted}", count(documents, "document"))?;
     }
     Ok(Status::ok_if(findings.is_empty()))
 }

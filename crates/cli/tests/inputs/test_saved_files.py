@@ -129,6 +129,26 @@ def test_windows_1252_is_read_in_a_document_and_named_elsewhere(project, clean, 
     assert ran.status != 0 and "not valid UTF-8" in ran.err
 
 
+def test_a_guessed_encoding_is_named_and_the_collections_own_overrides_it(project):
+    def read_with(**settings):
+        project.write("remit.yaml", {"remit": 1, "collections": {"help": {"path": "help", **settings}}})
+        report = project.remit("docs", "check", "--json")
+        assert report.status == 0, report.said
+        return report.json()["notes"], sorted(text for _, _, text in found(project, "fee", "--json")[0])
+
+    project.write("help/old.md", "---\nowner: us\n---\nThe fee is £18.\n".encode("cp1252"))
+    project.write("help/new.md", "---\nowner: us\n---\nA fee of €4.\n")
+    [note], _ = read_with()
+    assert (note["file"], note["line"], note["code"]) == ("old.md", 4, "guessed_encoding")
+    assert "read as windows-125" in note["message"]
+    assert note["message"] in project.remit("docs", "check").out
+    assert "help/old.md" in project.remit("check").said
+    assert read_with(encoding="windows-1252") == ([], ["A fee of €4.", "The fee is £18."])
+    assert read_with(encoding="latin2") == ([], ["A fee of €4.", "The fee is Ł18."])
+    project.write("remit.yaml", {"remit": 1, "collections": {"help": {"path": "help", "encoding": "ansi"}}})
+    assert "the name of an encoding" in project.remit("check").err
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_rules(example, form):
     project = example("refunds")

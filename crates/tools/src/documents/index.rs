@@ -11,13 +11,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::passages::Excerpt;
-use super::{Metadata, Problem};
+use super::{Metadata, Note, Problem};
 
 /// Raise this whenever the same files would give other passages or terms. Indexes are then built anew.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 const SCHEMA: &str = "
-    create table files (file text primary key, stamp blob, digest blob not null, metadata text, problem text, passages blob not null) without rowid;
+    create table files (file text primary key, stamp blob, digest blob not null, metadata text, problem text, passages blob not null, notes text) without rowid;
     create table passages (number integer primary key, heading text, page integer, start integer not null, text text not null);
     create table terms (term text not null unique, postings blob not null);";
 
@@ -30,6 +30,7 @@ pub(super) struct Entry {
     pub(super) digest: Vec<u8>,
     pub(super) metadata: Option<Metadata>,
     pub(super) problem: Option<Problem>,
+    pub(super) notes: Vec<Note>,
     /// Each passage's number, with its length in terms.
     pub(super) passages: Vec<Posting>,
 }
@@ -39,6 +40,7 @@ impl Entry {
     pub(super) fn leave_out(&mut self, problem: Problem) {
         self.problem.get_or_insert(problem);
         self.passages.clear();
+        self.notes.clear();
         let replacing = self.metadata.take().filter(|metadata| !metadata.supersedes.is_empty());
         self.metadata = replacing.map(|metadata| Metadata { archived: true, ..metadata });
     }
@@ -109,7 +111,7 @@ impl Index {
     /// Sorted by file.
     pub(super) fn entries(&self) -> Result<Vec<Entry>> {
         let mut select = self.0.prepare(
-            "select file, stamp, digest, metadata, problem, passages from files order by file",
+            "select file, stamp, digest, metadata, problem, passages, notes from files order by file",
         )?;
         let entries = select.query_map([], |row| {
             Ok(Entry {
@@ -118,6 +120,7 @@ impl Index {
                 digest: row.get(2)?,
                 metadata: from_json(row, 3)?,
                 problem: from_json(row, 4)?,
+                notes: from_json(row, 6)?.unwrap_or_default(),
                 passages: Posting::decode(row.get_ref(5)?.as_blob()?).collect(),
             })
         })?;
@@ -133,9 +136,10 @@ impl Index {
             entry.digest,
             to_json(entry.metadata.as_ref())?,
             to_json(entry.problem.as_ref())?,
-            passages
+            passages,
+            to_json(Some(&entry.notes))?
         ];
-        self.execute("insert or replace into files values (?, ?, ?, ?, ?, ?)", values)
+        self.execute("insert or replace into files values (?, ?, ?, ?, ?, ?, ?)", values)
     }
 
     pub(super) fn restamp(&self, file: &str, stamp: Option<&[u8]>) -> Result<()> {

@@ -8,13 +8,13 @@ use remitrun_base::yaml::{self, Allowed, Kind, Node};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Problem;
 use super::folder::split_extension;
+use super::{Doubt, Note, Problem};
 
 const MAX_BYTES: usize = 256 << 10;
 const ALLOWED: Allowed = Allowed { depth: 16, aliased_bytes: MAX_BYTES, foreign_tags: true };
 
-const KEYS: &[&str] = &[
+pub(super) const KEYS: &[&str] = &[
     "id",
     "title",
     "about",
@@ -27,9 +27,13 @@ const KEYS: &[&str] = &[
     "supersedes",
 ];
 
+/// Keys by which other programs mark a page as not current.
+pub(super) const RETIRING_WORDS: &[&str] =
+    &["archived", "deprecated", "obsolete", "retired", "draft"];
+
 /// Other ways to say that a document may not be current. To ignore one would keep it in use.
 const OTHER_WORDS: &[(&[&str], &str)] = &[
-    (&["archived", "deprecated", "obsolete", "retired", "draft"], "write `status: archived`"),
+    (RETIRING_WORDS, "write `status: archived`"),
     (
         &["expires", "expiry", "expirydate", "expiresat", "validto", "validtill", "validthrough"],
         "write `valid_until`",
@@ -84,6 +88,7 @@ pub(super) struct Description {
     pub(super) metadata: Metadata,
     /// The first fault found.
     pub(super) problem: Option<Problem>,
+    pub(super) notes: Vec<Note>,
     given: HashMap<String, (String, Value)>,
 }
 
@@ -91,11 +96,23 @@ impl Description {
     pub(super) fn new(file: &str, digest: String) -> Self {
         let id = split_extension(file).0.to_owned();
         let metadata = Metadata { id, file: file.to_owned(), digest, ..Metadata::default() };
-        Self { metadata, problem: None, given: HashMap::new() }
+        Self { metadata, problem: None, notes: Vec::new(), given: HashMap::new() }
     }
 
     pub(super) fn fail(&mut self, problem: Problem) {
         self.problem.get_or_insert(problem);
+    }
+
+    /// Keeps the first note of each kind on each file.
+    pub(super) fn note(&mut self, doubt: Doubt, problem: Problem) {
+        if !self.notes.iter().any(|it| it.doubt == doubt && it.problem.file == problem.file) {
+            self.notes.push(Note { doubt, problem });
+        }
+    }
+
+    /// Whether no metadata that was read gives this key.
+    pub(super) fn lacks(&self, key: &str) -> bool {
+        !self.given.contains_key(key)
     }
 
     /// Takes in YAML whose line numbers are those of `file`.

@@ -7,6 +7,7 @@ mod folder;
 mod formats;
 mod index;
 mod metadata;
+mod misplaced;
 mod passages;
 mod rank;
 mod terms;
@@ -17,6 +18,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use remitrun_base::text::Encoding;
 use serde::{Deserialize, Serialize};
 
 pub use self::formats::isolate_pdf_reading;
@@ -50,7 +52,7 @@ pub struct Passage {
     pub score: Option<f64>,
 }
 
-/// A file that was left out, and why.
+/// What is wrong with a file, and where.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Problem {
@@ -79,6 +81,25 @@ impl fmt::Display for Problem {
             None => write!(f, "{}: {}", self.file, self.message),
         }
     }
+}
+
+/// A doubt about a file that is served all the same.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Note {
+    /// What kind of doubt it is.
+    pub doubt: Doubt,
+    /// The place, and what to do about it.
+    pub problem: Problem,
+}
+
+/// Why a file may not have been read as its author meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Doubt {
+    /// It is in a legacy encoding, and nothing says which.
+    GuessedEncoding,
+    /// It has metadata in a place where none is read.
+    MisplacedMetadata,
 }
 
 /// How far indexing has come.
@@ -126,28 +147,36 @@ pub struct Collection {
     documents: Vec<Metadata>,
     by_id: HashMap<String, usize>,
     problems: Vec<Problem>,
+    notes: Vec<Note>,
     ranker: Ranker,
 }
 
 impl Collection {
     /// Reads the files that have changed since `index` was written, and brings it up to date.
     ///
-    /// With no `index`, or one that cannot be written, the changes are held in memory.
+    /// With no `index`, or one that cannot be written, the changes are held in memory. Text that is
+    /// neither UTF-8 nor UTF-16 is read in the `legacy` encoding, or else in one that is guessed.
     pub fn open(
         folder: &Path,
         index: Option<&Path>,
+        legacy: Option<&'static Encoding>,
         progress: &dyn Fn(Progress),
     ) -> Result<Self, OpenError> {
-        let listing = folder::list(folder)
+        let mut listing = folder::list(folder)
             .map_err(|cause| OpenError::Folder { path: folder.to_owned(), cause })?;
-        let (index, mut entries) =
-            update::refresh(folder, &listing.files, index, progress).map_err(SearchError::new)?;
+        // Under another encoding the same bytes are other text, so the file counts as changed.
+        for stamp in listing.files.iter_mut().filter_map(|found| found.stamp.as_mut()) {
+            stamp.extend(legacy.map_or("", Encoding::name).bytes());
+        }
+        let (index, mut entries) = update::refresh(folder, &listing.files, index, legacy, progress)
+            .map_err(SearchError::new)?;
         leave_out_shared_ids(&mut entries);
 
-        let mut problems = listing.problems;
+        let (mut problems, mut notes) = (listing.problems, Vec::new());
         let (mut documents, mut ranker) = (Vec::with_capacity(entries.len()), Ranker::default());
         for entry in entries {
             problems.extend(entry.problem);
+            notes.extend(entry.notes);
             if let Some(metadata) = entry.metadata {
                 documents.push(metadata);
                 ranker.add_document(&entry.passages);
@@ -156,7 +185,7 @@ impl Collection {
         problems.sort_by(|a, b| a.file.cmp(&b.file));
         let by_id =
             documents.iter().enumerate().map(|(at, document)| (document.id.clone(), at)).collect();
-        Ok(Self { index: Mutex::new(index), documents, by_id, problems, ranker })
+        Ok(Self { index: Mutex::new(index), documents, by_id, problems, notes, ranker })
     }
 
     /// The documents, in the order of their files.
@@ -170,6 +199,11 @@ impl Collection {
     /// The files that were left out.
     pub fn problems(&self) -> &[Problem] {
         &self.problems
+    }
+
+    /// The doubts about files that were not left out.
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
     }
 
     /// The `limit` passages that match `query` best, among the documents whose id `keep` accepts.

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use remitrun_base::digest;
+use remitrun_base::text::Encoding;
 use rusqlite::Result;
 use serde_json::Value;
 
@@ -22,9 +23,10 @@ pub(super) fn refresh(
     folder: &Path,
     files: &[Found],
     path: Option<&Path>,
+    legacy: Option<&'static Encoding>,
     progress: &dyn Fn(Progress),
 ) -> Result<Opened> {
-    let job = Job { folder, files, progress };
+    let job = Job { folder, files, legacy, progress };
     let kept = match path.and_then(Index::open) {
         Some(kept) if job.is_done(&kept.1) => return Ok(kept),
         kept => kept,
@@ -40,6 +42,7 @@ pub(super) fn refresh(
 struct Job<'a> {
     folder: &'a Path,
     files: &'a [Found],
+    legacy: Option<&'static Encoding>,
     progress: &'a dyn Fn(Progress),
 }
 
@@ -103,7 +106,7 @@ impl Job<'_> {
         }
         for (at, (found, old)) in changed.iter().enumerate() {
             (self.progress)(Progress { done: at, total: changed.len() });
-            let content = Content::read(self.folder, found);
+            let content = Content::read(self.folder, found, self.legacy);
             match old {
                 Some(old) if !old.digest.is_empty() && old.digest == content.digest => {
                     writer.index.restamp(&found.file, found.stamp.as_deref())?;
@@ -127,12 +130,13 @@ impl Job<'_> {
 struct Content {
     document: Result<Vec<u8>, Problem>,
     sidecars: Vec<Result<Vec<u8>, Problem>>,
-    /// Their hex digests in a row. Empty if one could not be read.
+    legacy: Option<&'static Encoding>,
+    /// Their hex digests in a row, then the name of `legacy`. Empty if one could not be read.
     digest: Vec<u8>,
 }
 
 impl Content {
-    fn read(folder: &Path, found: &Found) -> Self {
+    fn read(folder: &Path, found: &Found, legacy: Option<&'static Encoding>) -> Self {
         let document = folder::read(folder, &found.file);
         let sidecars: Vec<_> =
             found.sidecars.iter().map(|sidecar| folder::read(folder, sidecar)).collect();
@@ -141,28 +145,31 @@ impl Content {
             .chain(&sidecars)
             .map(|bytes| bytes.as_ref().ok().map(digest::hex))
             .collect();
-        Self { document, sidecars, digest: digests.unwrap_or_default().concat().into() }
+        let digest = digests.map(|all| all.concat() + legacy.map_or("", Encoding::name));
+        Self { document, sidecars, legacy, digest: digest.unwrap_or_default().into() }
     }
 
     fn parse(self, found: &Found) -> (Entry, Vec<Excerpt>) {
         let own = self.digest.get(..64).map(String::from_utf8_lossy).unwrap_or_default();
         let mut description = Description::new(&found.file, format!("sha256:{own}"));
         for (file, bytes) in found.sidecars.iter().zip(self.sidecars) {
-            match bytes.and_then(|bytes| formats::decode(file, &bytes, None)) {
+            match bytes
+                .and_then(|bytes| formats::decode(file, &bytes, self.legacy, &mut description))
+            {
                 Ok(yaml) => description.add(file, &yaml),
                 Err(problem) => description.fail(problem),
             }
         }
-        let outline = self
-            .document
-            .and_then(|bytes| found.format.read(&found.file, &bytes, &mut description));
+        let outline = self.document.and_then(|bytes| {
+            found.format.read(&found.file, &bytes, self.legacy, &mut description)
+        });
         let outline = outline.map_err(|problem| description.fail(problem)).unwrap_or_default();
 
-        let Description { mut metadata, problem, .. } = description;
+        let Description { mut metadata, problem, notes, .. } = description;
         metadata.title = metadata.title.as_deref().or(outline.title()).map(passages::label);
         let mut excerpts = passages::cut(&outline, metadata.title.as_deref());
         let mut entry =
-            Entry { file: found.file.clone(), metadata: Some(metadata), ..Entry::default() };
+            Entry { file: found.file.clone(), metadata: Some(metadata), notes, ..Entry::default() };
         // A file that the system would not give us may be there next time, looking the same.
         if !self.digest.is_empty() {
             (entry.stamp, entry.digest) = (found.stamp.clone(), self.digest);

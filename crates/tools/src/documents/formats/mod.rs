@@ -10,12 +10,13 @@ mod text;
 
 use std::ops::Range;
 
+use remitrun_base::text::Encoding;
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::encoding::decode;
 pub use self::pdf::isolate_pdf_reading;
-use super::Problem;
 use super::metadata::{Description, front_matter};
+use super::{Problem, misplaced};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Format {
@@ -39,26 +40,38 @@ impl Format {
     }
 
     /// Reads a file, and adds its front matter to `description`.
+    ///
+    /// `legacy` is the collection's encoding for text that is neither UTF-8 nor UTF-16.
     pub(super) fn read(
         self,
         file: &str,
         bytes: &[u8],
+        legacy: Option<&'static Encoding>,
         description: &mut Description,
     ) -> Result<Outline, Problem> {
-        let mut text_and_body = |declared| {
-            let text = decode(file, bytes, declared)?;
+        let mut text_and_body = |stated| {
+            let text = decode(file, bytes, stated, description)?;
             let (yaml, body) = front_matter(file, &text)?;
             description.add(file, yaml);
+            let first_line = 1 + text[..body].matches('\n').count();
+            misplaced::report(&text[body..], Some(first_line), description);
             Ok((text, body))
         };
-        match self {
-            Self::Markdown => text_and_body(None).map(|(text, body)| text::markdown(text, body)),
-            Self::Plain => text_and_body(None).map(|(text, body)| text::plain(text, body)),
-            Self::Html => text_and_body(html::declared_encoding(bytes))
-                .map(|(text, body)| html::read(&text[body..])),
-            Self::Pdf => pdf::read(bytes).map_err(|cause| Problem::new(file, cause)),
-            Self::Docx => docx::read(bytes).map_err(|error| Problem::new(file, error)),
-        }
+        let outline = match self {
+            Self::Markdown => {
+                return text_and_body(legacy).map(|(it, body)| text::markdown(it, body));
+            }
+            Self::Plain => return text_and_body(legacy).map(|(it, body)| text::plain(it, body)),
+            Self::Html => {
+                let (text, body) = text_and_body(html::declared_encoding(bytes).or(legacy))?;
+                html::read(&text[body..])
+            }
+            Self::Pdf => pdf::read(bytes).map_err(|cause| Problem::new(file, cause))?,
+            Self::Docx => docx::read(bytes).map_err(|error| Problem::new(file, error))?,
+        };
+        // Front matter that was typed into the page shows only in the extracted text.
+        misplaced::report(&outline.text, None, description);
+        Ok(outline)
     }
 }
 

@@ -17,7 +17,7 @@ fn write_settled(shelf: &Shelf, file: &str, text: &str) {
 
 fn open_counting(shelf: &Shelf) -> (Collection, usize) {
     let read = Cell::new(0);
-    let opened = Collection::open(&shelf.folder(), Some(&shelf.index()), &|progress| {
+    let opened = Collection::open(&shelf.folder(), Some(&shelf.index()), None, &|progress| {
         read.set(progress.done)
     });
     (opened.unwrap(), read.get())

@@ -103,6 +103,48 @@ fn metadata_that_would_be_overlooked_is_a_problem() {
 }
 
 #[test]
+fn misplaced_metadata_that_would_retire_a_document_leaves_it_out() {
+    for (file, text, line) in [
+        ("a.md", "<!-- Copyright -->\n---\nstatus: archived\n---\n", 3),
+        ("a.md", "<!--\nA licence,\nin two lines.\n-->\n\n---\nstatus: 'archived'\n---\n", 7),
+        ("a.md", "# Fees\n\n---\nlayout: page\nstatus: archived # old\n---\n", 5),
+        ("a.md", "----\nstatus: archived\n----\n", 2),
+        ("a.md", "—\nStatus: Archived\n—\n", 2),
+        ("a.md", "---yaml\nvalid_until: 2020-01-01\n---\n", 2),
+        ("a.md", "```yaml\nstatus: archived\n```\n", 2),
+        ("a.md", "status: archived\n\n", 1),
+        ("a.md", "{\n  \"status\": \"archived\"\n}\n", 2),
+        ("a.md", "# Fees\n+++\ndraft = true\n+++\n", 3),
+        ("a.md", "---\nowner: us\n---\n---\nstatus: archived\n---\n", 5),
+        ("a.md", "One.\nTwo.\nThree.\n\n---\nstatus: archived\n---\n", 6),
+        ("a.md", "One.\nTwo.\n<!-- status: archived -->\n", 3),
+        ("a.txt", "Fees\n\nstatus: archived\n", 3),
+        ("a.html", "<!doctype html>\n---\nstatus: archived\n---\n", 3),
+    ] {
+        let opened = collection(&[(file, format!("{text}words"))]);
+        let found = problems(&opened).join("\n");
+        assert!(found.starts_with(&format!("{file}:{line}: ")), "{text}: {found}");
+        assert!(found.contains("is not read here") && sources(&opened, "words").is_empty());
+    }
+    let typed = collection(&[("a.html", "<h1>Fees</h1><p>Status: archived</p>words")]);
+    assert!(problems(&typed)[0].starts_with("a.html: `Status` is not read here"));
+}
+
+#[test]
+fn other_misplaced_metadata_gets_a_note_and_prose_about_metadata_gets_none() {
+    let opened = collection(&[
+        ("a.md", "# Fees\n---\nsupersedes: old\nowner: us\n---\nwords"),
+        ("b.md", "# How to\n\n```yaml\n---\nstatus: archived\n---\n```\nwords"),
+        ("c.md", "A closed ticket\nshows this line:\n\nstatus: archived\n\nwords"),
+        ("d.txt", "Policy\nStatus: Approved\nOwner: Legal\n\nwords"),
+        ("e.md", "---\nstatus: current\n---\nstatus: archived\nwords"),
+    ]);
+    assert_eq!((problems(&opened).len(), sources(&opened, "words").len()), (0, 5));
+    let [note] = opened.notes() else { panic!("{:?}", opened.notes()) };
+    assert!(note.problem.to_string().starts_with("a.md:3: `supersedes` is not read here"));
+}
+
+#[test]
 fn an_id_that_two_files_share_stands_for_neither() {
     let opened =
         collection(&[("a.md", "words"), ("a.txt", "words"), ("b.md", "---\nid: a\n---\nwords")]);

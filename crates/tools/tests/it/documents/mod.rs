@@ -38,7 +38,7 @@ impl Shelf {
     }
 
     fn open(&self, index: Option<&Path>) -> Collection {
-        Collection::open(&self.folder(), index, &|_| {}).unwrap()
+        Collection::open(&self.folder(), index, None, &|_| {}).unwrap()
     }
 }
 
