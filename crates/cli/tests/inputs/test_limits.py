@@ -5,6 +5,7 @@ import contextlib
 import gzip
 import io
 import json
+import os
 import subprocess
 import sys
 import zipfile
@@ -21,6 +22,7 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}, *a{n
 TOO_DEEP = "nests more than 127 deep"
 TOO_WIDE = "more than 1000000 values"
 READ = {"effect": "read"}
+COUNTING = "with recursive c(i) as (values (1) union all select i + 1 from c)"
 
 
 def cases(names, **named):
@@ -247,10 +249,35 @@ def test_a_tools_reply(project, body, cause):
     bytes=("with recursive c as (values (1) union all select 1 from c) select printf('%900000s', '') from c", "32 MiB"),
     value=("select zeroblob(900000000)", "too big"),
     text=("select " + "1 + " * 30_000 + "1", "longer than 100000 bytes"),
+    columns=("select " + ", ".join(["hex(zeroblob(500000))"] * 1000), "too big"),
+    hidden_columns=(
+        "with w as materialized (select " + ", ".join(["hex(zeroblob(500000))"] * 1000) + ") select count(*) from w",
+        "too big",
+    ),
+    temporary_tables=(
+        f"{COUNTING} select " + ", ".join(f"count(distinct printf('%9000d', i + {n}))" for n in range(400)) + " from c",
+        "MiB of memory",
+    ),
+    doubling=(
+        "with c0 as (select 1), "
+        + ", ".join(f"c{n + 1} as (select 1 from c{n} a, c{n} b)" for n in range(30))
+        + " select * from c30",
+        "too many CTEs",
+    ),
 )
 def test_a_models_query(project, sql, cause):
     project.write("d.sql", "create table t (a);")
     assert cause in call_tool(project, {"query": {"database": "d"}}, {"databases": {"d": {"seed": "d.sql"}}}, sql=sql)
+
+
+@cases(
+    "sql, cause",
+    columns=("select " + ", ".join(["repeat('x', 20000)"] * 1000), "too big"),
+    error=("select repeat(repeat('x', 1000), 300000)::int", "MiB of memory"),
+)
+def test_a_models_query_on_postgres(project, sql, cause):
+    url = os.environ.get("REMIT_TEST_POSTGRES") or pytest.skip("REMIT_TEST_POSTGRES is not set")
+    assert cause in call_tool(project, {"query": {"database": "d"}}, {"databases": {"d": {"url": url}}}, sql=sql)
 
 
 def docx_bomb():

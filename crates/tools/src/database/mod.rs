@@ -1,5 +1,6 @@
 //! The `sql` and `query` back ends, on SQLite and PostgreSQL.
 
+mod memory;
 mod postgres;
 mod postgres_url;
 mod postgres_values;
@@ -164,7 +165,7 @@ impl Database {
     /// Runs one statement that the model wrote, read-only.
     pub async fn query(&self, sql: &str, time_left: Duration) -> Result<Rows, Failure> {
         let statement = Arc::new(Statement::query(sql, self.dialect())?);
-        self.run(statement, Vec::new(), Kind::Query, time_left).await
+        memory::watched(self.run(statement, Vec::new(), Kind::Query, time_left)).await
     }
 
     async fn run(

@@ -17,7 +17,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::rows::{Allowance, blob, float};
 use super::sql::Statement;
-use super::{Job, Kind, MAX_QUERY_VALUE_BYTES, NO_CHANGE, READ_ONLY, Rows, TIMED_OUT};
+use super::{Job, Kind, NO_CHANGE, READ_ONLY, Rows, TIMED_OUT, memory};
 use crate::call::{excerpt, plain};
 use crate::{Error, Failure};
 
@@ -36,7 +36,8 @@ const READERS: usize = 8;
 /// Most statements take less time than a hand-over to another thread, so they get this long here.
 const QUICK: Duration = Duration::from_millis(1);
 
-const STEPS_BETWEEN_CHECKS: i32 = 1000;
+/// Few enough that a statement which has been given up takes little more memory before it stops.
+const STEPS_BETWEEN_CHECKS: i32 = 200;
 const MAX_VALUE_BYTES: i32 = 16 << 20;
 
 type Slot = Arc<Mutex<Option<Connection>>>;
@@ -173,6 +174,8 @@ fn authorize(context: AuthContext<'_>) -> Authorization {
         AuthAction::Pragma { pragma_name: "data_version" | "page_size", pragma_value: None } => {
             Authorization::Allow
         }
+        // Remit sets this round a query. No tool's statement can be a `pragma`.
+        AuthAction::Pragma { pragma_name: "cache_size", .. } => Authorization::Allow,
         AuthAction::Pragma { .. }
         | AuthAction::Attach { .. }
         | AuthAction::Detach { .. }
@@ -191,8 +194,7 @@ fn attempt(
     give_up: impl FnMut() -> bool + Send + 'static,
 ) -> Result<Rows, Stop> {
     let stop = |error| stop(&error, job.is_write());
-    let longest = if job.kind == Kind::Query { MAX_QUERY_VALUE_BYTES } else { MAX_VALUE_BYTES };
-    connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, longest).map_err(stop)?;
+    connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES).map_err(stop)?;
     connection.busy_timeout(lock_wait).map_err(stop)?;
     if job.is_write() {
         control(connection, "begin immediate").map_err(stop)?;
@@ -200,7 +202,13 @@ fn attempt(
     let changes = connection.total_changes();
     let mut result = (connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(give_up)))
         .map_err(stop)
-        .and_then(|()| execute(connection, job));
+        .and_then(|()| match job.kind {
+            Kind::Query => {
+                memory::confined(connection, &job.statement.text, || execute(connection, job))
+                    .map_err(stop)?
+            }
+            _ => execute(connection, job),
+        });
     // Neither a commit nor a rollback may be interrupted.
     let _ = connection.progress_handler(0, None::<fn() -> bool>);
     if let Kind::Write { must_change } = job.kind {
