@@ -1,4 +1,16 @@
 //! An assistant as an MCP server. This file is the protocol, which both transports carry.
+//!
+//! The official `rmcp` crate is not used. By its source at 3.17.0, it would break these promises:
+//!
+//! - Any replica serves a client of the handshake revisions, and can still ask its person. `rmcp`
+//!   either keeps sessions, in memory or in a store that we would have to write, or keeps none and
+//!   refuses the client's answer to a question.
+//! - Batches are answered, as revision 2025-03-26 requires. Its message type has no batch.
+//! - A line that is not JSON gets an error. It drops such a line in silence.
+//! - When standard input ends, a write that is under way is still settled and answered. It waits
+//!   five seconds, and then cancels its handlers.
+//! - A call needs no handshake first, and no `Accept` header. It refuses both, so released clients
+//!   such as a shell script would stop working.
 
 mod ask;
 mod authorization;

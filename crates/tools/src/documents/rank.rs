@@ -1,4 +1,8 @@
 //! Ranks passages by BM25.
+//!
+//! SQLite's FTS5 was tried in place of this ranker and its postings. Its k1 and b are fixed, and with
+//! them it put the right passage first less often. Its searches of a large collection were also about
+//! a hundred times slower. `docs/documents.md` gives the figures.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
