@@ -19,6 +19,13 @@ const EXCERPT_CHARS: usize = 2000;
 /// A shorter value is taken for a setting, and blotting it out would garble a message.
 const SHORTEST_SECRET: usize = 8;
 
+/// Whether a request may change something. Only then does a lost reply leave a doubt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Effect {
+    Read,
+    Write,
+}
+
 /// One call of a tool.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
@@ -42,6 +49,10 @@ impl<'a> Call<'a> {
     /// A write. It is sent at most once.
     pub fn write(arguments: &'a Map<String, Value>, key: &'a str, time_left: Duration) -> Self {
         Self { arguments, write: true, idempotency_key: Some(key), time_left }
+    }
+
+    pub(crate) fn effect(&self) -> Effect {
+        if self.write { Effect::Write } else { Effect::Read }
     }
 
     /// The time that this call may take, given the back end's own limit.

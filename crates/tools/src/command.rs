@@ -79,7 +79,7 @@ impl Command {
         let finished = timeout(call.time_limit(self.timeout), run(process, pipes, input, &errors));
         let finished = finished.await.unwrap_or_else(|_| Err(TIMED_OUT.to_owned()));
         let lost =
-            |what: &str| Failure::lost(call.write, quoting(what, &self.redact(&errors.text())));
+            |what: &str| Failure::lost(call.effect(), quoting(what, &self.redact(&errors.text())));
         let (status, output) = finished.map_err(|what| lost(&what))?;
         match status.code() {
             Some(0) => call.result(&output),

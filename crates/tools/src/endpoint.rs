@@ -10,7 +10,7 @@ use reqwest::redirect::Policy;
 use reqwest::{Client, Method, RequestBuilder, Response};
 use url::{Host, Url};
 
-use crate::call::{MAX_REPLY_BYTES, TIMED_OUT, quoting, redact, root_cause, too_large};
+use crate::call::{Effect, MAX_REPLY_BYTES, TIMED_OUT, quoting, redact, root_cause, too_large};
 use crate::{Error, Failure};
 
 const MAX_REDIRECTS: usize = 5;
@@ -78,21 +78,21 @@ impl Endpoint {
         method: Method,
         url: Url,
         mut defaults: HeaderMap,
-        write: bool,
+        effect: Effect,
     ) -> Result<RequestBuilder, Error> {
-        let cell = if write { &self.writes } else { &self.reads };
-        let client = cell.get_or_init(|| self.client(write)).as_ref().map_err(Error::clone)?;
+        let cell = if effect == Effect::Write { &self.writes } else { &self.reads };
+        let client = cell.get_or_init(|| self.client(effect)).as_ref().map_err(Error::clone)?;
         defaults.extend(self.headers.clone());
         Ok(client.request(method, url).headers(defaults))
     }
 
-    fn client(&self, write: bool) -> Result<Client, Error> {
+    fn client(&self, effect: Effect) -> Result<Client, Error> {
         let mut builder = Client::builder()
             .user_agent(concat!("remit/", env!("CARGO_PKG_VERSION")))
             .retry(reqwest::retry::never())
             .connect_timeout(CONNECT_TIMEOUT)
             .referer(false);
-        builder = if write {
+        builder = if effect == Effect::Write {
             // A kept connection may be closed just as a write goes out on it. That would leave a
             // doubt which only a person can settle, so each write has a connection of its own.
             builder.redirect(Policy::none()).pool_max_idle_per_host(0)
@@ -114,7 +114,12 @@ impl Endpoint {
     }
 
     /// The failure that a status other than 2xx stands for.
-    pub(crate) fn refusal(&self, status: reqwest::StatusCode, body: &[u8], write: bool) -> Failure {
+    pub(crate) fn refusal(
+        &self,
+        status: reqwest::StatusCode,
+        body: &[u8],
+        effect: Effect,
+    ) -> Failure {
         let text = if status.is_redirection() {
             // The body would name the new address.
             format!("the server answered {status}, and the redirect was not followed")
@@ -122,7 +127,7 @@ impl Endpoint {
             let said = self.redact(&String::from_utf8_lossy(body));
             quoting(&format!("the server answered {status}"), &said)
         };
-        if status.is_client_error() { Failure::Failed(text) } else { Failure::lost(write, text) }
+        if status.is_client_error() { Failure::Failed(text) } else { Failure::lost(effect, text) }
     }
 
     pub(crate) fn redact(&self, text: &str) -> String {
@@ -158,23 +163,23 @@ fn is_loopback(url: &Url) -> bool {
 }
 
 /// The failure that an exchange which broke off stands for.
-pub(crate) fn broken(error: reqwest::Error, write: bool) -> Failure {
+pub(crate) fn broken(error: reqwest::Error, effect: Effect) -> Failure {
     let error = error.without_url();
     if error.is_connect() || error.is_builder() {
         Failure::Failed(format!("cannot connect to the server: {}", root_cause(&error)))
     } else if error.is_timeout() {
-        Failure::lost(write, TIMED_OUT)
+        Failure::lost(effect, TIMED_OUT)
     } else {
-        Failure::lost(write, format!("the connection was lost: {}", root_cause(&error)))
+        Failure::lost(effect, format!("the connection was lost: {}", root_cause(&error)))
     }
 }
 
 /// Reads a whole body, up to the limit.
-pub(crate) async fn body(mut response: Response, write: bool) -> Result<Vec<u8>, Failure> {
+pub(crate) async fn body(mut response: Response, effect: Effect) -> Result<Vec<u8>, Failure> {
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|error| broken(error, write))? {
+    while let Some(chunk) = response.chunk().await.map_err(|error| broken(error, effect))? {
         if body.len() + chunk.len() > MAX_REPLY_BYTES {
-            return Err(Failure::lost(write, too_large()));
+            return Err(Failure::lost(effect, too_large()));
         }
         body.extend_from_slice(&chunk);
     }

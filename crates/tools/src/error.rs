@@ -1,5 +1,7 @@
 //! How a call, or the setting up of a back end, can go wrong.
 
+use crate::call::Effect;
+
 /// Why a call gave no result. The text holds no URL, header or password.
 ///
 /// It is exhaustive, so that no driver can pass over a new way for a write to be in doubt.
@@ -22,8 +24,11 @@ impl Failure {
     }
 
     /// A call was sent and no verdict came back. Only for a write does that leave a doubt.
-    pub(crate) fn lost(write: bool, text: impl Into<String>) -> Self {
-        if write { Self::Unknown(text.into()) } else { Self::Failed(text.into()) }
+    pub(crate) fn lost(effect: Effect, text: impl Into<String>) -> Self {
+        match effect {
+            Effect::Write => Self::Unknown(text.into()),
+            Effect::Read => Self::Failed(text.into()),
+        }
     }
 }
 

@@ -88,13 +88,13 @@ impl Http {
     /// Sends the request once, and gives the JSON body of the reply.
     pub async fn call(&self, call: Call<'_>) -> Result<Value, Failure> {
         let request = self.request(call)?.timeout(call.time_limit(Some(self.timeout)));
-        let response = request.send().await.map_err(|error| broken(error, call.write))?;
+        let response = request.send().await.map_err(|error| broken(error, call.effect()))?;
         let status = response.status();
-        let body = body(response, call.write).await;
+        let body = body(response, call.effect()).await;
         if status.is_success() {
             call.result(&body?)
         } else {
-            Err(self.endpoint.refusal(status, &body.unwrap_or_default(), call.write))
+            Err(self.endpoint.refusal(status, &body.unwrap_or_default(), call.effect()))
         }
     }
 
@@ -115,7 +115,7 @@ impl Http {
             json = Some(others).filter(|body| !body.is_empty() || self.method != Method::DELETE);
         }
         let accept = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("application/json"))]);
-        let mut request = self.endpoint.request(self.method.clone(), url, accept, call.write)?;
+        let mut request = self.endpoint.request(self.method.clone(), url, accept, call.effect())?;
         if let Some(key) = call.idempotency_key {
             request = request.header("idempotency-key", key);
         }

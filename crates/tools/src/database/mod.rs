@@ -23,6 +23,7 @@ pub use rows::Rows;
 pub use seed::Seed;
 pub use sql::Sql;
 
+use crate::call::Effect;
 use crate::{Error, Failure};
 use postgres::Postgres;
 use sql::Statement;
@@ -97,6 +98,10 @@ enum Kind {
 impl Job {
     fn is_write(&self) -> bool {
         matches!(self.kind, Kind::Write { .. })
+    }
+
+    fn effect(&self) -> Effect {
+        if self.is_write() { Effect::Write } else { Effect::Read }
     }
 
     fn time_left(&self) -> Duration {

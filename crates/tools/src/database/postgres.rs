@@ -17,7 +17,7 @@ use super::postgres_url::pool;
 use super::postgres_values::{Binary, Parameter, decode};
 use super::rows::Allowance;
 use super::{Job, Kind, MAX_QUERY_VALUE_BYTES, NO_CHANGE, READ_ONLY, Rows, TIMED_OUT};
-use crate::call::excerpt;
+use crate::call::{Effect, excerpt};
 use crate::{Error, Failure};
 
 /// The tables and views on the search path that the role may read, with their keys and comments.
@@ -78,7 +78,7 @@ impl Postgres {
         let late = || Failure::Failed("the database did not answer within the time limit".into());
         let statement = begun.map_err(|_| late())??;
         let finished = timeout_at(job.deadline, finish(job, &statement, &mut loan)).await;
-        finished.unwrap_or_else(|_| Err(Failure::lost(job.is_write(), TIMED_OUT)))
+        finished.unwrap_or_else(|_| Err(Failure::lost(job.effect(), TIMED_OUT)))
     }
 
     /// Everything up to sending the statement, which is safe to do again on another connection.
@@ -95,7 +95,7 @@ impl Postgres {
                     if client.batch_execute("rollback").await.is_ok() {
                         loan.0 = None;
                     }
-                    return Err(failure(&error, false));
+                    return Err(failure(&error, Effect::Read));
                 }
             }
             *loan = Loan(None);
@@ -172,7 +172,7 @@ async fn finish(job: &Job, statement: &Statement, loan: &mut Loan) -> Result<Row
         Kind::Query => "rollback; select pg_advisory_unlock_all()",
         _ => "rollback",
     };
-    client.batch_execute(end).await.map_err(|error| failure(&error, job.is_write()))?;
+    client.batch_execute(end).await.map_err(|error| failure(&error, job.effect()))?;
     loan.0 = None;
     if unchanged { Err(Failure::Failed(NO_CHANGE.to_owned())) } else { Ok(rows) }
 }
@@ -183,7 +183,7 @@ async fn execute(
     statement: &Statement,
     job: &Job,
 ) -> Result<(Rows, u64), Failure> {
-    let failed = |error| failure(&error, job.is_write());
+    let failed = |error| failure(&error, job.effect());
     let columns: Vec<_> = statement.columns().iter().map(|c| c.name().to_owned()).collect();
     let mut allowance = Allowance::new(&columns);
     let parameters: Vec<_> = job.values.iter().map(Parameter).collect();
@@ -249,14 +249,16 @@ fn is_lost(error: &tokio_postgres::Error) -> bool {
     }
 }
 
-/// `write` says whether a write has been sent.
-fn failure(error: &tokio_postgres::Error, write: bool) -> Failure {
+/// `effect` is that of what has been sent so far.
+fn failure(error: &tokio_postgres::Error, effect: Effect) -> Failure {
     if is_lost(error) {
-        return Failure::lost(write, format!("the connection was lost: {}", cause(error)));
+        return Failure::lost(effect, format!("the connection was lost: {}", cause(error)));
     }
     match error.code() {
-        Some(&SqlState::QUERY_CANCELED) => Failure::lost(write, TIMED_OUT),
-        Some(&SqlState::READ_ONLY_SQL_TRANSACTION) if !write => Failure::Failed(READ_ONLY.into()),
+        Some(&SqlState::QUERY_CANCELED) => Failure::lost(effect, TIMED_OUT),
+        Some(&SqlState::READ_ONLY_SQL_TRANSACTION) if effect == Effect::Read => {
+            Failure::Failed(READ_ONLY.into())
+        }
         _ if cause(error).contains(ROW_TOO_BIG) => Failure::Failed(ROW_TOO_BIG.into()),
         _ => Failure::Failed(cause(error)),
     }

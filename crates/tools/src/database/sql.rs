@@ -7,6 +7,7 @@ use tokio_postgres::types::Type;
 
 use super::tokens::{Token, statements};
 use super::{Database, Dialect, Engine, Kind, READ_ONLY, Rows};
+use crate::call::Effect;
 use crate::{Call, Error, Failure};
 
 const MAX_QUERY_BYTES: usize = 100_000;
@@ -142,8 +143,9 @@ impl Sql {
                 .with_help("give the tool `effect: write`"));
         }
         let statement = self.statement(database)?;
+        let effect = if write { Effect::Write } else { Effect::Read };
         match &database.0.engine {
-            Engine::Sqlite(sqlite) => sqlite.check(&statement, write).map(drop),
+            Engine::Sqlite(sqlite) => sqlite.check(&statement, effect).map(drop),
             Engine::Postgres(_) => Ok(()),
         }
     }
@@ -151,7 +153,9 @@ impl Sql {
     /// The names of its columns, where they can be known without reaching a server.
     pub fn columns(&self, database: &Database) -> Option<Vec<String>> {
         match &database.0.engine {
-            Engine::Sqlite(sqlite) => sqlite.check(&*self.statement(database).ok()?, true).ok(),
+            Engine::Sqlite(sqlite) => {
+                sqlite.check(&*self.statement(database).ok()?, Effect::Write).ok()
+            }
             Engine::Postgres(_) => None,
         }
     }

@@ -18,7 +18,7 @@ use tokio::time::{Instant, timeout_at};
 use super::rows::{Allowance, blob, float};
 use super::sql::Statement;
 use super::{Job, Kind, NO_CHANGE, READ_ONLY, Rows, TIMED_OUT, memory};
-use crate::call::{excerpt, plain};
+use crate::call::{Effect, excerpt, plain};
 use crate::{Error, Failure};
 
 /// The definitions of tables and views, without those that SQLite keeps for itself.
@@ -74,14 +74,19 @@ impl Sqlite {
     }
 
     /// Prepares the statement, and gives the names of its columns.
-    pub(super) fn check(&self, statement: &Statement, write: bool) -> Result<Vec<String>, Error> {
+    pub(super) fn check(
+        &self,
+        statement: &Statement,
+        effect: Effect,
+    ) -> Result<Vec<String>, Error> {
         let mut free = self.readers.iter().find_map(|slot| slot.try_lock().ok());
         let mut spare = None;
-        let connection = self.origin.connect(free.as_deref_mut().unwrap_or(&mut spare), false)?;
+        let connection =
+            self.origin.connect(free.as_deref_mut().unwrap_or(&mut spare), Effect::Read)?;
         let prepared = (connection.prepare_cached(&statement.text)).map_err(|error| {
             Error::new(format!("the statement is not valid: {}", message(&error)))
         })?;
-        if !write && !prepared.readonly() {
+        if effect == Effect::Read && !prepared.readonly() {
             return Err(Error::new(READ_ONLY).with_help("give the tool `effect: write`"));
         }
         Ok(prepared.column_names().map(str::to_owned).collect())
@@ -89,11 +94,11 @@ impl Sqlite {
 
     pub(super) async fn run(&self, job: Job) -> Result<Rows, Failure> {
         let mut slot = self.acquire(&job).await?;
-        let write = job.is_write();
+        let effect = job.effect();
         // One step of the model's SQL can take long, and a write to a file waits for the disk.
         let in_memory = matches!(self.origin, Origin::Image(_));
-        if job.kind == Kind::Read || (write && in_memory) {
-            let connection = self.origin.connect(&mut slot, write)?;
+        if job.kind == Kind::Read || (job.is_write() && in_memory) {
+            let connection = self.origin.connect(&mut slot, effect)?;
             let until = job.deadline.min(Instant::now() + QUICK);
             match attempt(connection, &job, Duration::ZERO, move || Instant::now() >= until) {
                 Ok(rows) => return Ok(rows),
@@ -105,13 +110,13 @@ impl Sqlite {
         let waiting = Arc::new(());
         let waiter = Arc::downgrade(&waiting);
         let task = tokio::task::spawn_blocking(move || {
-            let connection = origin.connect(&mut slot, write)?;
+            let connection = origin.connect(&mut slot, effect)?;
             let deadline = job.deadline;
             let give_up = move || Instant::now() >= deadline || Weak::strong_count(&waiter) == 0;
             attempt(connection, &job, job.time_left(), give_up)
                 .map_err(|(Stop::Late(failure) | Stop::Other(failure))| failure)
         });
-        task.await.unwrap_or_else(|_| Err(Failure::lost(write, "the statement was abandoned")))
+        task.await.unwrap_or_else(|_| Err(Failure::lost(effect, "the statement was abandoned")))
     }
 
     async fn acquire(&self, job: &Job) -> Result<OwnedMutexGuard<Option<Connection>>, Failure> {
@@ -131,11 +136,11 @@ impl Origin {
     fn connect<'a>(
         &self,
         slot: &'a mut Option<Connection>,
-        write: bool,
+        effect: Effect,
     ) -> Result<&'a mut Connection, Error> {
         let connection = match slot.take() {
             Some(connection) => connection,
-            None => self.open(write).map_err(|error| match self {
+            None => self.open(effect).map_err(|error| match self {
                 Self::File(path) if !path.exists() => {
                     Error::new(format!("the database `{}` does not exist", path.display()))
                 }
@@ -145,13 +150,13 @@ impl Origin {
         Ok(slot.insert(connection))
     }
 
-    fn open(&self, write: bool) -> rusqlite::Result<Connection> {
+    fn open(&self, effect: Effect) -> rusqlite::Result<Connection> {
         let mut connection = match self {
             Self::File(path) => {
                 // Even a reader may have to roll back what a crashed writer left behind.
                 let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
                 let connection = Connection::open_with_flags(&**path, flags)?;
-                connection.pragma_update(None, "query_only", !write)?;
+                connection.pragma_update(None, "query_only", effect == Effect::Read)?;
                 connection
             }
             Self::Image(image) => {
@@ -193,7 +198,7 @@ fn attempt(
     lock_wait: Duration,
     give_up: impl FnMut() -> bool + Send + 'static,
 ) -> Result<Rows, Stop> {
-    let stop = |error| stop(&error, job.is_write());
+    let stop = |error| stop(&error, job.effect());
     connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES).map_err(stop)?;
     connection.busy_timeout(lock_wait).map_err(stop)?;
     if job.is_write() {
@@ -231,7 +236,7 @@ fn control(connection: &Connection, sql: &str) -> rusqlite::Result<usize> {
 }
 
 fn execute(connection: &Connection, job: &Job) -> Result<Rows, Stop> {
-    let stop = |error| stop(&error, job.is_write());
+    let stop = |error| stop(&error, job.effect());
     let mut statement = connection.prepare_cached(&job.statement.text).map_err(stop)?;
     let refuse = |text: &str| Err(Stop::Other(Failure::Failed(text.to_owned())));
     if !job.is_write() && !statement.readonly() {
@@ -336,11 +341,11 @@ impl Shape {
     }
 }
 
-fn stop(error: &rusqlite::Error, write: bool) -> Stop {
+fn stop(error: &rusqlite::Error, effect: Effect) -> Stop {
     match error.sqlite_error_code() {
-        Some(ErrorCode::OperationInterrupted) => Stop::Late(Failure::lost(write, TIMED_OUT)),
+        Some(ErrorCode::OperationInterrupted) => Stop::Late(Failure::lost(effect, TIMED_OUT)),
         Some(ErrorCode::DatabaseBusy) => Stop::Late(Failure::Failed(message(error))),
-        Some(ErrorCode::SystemIoFailure) => Stop::Other(Failure::lost(write, message(error))),
+        Some(ErrorCode::SystemIoFailure) => Stop::Other(Failure::lost(effect, message(error))),
         _ => Stop::Other(Failure::Failed(message(error))),
     }
 }

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use serde_json::{Map, Value};
 
 use crate::Failure;
-use crate::call::quoting;
+use crate::call::{Effect, quoting};
 
 /// What stands in place of encoded bytes.
 const LEFT_OUT: &str = "[binary content left out]";
@@ -26,7 +26,7 @@ const SIGNATURES: [&str; 6] = ["iVBORw0KGgo", "/9j/", "_9j_", "R0lGOD", "UklGR",
 const SHORTEST_FILE: usize = 48;
 
 /// What the result of `tools/call` comes to.
-pub(super) fn outcome(mut result: Value, write: bool) -> Result<Value, Failure> {
+pub(super) fn outcome(mut result: Value, effect: Effect) -> Result<Value, Failure> {
     let structured = result.get_mut("structuredContent").map(Value::take).unwrap_or_default();
     let blocks = result["content"].as_array().map_or(&[][..], Vec::as_slice);
     if result["isError"] == true {
@@ -41,11 +41,11 @@ pub(super) fn outcome(mut result: Value, write: bool) -> Result<Value, Failure> 
             return Err(Failure::Failed(why.to_owned()));
         }
         Some(other) => {
-            return Err(Failure::lost(write, quoting("the tool has not finished", other)));
+            return Err(Failure::lost(effect, quoting("the tool has not finished", other)));
         }
     }
     if structured.is_null() && !result["content"].is_array() {
-        return Err(Failure::lost(write, "the MCP server's reply is not a tool's result"));
+        return Err(Failure::lost(effect, "the MCP server's reply is not a tool's result"));
     }
 
     let mut value = main_value(structured, blocks.iter().filter_map(text).map(parsed).collect());

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Mutex, OnceCell};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::call::{TIMED_OUT, excerpt};
+use crate::call::{Effect, TIMED_OUT, excerpt};
 use crate::endpoint::Endpoint;
 use crate::{Call, Command, Error, Failure};
 use rpc::{Fault, Request};
@@ -93,8 +93,8 @@ impl McpServer {
         let ready = timeout_at(deadline, self.prepare(tool, call)).await;
         let (session, request) = ready.map_err(|_| Failure::Failed(late.to_owned()))??;
         let reply = timeout_at(deadline, self.send(&session, &request)).await;
-        let result = reply.map_err(|_| Failure::lost(call.write, TIMED_OUT))??;
-        content::outcome(result, call.write).map_err(|failure| self.0.address.redact(failure))
+        let result = reply.map_err(|_| Failure::lost(call.effect(), TIMED_OUT))??;
+        content::outcome(result, call.effect()).map_err(|failure| self.0.address.redact(failure))
     }
 
     /// All that comes before the call is sent, and so leaves no doubt if it fails.
@@ -105,7 +105,7 @@ impl McpServer {
     ) -> Result<(Arc<Session>, Request<'a>), Failure> {
         let params = json!({ "name": tool, "arguments": call.arguments });
         let mut request = Request::new("tools/call", params);
-        request.write = call.write;
+        request.effect = call.effect();
         request.idempotency_key = call.idempotency_key;
         if let Some(key) = call.idempotency_key {
             request.params["_meta"] = json!({ "remit/idempotencyKey": key });
@@ -120,10 +120,12 @@ impl McpServer {
 
     async fn send(&self, session: &Session, request: &Request<'_>) -> Result<Value, Failure> {
         let reply = match session.request(request).await {
-            Err(Fault::Expired) if !request.write => self.session().await?.request(request).await,
+            Err(Fault::Expired) if request.effect == Effect::Read => {
+                self.session().await?.request(request).await
+            }
             reply => reply,
         };
-        reply.map_err(|fault| self.0.address.redact(fault.into_failure(request.write)))
+        reply.map_err(|fault| self.0.address.redact(fault.into_failure(request.effect)))
     }
 
     async fn session(&self) -> Result<Arc<Session>, Failure> {
@@ -132,7 +134,7 @@ impl McpServer {
             return Ok(Arc::clone(session));
         }
         let session = (Box::pin(Session::open(&self.0.address)).await)
-            .map_err(|fault| self.0.address.redact(fault.into_failure(false)))?;
+            .map_err(|fault| self.0.address.redact(fault.into_failure(Effect::Read)))?;
         Ok(Arc::clone(current.insert(Arc::new(session))))
     }
 

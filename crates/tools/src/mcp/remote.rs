@@ -11,7 +11,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::rpc::{Fault, Incoming, Request};
-use crate::call::{MAX_REPLY_BYTES, too_large};
+use crate::call::{Effect, MAX_REPLY_BYTES, too_large};
 use crate::endpoint::{Endpoint, body, broken};
 use crate::{Error, Failure};
 
@@ -51,7 +51,7 @@ impl Remote {
 
     /// Sends a message that has no answer.
     pub(super) async fn tell(&self, message: &Value, revision: Option<&str>) -> Result<(), Fault> {
-        self.send(self.post(message, revision, false)?, false).await.map(drop)
+        self.send(self.post(message, revision, Effect::Read)?, Effect::Read).await.map(drop)
     }
 
     pub(super) async fn ask(
@@ -61,26 +61,26 @@ impl Remote {
         request: &Request<'_>,
         revision: Option<&str>,
     ) -> Result<Value, Fault> {
-        let write = request.write;
-        let mut post = (self.post(message, revision, write)?)
+        let effect = request.effect;
+        let mut post = (self.post(message, revision, effect)?)
             .header("mcp-method", request.method)
             .headers(request.headers.clone());
         if let Some(key) = request.idempotency_key {
             post = post.header("idempotency-key", key);
         }
-        let response = self.send(post, write).await?;
+        let response = self.send(post, effect).await?;
         if let ("initialize", Some(given)) = (request.method, response.headers().get(SESSION_ID)) {
             let mut given = given.clone();
             given.set_sensitive(true);
             let _ = self.session_id.set(given);
         }
         if is_event_stream(&response) {
-            return self.follow(response, id, write, revision).await;
+            return self.follow(response, id, effect, revision).await;
         }
-        match Incoming::read(&body(response, write).await.map_err(Fault::Broken)?) {
+        match Incoming::read(&body(response, effect).await.map_err(Fault::Broken)?) {
             Incoming::Reply(to, reply) if to == Some(id) || reply.is_err() => reply,
-            Incoming::PastLimit(why) => Err(Fault::Broken(Failure::lost(write, why))),
-            _ => Err(Fault::Status(Failure::lost(write, "the server's reply is not MCP"))),
+            Incoming::PastLimit(why) => Err(Fault::Broken(Failure::lost(effect, why))),
+            _ => Err(Fault::Status(Failure::lost(effect, "the server's reply is not MCP"))),
         }
     }
 
@@ -88,9 +88,10 @@ impl Remote {
         &self,
         message: &Value,
         revision: Option<&str>,
-        write: bool,
+        effect: Effect,
     ) -> Result<RequestBuilder, Fault> {
-        let post = self.start(Method::POST, "application/json, text/event-stream", revision, write);
+        let post =
+            self.start(Method::POST, "application/json, text/event-stream", revision, effect);
         Ok(post.map_err(|error| Fault::Broken(error.into()))?.json(message))
     }
 
@@ -100,22 +101,22 @@ impl Remote {
         method: Method,
         accepted: &'static str,
         revision: Option<&str>,
-        write: bool,
+        effect: Effect,
     ) -> Result<RequestBuilder, Error> {
         let mut headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static(accepted))]);
         if let Some(id) = self.session_id.get() {
             headers.insert(SESSION_ID, id.clone());
         }
         let url = self.url.get().unwrap_or(self.endpoint.url()).clone();
-        let request = self.endpoint.request(method, url, headers, write)?;
+        let request = self.endpoint.request(method, url, headers, effect)?;
         Ok(match revision {
             Some(revision) => request.header("mcp-protocol-version", revision),
             None => request,
         })
     }
 
-    async fn send(&self, post: RequestBuilder, write: bool) -> Result<Response, Fault> {
-        let response = post.send().await.map_err(|error| Fault::Broken(broken(error, write)))?;
+    async fn send(&self, post: RequestBuilder, effect: Effect) -> Result<Response, Fault> {
+        let response = post.send().await.map_err(|error| Fault::Broken(broken(error, effect)))?;
         let status = response.status();
         if status.is_success() {
             self.url.get_or_init(|| response.url().clone());
@@ -130,8 +131,8 @@ impl Remote {
                 return Err(Fault::Expired);
             }
         }
-        let body = body(response, write).await.unwrap_or_default();
-        Err(Fault::Status(self.endpoint.refusal(status, &body, write)))
+        let body = body(response, effect).await.unwrap_or_default();
+        Err(Fault::Status(self.endpoint.refusal(status, &body, effect)))
     }
 
     /// Reads events until the reply to the request `id` comes.
@@ -142,11 +143,11 @@ impl Remote {
         &self,
         mut response: Response,
         id: u64,
-        write: bool,
+        effect: Effect,
         revision: Option<&str>,
     ) -> Result<Value, Fault> {
         // The server has taken the request, so from here on no failure shows that it had no effect.
-        let lost = |text: &str| Fault::Broken(Failure::lost(write, text));
+        let lost = |text: &str| Fault::Broken(Failure::lost(effect, text));
         let (mut last_id, mut retry) = (None, USUAL_RETRY);
         loop {
             let mut events = Events::default();
@@ -154,7 +155,7 @@ impl Remote {
                 let chunk = match response.chunk().await {
                     Ok(Some(chunk)) => chunk,
                     Ok(None) => break "the MCP server closed the stream without a result".into(),
-                    Err(error) => break broken(error, write).to_string(),
+                    Err(error) => break broken(error, effect).to_string(),
                 };
                 for event in events.push(&chunk) {
                     match Incoming::read(&event.data) {
@@ -172,7 +173,7 @@ impl Remote {
             last_id = events.last_id().map(str::to_owned).or(last_id);
             retry = events.retry().unwrap_or(retry).max(SHORTEST_RETRY);
             let Some(after) = &last_id else { return Err(lost(&cause)) };
-            response = (self.resume(after, retry, revision, write).await)
+            response = (self.resume(after, retry, revision, effect).await)
                 .map_err(|why| lost(&format!("{cause}, and it could not be resumed: {why}")))?;
         }
     }
@@ -183,13 +184,13 @@ impl Remote {
         after: &str,
         retry: Duration,
         revision: Option<&str>,
-        write: bool,
+        effect: Effect,
     ) -> Result<Response, Failure> {
         let mut tries = 0;
         loop {
             tokio::time::sleep(retry).await;
             tries += 1;
-            let get = self.start(Method::GET, EVENT_STREAM, revision, write)?;
+            let get = self.start(Method::GET, EVENT_STREAM, revision, effect)?;
             let failure = match get.header("last-event-id", after).send().await {
                 Ok(response) if response.status().is_success() && is_event_stream(&response) => {
                     return Ok(response);
@@ -199,13 +200,13 @@ impl Remote {
                     if status == StatusCode::NOT_FOUND && self.session_id.get().is_some() {
                         self.expired.store(true, Ordering::Relaxed);
                     }
-                    let refusal = self.endpoint.refusal(status, &[], write);
+                    let refusal = self.endpoint.refusal(status, &[], effect);
                     if !may_pass(status) {
                         return Err(refusal);
                     }
                     refusal
                 }
-                Err(error) => broken(error, write),
+                Err(error) => broken(error, effect),
             };
             if tries == MAX_FAILED_RESUMPTIONS {
                 return Err(failure);

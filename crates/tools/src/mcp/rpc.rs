@@ -4,7 +4,7 @@ use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 
 use crate::Failure;
-use crate::call::{Unparsed, parse, quoting};
+use crate::call::{Effect, Unparsed, parse, quoting};
 
 const METHOD_NOT_FOUND: i64 = -32601;
 const INTERNAL_ERROR: i64 = -32603;
@@ -15,7 +15,7 @@ const LOST_FURTHER_ON: [i64; 2] = [-32000, -32001];
 pub(super) struct Request<'a> {
     pub(super) method: &'static str,
     pub(super) params: Value,
-    pub(super) write: bool,
+    pub(super) effect: Effect,
     pub(super) idempotency_key: Option<&'a str>,
     /// The parts of `params` that HTTP repeats as headers.
     pub(super) headers: HeaderMap,
@@ -23,7 +23,13 @@ pub(super) struct Request<'a> {
 
 impl Request<'_> {
     pub(super) fn new(method: &'static str, params: Value) -> Self {
-        Self { method, params, write: false, idempotency_key: None, headers: HeaderMap::new() }
+        Self {
+            method,
+            params,
+            effect: Effect::Read,
+            idempotency_key: None,
+            headers: HeaderMap::new(),
+        }
     }
 }
 
@@ -41,13 +47,13 @@ pub(super) enum Fault {
 }
 
 impl Fault {
-    pub(super) fn into_failure(self, write: bool) -> Failure {
+    pub(super) fn into_failure(self, effect: Effect) -> Failure {
         match self {
             Self::Error { code, message } => {
                 let text = quoting(&format!("the MCP server answered with error {code}"), &message);
                 // These are JSON-RPC's 5xx: the server broke at some point of the call.
                 let in_doubt = code == INTERNAL_ERROR || LOST_FURTHER_ON.contains(&code);
-                Failure::lost(write && in_doubt, text)
+                if in_doubt { Failure::lost(effect, text) } else { Failure::Failed(text) }
             }
             Self::Expired => Failure::Failed("the session with the MCP server had ended".into()),
             Self::Status(failure) | Self::Broken(failure) => failure,

@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::rpc::{Fault, Incoming, Request, notification};
-use crate::call::{MAX_REPLY_BYTES, quoting, too_large};
+use crate::call::{Effect, MAX_REPLY_BYTES, quoting, too_large};
 use crate::process::{Process, Tail};
 use crate::{Command, Error, Failure};
 
@@ -93,11 +93,11 @@ impl Stdio {
             state.waiting.insert(id, sender);
         }
         // A write is left to finish: stopped halfway, it would be harder still to account for.
-        let cancel = request.method == "tools/call" && !request.write;
+        let cancel = request.method == "tools/call" && request.effect == Effect::Read;
         let _waiting = Waiting { stdio: self, id, cancel };
         reply.await.unwrap_or_else(|_| {
             let why = lock(&self.state).ended.clone().unwrap_or_default();
-            Err(Fault::Broken(Failure::lost(request.write, why)))
+            Err(Fault::Broken(Failure::lost(request.effect, why)))
         })
     }
 }
