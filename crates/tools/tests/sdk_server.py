@@ -14,12 +14,13 @@ from mcp.server.runner import serve_loop
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http import EventCallback, EventMessage, EventStore
 from mcp.types import ImageContent, JSONRPCMessage, ResourceLink, TextContent
-from pydantic import Field
+from pydantic import BaseModel, Field
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 shop = MCPServer("shop", log_level="CRITICAL")
 cancelled: list[int] = []
+picture = ImageContent(data=base64.b64encode(b"pixels" * 100).decode(), mime_type="image/png")
 
 
 @shop.tool(name="orders.lookup")
@@ -58,12 +59,22 @@ async def cancel_slowly(order_id: int, context: Context) -> dict[str, int]:
 
 @shop.tool()
 def receipt() -> list[TextContent | ImageContent | ResourceLink]:
-    """Give blocks of each kind, which the SDK repeats in `structuredContent`."""
+    """Give blocks of each kind."""
     return [
         TextContent(text="Paid."),
-        ImageContent(data=base64.b64encode(b"pixels" * 100).decode(), mime_type="image/png"),
+        picture,
         ResourceLink(uri="https://shop.example/receipts/7", name="receipt-7"),
     ]
+
+
+class Scan(BaseModel):
+    page: ImageContent
+
+
+@shop.tool()
+def scan() -> Scan:
+    """Give a picture inside `structuredContent`."""
+    return Scan(page=picture)
 
 
 class Replay(EventStore):

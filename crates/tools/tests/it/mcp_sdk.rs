@@ -34,9 +34,11 @@ async fn exercise(server: McpServer, revision: &str) {
 
     let receipt = server.call("receipt", read(json!({}))).await.unwrap();
     assert_eq!(receipt.as_array().unwrap().len(), 3, "{receipt}");
-    assert_eq!(receipt[0]["text"], "Paid.");
+    assert_eq!(receipt[0], "Paid.");
     assert_eq!(receipt[1]["data"], "[binary content left out]");
     assert_eq!(receipt[2]["uri"], "https://shop.example/receipts/7");
+    let scan = server.call("scan", read(json!({}))).await.unwrap();
+    assert_eq!(scan["page"]["data"], "[binary content left out]");
 }
 
 async fn on_standard_input(mode: &str, revision: &str) {
