@@ -14,6 +14,7 @@ mod mcp;
 mod prices;
 mod probe;
 mod projects;
+mod released;
 mod rule_drafts;
 mod rules;
 mod runs;

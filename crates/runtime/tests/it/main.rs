@@ -8,5 +8,6 @@ mod live;
 mod long_conversations;
 mod outages;
 mod pauses;
+mod released_api;
 mod shop;
 mod small_model;
