@@ -10,7 +10,8 @@ use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::{Error, tls};
+use crate::Error;
+use crate::tls::{self, HostCheck};
 
 /// A PostgreSQL URL that has been read. No file is opened, and no connection made.
 #[derive(Clone, Debug)]
@@ -20,6 +21,7 @@ pub struct Url {
     pool_size: Option<usize>,
     /// The file of `sslrootcert`, trusted in place of the system's authorities.
     authorities: Option<PathBuf>,
+    host_check: HostCheck,
 }
 
 /// The parameters that the client library does not know, or knows only some values of.
@@ -48,6 +50,10 @@ impl Url {
             schema: extras.schema.map(schema).transpose()?,
             pool_size: extras.pool_size.as_deref().map(pool_size).transpose()?,
             authorities: file.map(|file| root.join(file)),
+            host_check: match extras.sslmode.as_deref() {
+                None | Some("verify-full") => HostCheck::OrCommonName,
+                Some(_) => HostCheck::UnlessPinned,
+            },
         })
     }
 
@@ -84,7 +90,7 @@ impl Url {
             _ if self.config.get_ssl_mode() == SslMode::Disable => {
                 tls::trusting(RootCertStore::empty())
             }
-            Some(file) => tls::from_file(file),
+            Some(file) => tls::from_file(file, self.host_check),
             None => tls::system(),
         };
         settings.map(MakeRustlsConnect::new)
@@ -114,7 +120,7 @@ impl Extras {
         Ok((format!("{base}?{}", others.join("&")), extras))
     }
 
-    /// Says only whether TLS is used. Whenever it is, the server is fully verified.
+    /// Says only whether TLS is used. Whenever it is, the server's certificate is verified.
     fn ssl_mode(&self, config: &Config) -> Result<SslMode, Error> {
         let is_local = config.get_hosts().iter().all(is_local)
             && config.get_hostaddrs().iter().all(IpAddr::is_loopback);

@@ -1,13 +1,14 @@
 //! TLS settings. Each checks the server's certificate and its name.
 
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use rustls::{ClientConfig, ConfigBuilder, RootCertStore, WantsVerifier};
 use rustls_platform_verifier::BuilderVerifierExt;
 
 use crate::Error;
+use crate::verifier::Verifier;
 
 /// Settings that trust what the operating system trusts. Loading that takes milliseconds, so it is done once.
 pub fn system() -> Result<ClientConfig, Error> {
@@ -16,17 +17,30 @@ pub fn system() -> Result<ClientConfig, Error> {
     CONFIG.get_or_init(load).clone()
 }
 
-/// Settings that trust only the authorities in a PEM file.
-pub(crate) fn from_file(path: &Path) -> Result<ClientConfig, Error> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(
-        CertificateDer::pem_file_iter(path).into_iter().flatten().map_while(Result::ok),
-    );
-    if roots.is_empty() {
+/// Where a certificate must name the host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HostCheck {
+    /// Among its alternative names, as on the web.
+    AlternativeNames,
+    /// There, or else as its common name, as with libpq's `verify-full`.
+    OrCommonName,
+    /// The same, but a certificate that is itself in the trusted file need not name the host.
+    UnlessPinned,
+}
+
+/// Settings that trust only the certificates in this PEM text, or None if it has none.
+pub fn from_pem(pem: &[u8], host_check: HostCheck) -> Result<Option<ClientConfig>, Error> {
+    let trusted = CertificateDer::pem_slice_iter(pem).map_while(Result::ok).collect();
+    let Some(verifier) = Verifier::new(trusted, host_check) else { return Ok(None) };
+    let builder = builder()?.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
+    Ok(Some(builder.with_no_client_auth()))
+}
+
+pub(crate) fn from_file(path: &Path, host_check: HostCheck) -> Result<ClientConfig, Error> {
+    from_pem(&std::fs::read(path).unwrap_or_default(), host_check)?.ok_or_else(|| {
         let message = format!("cannot read a certificate from `{}`", path.display());
-        return Err(Error::new(message, "`sslrootcert` names a PEM file, relative to remit.yaml"));
-    }
-    trusting(roots)
+        Error::new(message, "`sslrootcert` names a PEM file, relative to remit.yaml")
+    })
 }
 
 pub(crate) fn trusting(roots: RootCertStore) -> Result<ClientConfig, Error> {

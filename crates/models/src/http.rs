@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use reqwest::{Client, Response, redirect, retry};
+use reqwest::{Client, ClientBuilder, Response, redirect, retry};
 
 use crate::error::root_cause;
 use crate::{Endpoint, ErrorKind, ModelError};
@@ -17,6 +17,15 @@ pub(crate) fn client(endpoint: &Endpoint) -> Result<&'static Client, ModelError>
     if let Some(client) = slot.get() {
         return Ok(client);
     }
+    let client = builder(endpoint).build().map_err(|error| {
+        let message = format!("cannot set up HTTP: {}", root_cause(&error));
+        ModelError::unsent(ErrorKind::Connection, message)
+    })?;
+    Ok(slot.get_or_init(|| client))
+}
+
+/// The settings of that client, for a caller that must add to them.
+pub(crate) fn builder(endpoint: &Endpoint) -> ClientBuilder {
     let mut builder = Client::builder()
         .user_agent(concat!("remit/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
@@ -29,11 +38,7 @@ pub(crate) fn client(endpoint: &Endpoint) -> Result<&'static Client, ModelError>
     if endpoint.is_loopback() {
         builder = builder.no_proxy();
     }
-    let client = builder.build().map_err(|error| {
-        let message = format!("cannot set up HTTP: {}", root_cause(&error));
-        ModelError::unsent(ErrorKind::Connection, message)
-    })?;
-    Ok(slot.get_or_init(|| client))
+    builder
 }
 
 /// As much of a body as arrives, up to about `limit` bytes.

@@ -126,7 +126,10 @@ impl Secret {
     async fn fetch(&self, environment: &Environment) -> Result<SecretString, String> {
         let text = match &self.0 {
             Place::File(path) => read_file(path).await?,
-            Place::Vault { path, field } => member(&vault::read(path, environment).await?, field)?,
+            Place::Vault { path, field } => {
+                let fields = vault::read(path, environment).await;
+                member(&fields.map_err(|error| error.to_string())?, field)?
+            }
             #[cfg(feature = "aws")]
             Place::Aws { name, field } => {
                 aws::pick(Box::pin(aws::read(name, environment)).await?, field.as_deref())?
