@@ -2,6 +2,7 @@
 //!
 //! The store and the back ends may not use each other, yet one URL must mean the same to both.
 
+pub mod pooler;
 pub mod postgres;
 pub mod tls;
 mod verifier;

@@ -14,6 +14,8 @@ const DEFAULT_POOL_SIZE: usize = 10;
 #[derive(Clone)]
 pub(super) struct Address {
     pub(super) config: Config,
+    /// Statements for each new session. PgBouncer refuses settings that come with the login.
+    pub(super) settings: String,
     pub(super) tls: MakeRustlsConnect,
     pub(super) pool_size: usize,
     /// Host, port and database, and never the password.
@@ -23,16 +25,24 @@ pub(super) struct Address {
 impl Address {
     pub(super) fn parse(url: &str, root: &Path) -> Result<Self> {
         let url = Url::parse(url, root)?;
-        let mut config = url.config().clone();
-        let given = config.get_options().unwrap_or_default();
         let schema = url.schema().unwrap_or(DEFAULT_SCHEMA);
-        // The last setting wins: the URL's own outrank ours, except where safety rests on them.
-        let options = format!(
-            "-c statement_timeout=30s -c idle_in_transaction_session_timeout=15s -c synchronous_commit=on \
-             {given} -c default_transaction_isolation=read\\ committed -c search_path={schema}"
+        // The URL's own `options` outrank the first three. Safety rests on the last two.
+        let settings = format!(
+            "select set_config(name, value, false) from (values
+                ('statement_timeout', '30s'),
+                ('idle_in_transaction_session_timeout', '15s'),
+                ('synchronous_commit', 'on')
+            ) as ours (name, value) join pg_settings using (name) where source <> 'client';
+            set default_transaction_isolation = 'read committed';
+            select set_config('search_path', '{schema}', false)"
         );
-        config.options(options);
         let pool_size = url.pool_size().unwrap_or(DEFAULT_POOL_SIZE);
-        Ok(Self { config, tls: url.tls()?, pool_size, location: url.location() })
+        Ok(Self {
+            config: url.config().clone(),
+            settings,
+            tls: url.tls()?,
+            pool_size,
+            location: url.location(),
+        })
     }
 }

@@ -1,10 +1,12 @@
 //! PostgreSQL: a pool of connections that rides out a restart of the server.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use deadpool_postgres::{Manager, Object, Pool, PoolError, Runtime};
+use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, PoolError, Runtime};
 use futures_util::{TryStreamExt, stream::FuturesOrdered};
+use remitrun_connect::pooler;
 use remitrun_connect::postgres::cause;
 use tokio::sync::OnceCell;
 use tokio_postgres::Statement;
@@ -34,6 +36,7 @@ impl Postgres {
             .runtime(Runtime::Tokio1)
             .create_timeout(Some(PATIENCE))
             .wait_timeout(Some(Duration::from_secs(30)))
+            .post_create(set_up(address.clone()))
             .build()
             .map_err(|error| Fault::Other(error.to_string()))?;
         let postgres = Self { pool, address, heartbeat: OnceCell::new() };
@@ -48,7 +51,10 @@ impl Postgres {
 
     async fn try_link(&self, mode: Mode) -> Result<Box<Link>, Fault> {
         let client = self.pool.get().await.map_err(|error| match error {
-            PoolError::Backend(error) => Fault::Unavailable(cause(&error)),
+            PoolError::Backend(error) | PoolError::PostCreateHook(HookError::Backend(error)) => {
+                Fault::Unavailable(cause(&error))
+            }
+            PoolError::PostCreateHook(HookError::Message(why)) => Fault::Unavailable(why.into()),
             _ => no_answer(),
         })?;
         let link = Link { client: Some(client), in_transaction: mode != Mode::Single };
@@ -61,6 +67,21 @@ impl Postgres {
         let start = || patiently(|| Heartbeat::start(self.address.clone(), holder));
         self.heartbeat.get_or_try_init(start).await.map(drop)
     }
+}
+
+/// Gives each new connection its settings. The first also shows whether sessions are Remit's own.
+fn set_up(address: Address) -> Hook {
+    let shared = Arc::new((address, OnceCell::new()));
+    Hook::async_fn(move |client, _| {
+        let shared = Arc::clone(&shared);
+        Box::pin(async move {
+            let (address, checked) = &*shared;
+            let check = || pooler::check(client, &address.config, address.tls.clone());
+            let checked = checked.get_or_try_init(check).await;
+            checked.map_err(|error| HookError::message(error.to_string()))?;
+            client.batch_execute(&address.settings).await.map_err(HookError::Backend)
+        })
+    })
 }
 
 async fn patiently<T, F: Future<Output = Result<T, Fault>>>(

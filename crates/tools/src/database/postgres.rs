@@ -6,8 +6,10 @@ use std::sync::OnceLock;
 
 use deadpool_postgres::{Object, Pool, PoolError};
 use futures_util::{StreamExt, TryStreamExt, stream};
+use remitrun_connect::pooler;
 use remitrun_connect::postgres::{self, Url};
 use serde_json::Value;
+use tokio::sync::OnceCell;
 use tokio::time::timeout_at;
 use tokio_postgres::error::{Severity, SqlState};
 use tokio_postgres::types::Type;
@@ -56,6 +58,8 @@ pub(super) struct Postgres {
     url: Url,
     /// Made on first use, so that a project loads where its certificates are missing.
     pool: OnceLock<Result<Pool, Error>>,
+    /// Set once it is known that no pooler shares the sessions.
+    has_own_sessions: OnceCell<()>,
 }
 
 /// A connection that goes back to the pool only once it is known to be outside a transaction.
@@ -69,7 +73,11 @@ impl Drop for Loan {
 
 impl Postgres {
     pub(super) fn new(url: &str, root: &Path) -> Result<Self, Error> {
-        Ok(Self { url: Url::parse(url, root)?, pool: OnceLock::new() })
+        Ok(Self {
+            url: Url::parse(url, root)?,
+            pool: OnceLock::new(),
+            has_own_sessions: OnceCell::new(),
+        })
     }
 
     pub(super) async fn run(&self, job: &Job) -> Result<Rows, Failure> {
@@ -81,6 +89,12 @@ impl Postgres {
         finished.unwrap_or_else(|_| Err(Failure::lost(job.effect(), TIMED_OUT)))
     }
 
+    async fn check_sessions(&self, client: &Object) -> Result<(), Failure> {
+        let tls = self.url.tls().map_err(Error::from)?;
+        let checked = pooler::check(client, self.url.config(), tls).await;
+        checked.map_err(|error| Failure::Failed(format!("cannot use the database: {error}")))
+    }
+
     /// Everything up to sending the statement, which is safe to do again on another connection.
     async fn begin(&self, job: &Job, loan: &mut Loan) -> Result<Statement, Failure> {
         let pool = self.pool.get_or_init(|| pool(&self.url)).as_ref().map_err(Error::clone)?;
@@ -88,7 +102,8 @@ impl Postgres {
         let mut spare = pool.status().available;
         loop {
             let client = loan.0.insert(pool.get().await.map_err(no_connection)?);
-            match begin(client, job).await {
+            self.has_own_sessions.get_or_try_init(|| self.check_sessions(client)).await?;
+            match begin(client, job, self.url.schema()).await {
                 Ok(statement) => return Ok(statement),
                 Err(error) if is_lost(&error) && spare > 0 => spare -= 1,
                 Err(error) => {
@@ -103,10 +118,16 @@ impl Postgres {
     }
 }
 
-async fn begin(client: &Object, job: &Job) -> Result<Statement, tokio_postgres::Error> {
+async fn begin(
+    client: &Object,
+    job: &Job,
+    schema: Option<&str>,
+) -> Result<Statement, tokio_postgres::Error> {
     let access = if job.is_write() { "" } else { "read only" };
     let limit = job.time_left().as_millis() + 1;
-    let begin = format!("begin {access}; set local statement_timeout = {limit}");
+    // PgBouncer refuses settings that come with the login, so each transaction makes its own.
+    let path = schema.map(|name| format!("; set local search_path = '{name}'")).unwrap_or_default();
+    let begin = format!("begin {access}; set local statement_timeout = {limit}{path}");
     let text = &job.statement.text;
     let mut types = job.statement.types.get().cloned().unwrap_or_default();
     types.resize(job.values.len(), Type::UNKNOWN);

@@ -8,12 +8,7 @@ use crate::Error;
 const DEFAULT_POOL_SIZE: usize = 16;
 
 pub(super) fn pool(url: &Url) -> Result<Pool, Error> {
-    let mut config = url.config().clone();
-    if let Some(schema) = url.schema() {
-        let given = url.config().get_options().unwrap_or_default();
-        config.options(format!("{given} -c search_path={schema}"));
-    }
     let size = url.pool_size().unwrap_or(DEFAULT_POOL_SIZE);
-    let pool = Pool::builder(Manager::new(config, url.tls()?)).max_size(size).build();
+    let pool = Pool::builder(Manager::new(url.config().clone(), url.tls()?)).max_size(size).build();
     pool.map_err(|error| Error::new(error.to_string()))
 }
