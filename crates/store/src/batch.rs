@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use jiff::Timestamp;
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::oneshot;
+use tokio::time::{Instant, timeout_at};
 
 use crate::db::{Param, Session};
 use crate::error::{Fault, Result};
@@ -19,23 +20,25 @@ pub(crate) type Waiting = Mutex<Queue>;
 
 #[derive(Default)]
 pub(crate) struct Queue {
-    next: Batch,
+    /// What the next transaction will write, oldest first.
+    next: Vec<Entry>,
     has_writer: bool,
 }
 
-/// What the next transaction will write.
-#[derive(Default)]
-struct Batch {
-    rows: Vec<LogRow>,
-    results: Vec<[Param<'static>; 7]>,
-    settled: Vec<Settled>,
-    wanted: Vec<Arc<Wanted>>,
-    /// Each with its place in `wanted`, if it has one.
-    callers: Vec<(Caller, Option<usize>)>,
+struct Entry {
+    work: Work,
+    /// When its caller is told that the store is not available.
+    deadline: Instant,
+    /// It is told the id of its reservation, if it wanted one and got it.
+    caller: oneshot::Sender<Result<Option<i64>>>,
 }
 
-/// It is told the id of its reservation, if it wanted one and got it.
-type Caller = oneshot::Sender<Result<Option<i64>>>;
+enum Work {
+    /// A run's entry, and its row of `runs` if the result is kept.
+    Log(Box<(LogRow, Option<[Param<'static>; 7]>)>),
+    Settle(Settled),
+    Reserve(Arc<Wanted>),
+}
 
 impl Store {
     /// Logs a run.
@@ -66,38 +69,25 @@ impl Store {
 
     async fn append(&self, entry: &LogEntry, result: Option<[Param<'static>; 7]>) -> Result<()> {
         let row = LogRow::new(entry, self.location())?;
-        let written = self.join(|batch| {
-            batch.rows.push(row);
-            batch.results.extend(result);
-            None
-        });
-        written.await.map(drop)
+        self.join(Work::Log(Box::new((row, result)))).await.map(drop)
     }
 
     /// The id of the reservation, unless its cap leaves no room.
     pub(crate) async fn append_wanted(&self, wanted: Arc<Wanted>) -> Result<Option<i64>> {
-        let written = self.join(|batch| {
-            batch.wanted.push(wanted);
-            Some(batch.wanted.len() - 1)
-        });
-        written.await
+        self.join(Work::Reserve(wanted)).await
     }
 
     pub(crate) async fn append_settled(&self, settled: Settled) -> Result<()> {
-        let written = self.join(|batch| {
-            batch.settled.push(settled);
-            None
-        });
-        written.await.map(drop)
+        self.join(Work::Settle(settled)).await.map(drop)
     }
 
     /// Adds to the next batch, and waits until that is committed.
-    async fn join(&self, add: impl FnOnce(&mut Batch) -> Option<usize>) -> Result<Option<i64>> {
+    async fn join(&self, work: Work) -> Result<Option<i64>> {
         let (caller, answer) = oneshot::channel();
         let had_writer = {
             let mut queue = locked(&self.0.waiting);
-            let place = add(&mut queue.next);
-            queue.next.callers.push((caller, place));
+            let deadline = Instant::now() + self.database().patience;
+            queue.next.push(Entry { work, deadline, caller });
             std::mem::replace(&mut queue.has_writer, true)
         };
         if !had_writer {
@@ -110,22 +100,31 @@ impl Store {
     }
 }
 
-impl Batch {
-    /// Gives the id for each of `wanted`.
-    async fn write(&self, mut session: Session<'_>) -> Result<Vec<Option<i64>>> {
-        log::add(&mut session, &self.rows).await?;
-        let sql = "insert into runs (id, lease, tenant, actor, assistant, status, expires, result)
-            values (?1, ?2, ?3, ?4, ?5, 'finished', ?6, ?7)";
-        session.execute_each(sql, &self.results).await?;
-        let ids = ledger::enter(&mut session, &self.settled, &self.wanted).await?;
-        session.commit().await.map(|()| ids)
-    }
-
-    fn answer(self, written: Result<Vec<Option<i64>>>) {
-        for (caller, place) in self.callers {
-            let id = |ids: &Vec<_>| place.and_then(|place| *ids.get(place)?);
-            let _ = caller.send(written.as_ref().map(id).map_err(Clone::clone));
+/// Gives an id, or None, for each reservation that is wanted.
+async fn write(batch: &[Entry], session: &mut Session<'_>) -> Result<Vec<Option<i64>>> {
+    let (mut rows, mut results, mut settled, mut wanted) = (vec![], vec![], vec![], vec![]);
+    for entry in batch {
+        match &entry.work {
+            Work::Log(run) => {
+                rows.push(&run.0);
+                results.extend(run.1.as_ref().map(<[_; 7]>::as_slice));
+            }
+            Work::Settle(one) => settled.push(one.clone()),
+            Work::Reserve(one) => wanted.push(one.clone()),
         }
+    }
+    log::add(session, &rows).await?;
+    let sql = "insert into runs (id, lease, tenant, actor, assistant, status, expires, result)
+        values (?1, ?2, ?3, ?4, ?5, 'finished', ?6, ?7)";
+    session.execute_each(sql, &results).await?;
+    ledger::enter(session, &settled, &wanted).await
+}
+
+fn answer(batch: Vec<Entry>, written: &Result<Vec<Option<i64>>>) {
+    let mut ids = written.iter().flatten();
+    for Entry { work, caller, .. } in batch {
+        let id = if let Work::Reserve(_) = work { ids.next().copied().flatten() } else { None };
+        let _ = caller.send(written.as_ref().map(|_| id).map_err(Clone::clone));
     }
 }
 
@@ -136,6 +135,29 @@ struct Writer {
 }
 
 impl Writer {
+    /// Gives the entries that are now to be answered, and the ids of their reservations.
+    async fn write_next(&self) -> (Vec<Entry>, Result<Vec<Option<i64>>>) {
+        let (database, waiting) = (self.store.database(), &self.store.0.waiting);
+        let deadline = locked(waiting).next.first().map_or_else(Instant::now, |it| it.deadline);
+        let mut batch = Vec::new();
+        let uncommitted = timeout_at(deadline, async {
+            let session = database.transaction().await;
+            batch = std::mem::take(&mut locked(waiting).next);
+            let mut session = session?;
+            write(&batch, &mut session).await.map(|ids| (session, ids))
+        });
+        match uncommitted.await {
+            Ok(Ok((session, ids))) => return (batch, session.commit().await.map(|()| ids)),
+            Ok(Err(error)) if Instant::now() < deadline => return (batch, Err(error)),
+            _ => {}
+        }
+        // Nothing was committed. Those who came later still have time, so they stay for the next try.
+        let mut queue = locked(waiting);
+        batch.append(&mut queue.next);
+        queue.next = batch.split_off(batch.partition_point(|it| it.deadline <= Instant::now()));
+        (batch, Err(database.late()))
+    }
+
     async fn write(mut self) {
         loop {
             // Runs that are ready join in first. No timer, so a lone run does not wait.
@@ -143,20 +165,18 @@ impl Writer {
             if Handle::current().runtime_flavor() != RuntimeFlavor::CurrentThread {
                 tokio::task::yield_now().await;
             }
-            let session = self.store.database().transaction().await;
-            let batch = std::mem::take(&mut locked(&self.store.0.waiting).next);
-            let written = async { batch.write(session?).await }.await;
+            let (batch, written) = self.write_next().await;
             {
                 let mut queue = locked(&self.store.0.waiting);
-                queue.has_writer = !queue.next.callers.is_empty();
+                queue.has_writer = !queue.next.is_empty();
                 self.is_done = !queue.has_writer;
             }
             if self.is_done {
                 // A caller that then drops the store closes it, before the program can exit.
                 drop(self);
-                return batch.answer(written);
+                return answer(batch, &written);
             }
-            batch.answer(written);
+            answer(batch, &written);
         }
     }
 }

@@ -105,7 +105,7 @@ impl Store {
         if commit.frees_key {
             keys::free(&mut session, lease.run()).await?;
         }
-        log::add(&mut session, entry.as_slice()).await?;
+        log::add(&mut session, entry.as_ref().as_slice()).await?;
         if commit.release {
             lease.hold.delete(&mut session).await?;
         }

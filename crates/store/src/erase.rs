@@ -38,7 +38,7 @@ impl Store {
         let mut total = 0;
         for sql in ERASURES {
             loop {
-                let mut session = self.database().transaction().await?;
+                let mut session = self.database().spare_transaction().await?;
                 session.lock("erasure").await?;
                 let erased = session.execute(sql, params![now, ROWS]).await?;
                 session.commit().await?;

@@ -1,4 +1,4 @@
-//! Faults that can be brought about only on the store's own SQLite connection.
+//! Faults that can be brought about only on the store's own connections.
 
 use crate::db::params;
 use crate::*;
@@ -62,4 +62,60 @@ async fn only_a_durable_transaction_waits_for_the_disk() {
             session.first("select * from pragma_synchronous", params![], |row| row.integer());
         assert_eq!(level.await.unwrap(), Some(expected));
     }
+}
+
+/// Three callers come at different times while another process holds the lock, and it is released
+/// once the first two have been refused. If their waits added up, or were one wait for all, the third
+/// would not be served, or the second would.
+async fn check_that_each_has_its_own_deadline(store: &Store, release: impl AsyncFnOnce()) {
+    let patience = store.database().patience;
+    let after = |fraction: f32| tokio::time::sleep(patience.mul_f32(fraction));
+    let call = async |run: &str, delay| {
+        after(delay).await;
+        let (entry, scope) = (entry(run, 1), Scope::default());
+        let (logged, leased) =
+            tokio::join!(store.append_log(&entry), store.lease(&scope, run, None));
+        [logged.is_ok(), leased.is_ok()]
+    };
+    let hold = async {
+        after(0.2).await;
+        assert_eq!(store.run("r").await, Ok(None), "a reader does not wait for the lock");
+        after(1.2).await;
+        release().await;
+    };
+    let (first, second, third, ()) =
+        tokio::join!(call("a", 0.0), call("b", 0.1), call("c", 0.9), hold);
+    assert_eq!([first, second, third], [[false; 2], [false; 2], [true; 2]]);
+    assert_eq!(store.log_entry("b").await, Ok(None));
+}
+
+async fn impatient(url: &str, root: &tempfile::TempDir) -> Store {
+    Store::open(url, root.path()).await.unwrap();
+    let mut database = crate::db::Database::open(url, root.path()).await.unwrap();
+    database.patience = std::time::Duration::from_secs(2);
+    Store::new(database)
+}
+
+#[tokio::test]
+async fn waits_for_a_locked_sqlite_store_do_not_add_up() {
+    let root = tempfile::tempdir().unwrap();
+    let store = impatient("sqlite:remit.db", &root).await;
+    let other = rusqlite::Connection::open(root.path().join("remit.db")).unwrap();
+    other.execute_batch("begin immediate").unwrap();
+    check_that_each_has_its_own_deadline(&store, async || drop(other)).await;
+}
+
+#[tokio::test]
+async fn waits_for_locked_postgresql_tables_do_not_add_up() {
+    let Some(server) = remitrun_testkit::provided("REMIT_TEST_POSTGRES") else { return };
+    let (root, schema) =
+        (tempfile::tempdir().unwrap(), format!("test_{}", uuid::Uuid::new_v4().simple()));
+    let url = format!("{server}?schema={schema}");
+    let (store, other) =
+        (impatient(&url, &root).await, Store::open(&url, root.path()).await.unwrap());
+    let mut holder = other.database().transaction().await.unwrap();
+    holder.script("lock table log, leases in exclusive mode").await.unwrap();
+    check_that_each_has_its_own_deadline(&store, async || holder.commit().await.unwrap()).await;
+    let mut session = other.database().session().await.unwrap();
+    session.script(&format!("drop schema {schema} cascade")).await.unwrap();
 }

@@ -259,7 +259,7 @@ impl AsRef<[Param<'static>]> for LogRow {
 }
 
 /// Adds entries. A run that was logged when it paused keeps its place.
-pub(crate) async fn add(session: &mut Session<'_>, rows: &[LogRow]) -> Result<()> {
+pub(crate) async fn add(session: &mut Session<'_>, rows: &[&LogRow]) -> Result<()> {
     let sql = "insert into log
         (time, facts, outcome, run, assistant, tenant, actor, conversation, model, reason, entry)
         values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)

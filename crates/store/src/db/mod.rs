@@ -7,15 +7,22 @@ mod sqlite;
 mod value;
 
 use std::path::Path;
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout_at};
 
 use crate::error::{Error, Fault, Result};
 use postgres::Postgres;
 use sqlite::Sqlite;
 pub(crate) use value::{Param, Row, params};
 
+/// How long one use of the store may wait for others, in all.
+const PATIENCE: Duration = Duration::from_secs(30);
+
 pub(crate) struct Database {
     engine: Engine,
     location: String,
+    pub(crate) patience: Duration,
 }
 
 enum Engine {
@@ -51,24 +58,28 @@ impl Database {
                 let path = root.join(path);
                 let location = path.display().to_string();
                 let sqlite = Sqlite::open(path).await.map_err(|fault| fault.at(&location))?;
-                Ok(Self { engine: Engine::Sqlite(sqlite), location })
+                Ok(Self::new(Engine::Sqlite(sqlite), location))
             }
             Some(("postgres" | "postgresql", _)) => {
                 let address = address::Address::parse(url, root)?;
                 let location = address.location.clone();
                 let postgres =
                     Postgres::open(address).await.map_err(|fault| fault.at(&location))?;
-                Ok(Self { engine: Engine::Postgres(Box::new(postgres)), location })
+                Ok(Self::new(Engine::Postgres(Box::new(postgres)), location))
             }
             // The text is not repeated, since it may hold a password.
             _ => Err(Error::Url("starts with neither `sqlite:` nor `postgres://`")),
         }
     }
 
+    fn new(engine: Engine, location: String) -> Self {
+        Self { engine, location, patience: PATIENCE }
+    }
+
     pub(crate) fn in_memory(schema: &str) -> Result<Self> {
         let location = "temporary".to_owned();
         let sqlite = Sqlite::in_memory(schema).map_err(|fault| fault.at(&location))?;
-        Ok(Self { engine: Engine::Sqlite(sqlite), location })
+        Ok(Self::new(Engine::Sqlite(sqlite), location))
     }
 
     pub(crate) fn location(&self) -> &str {
@@ -77,26 +88,50 @@ impl Database {
 
     /// A connection for short statements that each stand alone. A task holds one session at a time.
     pub(crate) async fn session(&self) -> Result<Session<'_>> {
-        self.start(Mode::Single).await
+        self.start(Mode::Single, self.patience).await
     }
 
     /// A transaction, which is rolled back unless it is committed.
     pub(crate) async fn transaction(&self) -> Result<Session<'_>> {
-        self.start(Mode::Transaction).await
+        self.start(Mode::Transaction, self.patience).await
     }
 
     /// A transaction whose commit waits for the disk.
     pub(crate) async fn durable_transaction(&self) -> Result<Session<'_>> {
-        self.start(Mode::Durable).await
+        self.start(Mode::Durable, self.patience).await
     }
 
-    async fn start(&self, mode: Mode) -> Result<Session<'_>> {
+    /// A transaction for work that can be done later, so it waits only briefly to begin.
+    pub(crate) async fn spare_transaction(&self) -> Result<Session<'_>> {
+        const BRIEFLY: Duration = Duration::from_secs(1);
+        match self.engine {
+            Engine::Sqlite(_) => self.start(Mode::Transaction, BRIEFLY).await,
+            Engine::Postgres(_) => self.transaction().await,
+        }
+    }
+
+    async fn start(&self, mode: Mode, patience: Duration) -> Result<Session<'_>> {
+        let deadline = Instant::now() + patience;
         let link = match &self.engine {
-            Engine::Sqlite(sqlite) => sqlite.link(mode).await.map(Link::Sqlite),
-            // Boxed, like the others below, or its size would be copied about by every run.
-            Engine::Postgres(postgres) => Box::pin(postgres.link(mode)).await.map(Link::Postgres),
+            Engine::Sqlite(sqlite) => {
+                let link = timeout_at(deadline, sqlite.link(mode)).await;
+                link.map_err(|_| self.late())?.map(Link::Sqlite)
+            }
+            Engine::Postgres(postgres) => {
+                in_time(deadline, postgres.link(mode)).await.map(Link::Postgres)
+            }
         };
-        Ok(Session { link: link.map_err(|fault| fault.at(&self.location))?, database: self })
+        let link = link.map_err(|fault| fault.at(&self.location))?;
+        Ok(Session { link, database: self, deadline })
+    }
+
+    /// The error for one who has waited too long.
+    pub(crate) fn late(&self) -> Error {
+        let fault = match self.engine {
+            Engine::Sqlite(_) => sqlite::kept_locked(),
+            Engine::Postgres(_) => postgres::no_answer(),
+        };
+        fault.at(&self.location)
     }
 
     /// Folds the rows of a query that may be long, without holding up writers.
@@ -136,9 +171,20 @@ impl Database {
     }
 }
 
+/// Boxed, or the size of PostgreSQL's futures would be copied about by every run.
+fn in_time<T>(
+    deadline: Instant,
+    work: impl Future<Output = Result<T, Fault>>,
+) -> impl Future<Output = Result<T, Fault>> {
+    let timed = Box::pin(timeout_at(deadline, work));
+    async { timed.await.unwrap_or_else(|_| Err(postgres::no_answer())) }
+}
+
 pub(crate) struct Session<'a> {
     link: Link,
     database: &'a Database,
+    /// When a statement that waits for PostgreSQL is given up. A commit never is.
+    deadline: Instant,
 }
 
 enum Link {
@@ -173,7 +219,7 @@ impl Session<'_> {
             Link::Sqlite(link) => link.execute_each(sql, lists),
             Link::Postgres(link) => {
                 let lists: Vec<_> = lists.iter().map(AsRef::as_ref).collect();
-                Box::pin(link.execute_each(sql, &lists)).await
+                in_time(self.deadline, link.execute_each(sql, &lists)).await
             }
         };
         changed.map_err(|fault| fault.at(self.location()))
@@ -193,7 +239,7 @@ impl Session<'_> {
             Link::Sqlite(link) => link.integer_of_each(sql, lists),
             Link::Postgres(link) => {
                 let lists: Vec<_> = lists.iter().map(AsRef::as_ref).collect();
-                Box::pin(link.integer_of_each(sql, &lists)).await
+                in_time(self.deadline, link.integer_of_each(sql, &lists)).await
             }
         };
         found.map_err(|fault| fault.at(self.location()))
@@ -207,7 +253,9 @@ impl Session<'_> {
     ) -> Result<()> {
         let visited = match &mut self.link {
             Link::Sqlite(link) => link.each(sql, params, &mut visit),
-            Link::Postgres(link) => Box::pin(link.each(sql, params, &mut visit)).await,
+            Link::Postgres(link) => {
+                in_time(self.deadline, link.each(sql, params, &mut visit)).await
+            }
         };
         visited.map_err(|fault| fault.at(self.location()))
     }

@@ -35,13 +35,13 @@ impl Postgres {
             .max_size(address.pool_size)
             .runtime(Runtime::Tokio1)
             .create_timeout(Some(PATIENCE))
-            .wait_timeout(Some(Duration::from_secs(30)))
             .post_create(set_up(address.clone()))
             .build()
             .map_err(|error| Fault::Other(error.to_string()))?;
         let postgres = Self { pool, address, heartbeat: OnceCell::new() };
         // A wrong address is reported at once.
-        postgres.try_link(Mode::Single).await?;
+        let first = tokio::time::timeout(super::PATIENCE, postgres.try_link(Mode::Single)).await;
+        first.map_err(|_| no_answer())??;
         Ok(postgres)
     }
 

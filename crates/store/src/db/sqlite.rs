@@ -1,7 +1,7 @@
 //! SQLite: one connection for short work, and one more for each long read.
 //!
 //! A short statement runs on the calling thread, as it takes less time than handing it to another.
-//! A durable commit, or a wait for another process, moves to a blocking thread.
+//! A durable commit moves to a blocking thread.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,13 +12,13 @@ use rusqlite::types::{Assign, ToSql};
 use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use super::Mode;
 use super::presence::LockFiles;
 use super::value::{Columns, Param, Row};
+use super::{Mode, PATIENCE};
 use crate::error::Fault;
 
-/// How long another process may keep the store locked.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// The longest pause between two tries for a lock that another process holds.
+const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 /// How long emptying the write-ahead log waits for readers, during which nothing is written.
 const SCRUB_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -27,6 +27,8 @@ const SETTINGS: &str = "pragma synchronous = normal; pragma secure_delete = on;
 
 pub(super) struct Sqlite {
     connection: Arc<Mutex<Connection>>,
+    /// Held by the one task that is trying to begin a transaction.
+    turn: Mutex<()>,
     /// Nothing for a store in memory.
     pub(super) file: Option<File>,
 }
@@ -55,23 +57,30 @@ impl Sqlite {
 
     fn new(connection: Connection, file: Option<File>) -> Self {
         connection.set_prepared_statement_cache_capacity(64);
-        Self { connection: Arc::new(Mutex::new(connection)), file }
+        Self { connection: Arc::new(Mutex::new(connection)), turn: Mutex::new(()), file }
     }
 
+    /// Waits for as long as another process writes, so the caller must set a deadline.
     pub(super) async fn link(&self, mode: Mode) -> Result<Link, Fault> {
-        let connection = Arc::clone(&self.connection).lock_owned().await;
-        let link = Link { connection, is_durable: mode == Mode::Durable && self.file.is_some() };
-        if link.is_durable {
-            link.script("pragma synchronous = full")?;
-        }
-        if mode == Mode::Single {
-            return Ok(link);
-        }
-        match link.with_patience(Duration::ZERO, |link| link.run("begin immediate")) {
-            Err(error) if is_busy(&error) => {
-                blocking(move || Ok(link.run("begin immediate").map(|()| link)?)).await
+        let _turn = if mode == Mode::Single { None } else { Some(self.turn.lock().await) };
+        let mut pause = Duration::from_millis(1);
+        loop {
+            let connection = Arc::clone(&self.connection).lock_owned().await;
+            let link =
+                Link { connection, is_durable: mode == Mode::Durable && self.file.is_some() };
+            if link.is_durable {
+                link.script("pragma synchronous = full")?;
             }
-            begun => Ok(begun.map(|()| link)?),
+            if mode == Mode::Single {
+                return Ok(link);
+            }
+            match link.with_patience(Duration::ZERO, |link| link.run("begin immediate")) {
+                // Readers may use the connection during the pause.
+                Err(error) if is_busy(&error) => drop(link),
+                begun => return Ok(begun.map(|()| link)?),
+            }
+            tokio::time::sleep(pause).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
 
@@ -248,6 +257,10 @@ async fn blocking<T: Send + 'static>(
     tokio::task::spawn_blocking(work).await.map_err(|error| Fault::Other(error.to_string()))?
 }
 
+pub(super) fn kept_locked() -> Fault {
+    Fault::Unavailable("another process keeps it locked".into())
+}
+
 fn is_busy(error: &rusqlite::Error) -> bool {
     error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
 }
@@ -269,9 +282,7 @@ impl From<rusqlite::Error> for Fault {
             Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
                 Self::Damaged(error.to_string())
             }
-            Some(ErrorCode::DatabaseBusy) => {
-                Self::Unavailable("another process keeps it locked".into())
-            }
+            Some(ErrorCode::DatabaseBusy) => kept_locked(),
             Some(ErrorCode::CannotOpen) => {
                 Self::Unavailable("it cannot be opened, or its folder is read-only".into())
             }
