@@ -13,6 +13,7 @@ mod erase;
 mod error;
 #[cfg(test)]
 mod faults_tests;
+mod health;
 mod journal;
 mod keys;
 mod lease;
@@ -55,6 +56,8 @@ struct Shared {
     waiting: batch::Waiting,
     /// The requests that wait for room under a cap queue for this.
     line: tokio::sync::Mutex<()>,
+    /// Held during a check of health.
+    ping: tokio::sync::Mutex<()>,
 }
 
 impl Store {
@@ -72,17 +75,13 @@ impl Store {
 
     fn new(database: Database) -> Self {
         let (holder, waiting) = (lease::Holder::new(), batch::Waiting::default());
-        Self(Arc::new(Shared { database, holder, waiting, line: tokio::sync::Mutex::default() }))
+        let (line, ping) = Default::default();
+        Self(Arc::new(Shared { database, holder, waiting, line, ping }))
     }
 
     /// Where the store is, fit to print: it holds no password.
     pub(crate) fn location(&self) -> &str {
         self.database().location()
-    }
-
-    /// Checks that the store answers.
-    pub async fn ping(&self) -> Result<()> {
-        migrate::version(&mut self.database().session().await?).await.map(drop)
     }
 
     fn database(&self) -> &Database {

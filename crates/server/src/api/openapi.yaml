@@ -259,7 +259,7 @@ paths:
   /healthz:
     get:
       operationId: getHealth
-      summary: Whether the server and its store answer
+      summary: Whether the server answers, and its store can be written
       security: []
       responses:
         "200":

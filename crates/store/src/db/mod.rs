@@ -7,6 +7,7 @@ mod sqlite;
 mod value;
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
@@ -23,6 +24,8 @@ pub(crate) struct Database {
     engine: Engine,
     location: String,
     pub(crate) patience: Duration,
+    /// Whether a statement has failed in a way that a lack of room could explain.
+    pub(crate) has_failed: AtomicBool,
 }
 
 enum Engine {
@@ -73,7 +76,7 @@ impl Database {
     }
 
     fn new(engine: Engine, location: String) -> Self {
-        Self { engine, location, patience: PATIENCE }
+        Self { engine, location, patience: PATIENCE, has_failed: AtomicBool::new(false) }
     }
 
     pub(crate) fn in_memory(schema: &str) -> Result<Self> {
@@ -121,8 +124,15 @@ impl Database {
                 in_time(deadline, postgres.link(mode)).await.map(Link::Postgres)
             }
         };
-        let link = link.map_err(|fault| fault.at(&self.location))?;
+        let link = link.map_err(|fault| self.error(fault))?;
         Ok(Session { link, database: self, deadline })
+    }
+
+    fn error(&self, fault: Fault) -> Error {
+        if matches!(fault, Fault::Full | Fault::Other(_)) {
+            self.has_failed.store(true, Ordering::Relaxed);
+        }
+        fault.at(&self.location)
     }
 
     /// The error for one who has waited too long.
@@ -144,7 +154,7 @@ impl Database {
     ) -> Result<T> {
         if let Engine::Sqlite(Sqlite { file: Some(file), .. }) = &self.engine {
             let scanned = file.scan(sql, params, state, step).await;
-            return scanned.map_err(|fault| fault.at(&self.location));
+            return scanned.map_err(|fault| self.error(fault));
         }
         self.session().await?.each(sql, params, |row| step(&mut state, row)).await?;
         Ok(state)
@@ -157,15 +167,13 @@ impl Database {
             Engine::Sqlite(Sqlite { file: Some(file), .. }) => file.holders.announce(holder),
             Engine::Postgres(postgres) => Box::pin(postgres.announce(holder)).await,
         };
-        announced.map_err(|fault| fault.at(&self.location))
+        announced.map_err(|fault| self.error(fault))
     }
 
     /// Removes what deleted rows and dead holders have left in the store's files.
     pub(crate) async fn scrub(&self) -> Result<()> {
         match &self.engine {
-            Engine::Sqlite(sqlite) => {
-                sqlite.scrub().await.map_err(|fault| fault.at(&self.location))
-            }
+            Engine::Sqlite(sqlite) => sqlite.scrub().await.map_err(|fault| self.error(fault)),
             Engine::Postgres(_) => Ok(()),
         }
     }
@@ -222,7 +230,7 @@ impl Session<'_> {
                 in_time(self.deadline, link.execute_each(sql, &lists)).await
             }
         };
-        changed.map_err(|fault| fault.at(self.location()))
+        changed.map_err(|fault| self.database.error(fault))
     }
 
     /// The same for a statement that gives one integer, such as the id of a new row.
@@ -242,7 +250,7 @@ impl Session<'_> {
                 in_time(self.deadline, link.integer_of_each(sql, &lists)).await
             }
         };
-        found.map_err(|fault| fault.at(self.location()))
+        found.map_err(|fault| self.database.error(fault))
     }
 
     async fn each(
@@ -257,7 +265,7 @@ impl Session<'_> {
                 in_time(self.deadline, link.each(sql, params, &mut visit)).await
             }
         };
-        visited.map_err(|fault| fault.at(self.location()))
+        visited.map_err(|fault| self.database.error(fault))
     }
 
     pub(crate) async fn all<T: Send>(
@@ -286,7 +294,7 @@ impl Session<'_> {
             Link::Sqlite(link) => link.script(sql),
             Link::Postgres(link) => link.script(sql).await,
         };
-        ran.map_err(|fault| fault.at(self.location()))
+        ran.map_err(|fault| self.database.error(fault))
     }
 
     /// Keeps out other transactions that lock this name. SQLite has only one at a time anyway.
@@ -317,7 +325,7 @@ impl Session<'_> {
         match &self.database.engine {
             Engine::Sqlite(Sqlite { file: None, .. }) => Ok(false),
             Engine::Sqlite(Sqlite { file: Some(file), .. }) => {
-                file.holders.is_present(holder).map_err(|fault| fault.at(self.location()))
+                file.holders.is_present(holder).map_err(|fault| self.database.error(fault))
             }
             Engine::Postgres(_) => {
                 // A server that has just started has no locks, so workers get time to take theirs again.
@@ -333,6 +341,6 @@ impl Session<'_> {
             Link::Sqlite(link) => link.commit().await,
             Link::Postgres(link) => link.commit().await,
         };
-        committed.map_err(|fault| fault.at(self.database.location()))
+        committed.map_err(|fault| self.database.error(fault))
     }
 }
