@@ -5,10 +5,12 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::time::{Duration, Instant};
 
 use remitrun_runtime::Runtime;
+use remitrun_store::JournalFilter;
 use tokio::net::TcpListener;
 
 use crate::app::App;
 use crate::auth::ServiceKeys;
+use crate::telemetry::METRICS;
 use crate::{Limits, api, listen};
 
 /// How often abandoned runs are ended and old working state is erased, at the least.
@@ -117,8 +119,17 @@ impl Reloader {
 
 async fn keep_tidy(app: &App) {
     loop {
+        count_unknown_writes(&app.runtime()).await;
         tidy_later(&app.runtime()).await;
         app.rates().tidy(Instant::now());
+    }
+}
+
+/// The count comes from the store, since a command with no metrics may be the one to recover a run.
+async fn count_unknown_writes(runtime: &Runtime) {
+    // If the store is away, the last count stands.
+    if let Ok(writes) = runtime.records().store().journal(&JournalFilter::unknown(None)).await {
+        METRICS.set_unknown_writes(writes.len());
     }
 }
 

@@ -131,7 +131,10 @@ impl Job {
         self.state
             .run
             .fail(Code::Interrupted, "I was interrupted, so your request is not resolved.");
-        self.finish(false, release).await
+        let span = super::spans::given_up(self.run());
+        let result = self.finish(false, release).await?;
+        super::spans::ended(&span, &result);
+        Ok(result)
     }
 
     pub(crate) async fn release(self) {

@@ -13,13 +13,22 @@ use crate::back_ends::Unanswered;
 
 /// A run, from when this worker takes it up until it ends or pauses.
 pub(super) fn run(contract: &Contract, model: &str, run: &Run) -> Span {
+    agent(&contract.name, contract.version, model, run)
+}
+
+/// A run that this worker only ends, such as one whose own worker died. Its contract may be gone.
+pub(super) fn given_up(run: &Run) -> Span {
+    agent(&run.request().assistant, run.result().version, run.model(), run)
+}
+
+fn agent(name: &str, version: u32, model: &str, run: &Run) -> Span {
     let (provider, model) = model.split_once('/').unwrap_or_default();
     info_span!(
         "invoke_agent",
-        otel.name = format!("invoke_agent {}", contract.name),
+        otel.name = format!("invoke_agent {name}"),
         gen_ai.operation.name = "invoke_agent",
-        gen_ai.agent.name = contract.name,
-        gen_ai.agent.version = %contract.version,
+        gen_ai.agent.name = name,
+        gen_ai.agent.version = %version,
         gen_ai.provider.name = provider,
         gen_ai.request.model = model,
         gen_ai.conversation.id = run.request().conversation,

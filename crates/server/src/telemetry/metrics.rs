@@ -26,6 +26,7 @@ pub(crate) struct Metrics {
     runs: Counters,
     run_times: Durations,
     running: Gauge,
+    unknown_writes: Gauge,
     rejections: Counters,
     tool_calls: Durations,
     model_requests: Durations,
@@ -51,6 +52,7 @@ impl Metrics {
             runs: add(r, "runs", "Runs that ended or paused", Family::default()),
             run_times: add(r, "run_duration_seconds", "Time to an end or a pause", durations()),
             running: add(r, "runs_in_flight", "Runs under way", Gauge::default()),
+            unknown_writes: add(r, "unknown_writes", "Writes to resolve", Gauge::default()),
             rejections: add(r, "rejections", "Codes of rejected steps", Family::default()),
             tool_calls: add(r, "tool_call_duration_seconds", "Calls to back ends", durations()),
             model_requests: add(r, "model_request_duration_seconds", "Model requests", durations()),
@@ -66,6 +68,10 @@ impl Metrics {
         self.running.set(i64::try_from(running).unwrap_or(i64::MAX));
         let mut text = String::new();
         encode(&mut text, &self.registry).map(|()| text)
+    }
+
+    pub(crate) fn set_unknown_writes(&self, count: usize) {
+        self.unknown_writes.set(i64::try_from(count).unwrap_or(i64::MAX));
     }
 
     pub(super) fn dropped(&self, signal: &str, count: usize) {
