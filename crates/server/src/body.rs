@@ -1,6 +1,7 @@
 //! Reads a request's body, within the limits on its size and time.
 
 use std::sync::{Arc, Mutex, PoisonError};
+use std::task::Poll;
 use std::time::Duration;
 
 use axum::body::HttpBody;
@@ -9,6 +10,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
+use futures_util::future::maybe_done;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use remitrun_project::files;
 use serde::de::DeserializeOwned;
@@ -58,7 +60,7 @@ pub(crate) async fn read(body: axum::body::Body, limit: usize) -> Result<Vec<u8>
         while size <= limit.saturating_add(DISCARDED_BYTES)
             && let Some(chunk) = chunks.next().await
         {
-            let chunk = chunk.map_err(|_| Problem::bad_request("the body ends too early"))?;
+            let chunk = chunk.map_err(|error| unfinished(&error))?;
             size = size.saturating_add(chunk.len());
             if size <= limit {
                 bytes.extend_from_slice(&chunk);
@@ -74,6 +76,38 @@ pub(crate) async fn read(body: axum::body::Body, limit: usize) -> Result<Vec<u8>
         return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
     }
     read.map(|()| bytes)
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the server is stopping, and the body had not arrived")]
+struct StoppingError;
+
+/// The same body, except that it fails if it would have to wait after `too_late`.
+pub(crate) fn cut_off(
+    body: axum::body::Body,
+    too_late: impl Future<Output = ()> + Send + 'static,
+) -> axum::body::Body {
+    if body.is_end_stream() {
+        return body;
+    }
+    let (mut chunks, mut too_late) = (body.into_data_stream(), Box::pin(maybe_done(too_late)));
+    axum::body::Body::from_stream(stream::poll_fn(move |context| {
+        match chunks.poll_next_unpin(context) {
+            Poll::Pending => {
+                too_late.as_mut().poll(context).map(|()| Some(Err(axum::Error::new(StoppingError))))
+            }
+            ready => ready,
+        }
+    }))
+}
+
+fn unfinished(error: &(dyn std::error::Error + 'static)) -> Problem {
+    let mut causes = std::iter::successors(Some(error), |&error| error.source());
+    if causes.any(|cause| cause.is::<StoppingError>()) {
+        Problem::unavailable(StoppingError)
+    } else {
+        Problem::bad_request("the body ends too early")
+    }
 }
 
 /// Reads and drops what a refusal left of the body, or else says that the connection closes.

@@ -3,23 +3,30 @@
 use std::io;
 use std::net::SocketAddr;
 use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use axum::body::Body;
+use axum::extract::Request;
 use axum::{Router, middleware};
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::watch;
 
 use crate::ServeError;
-use crate::body::discard_unread;
+use crate::body::{cut_off, discard_unread};
 
 /// Thousands of clients may connect at once.
 const BACKLOG: u32 = 4096;
 /// How long a connection may idle, or take over a request's head. It is longer than the minute
 /// after which load balancers let go, so that they never send on a connection that is closing.
 const IDLE: Duration = Duration::from_secs(75);
+/// How long a stop waits for the rest of a body.
+const LAST_CALL: Duration = Duration::from_secs(1);
 const MAX_HEAD_BYTES: usize = 64 << 10;
 
 /// Listens at an address, with room for as many connections as the system allows, and gives
@@ -83,17 +90,32 @@ pub(crate) async fn serve(listener: TcpListener, router: Router, stop: impl Futu
 
 async fn converse(stream: TcpStream, router: Router, mut stopping: watch::Receiver<()>) {
     let _ = stream.set_nodelay(true);
+    let (router, has_asked, stop) =
+        (TowerToHyperService::new(router), AtomicBool::new(false), stopping.clone());
+    let service = service_fn(|request: Request<Incoming>| {
+        has_asked.store(true, Ordering::Relaxed);
+        let mut stop = stop.clone();
+        let too_late = async move {
+            let _ = stop.changed().await;
+            tokio::time::sleep(LAST_CALL).await;
+        };
+        router.call(request.map(|body| cut_off(Body::new(body), too_late)))
+    });
     let mut connection = pin!(
         http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(IDLE)
             .max_buf_size(MAX_HEAD_BYTES)
-            .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router))
+            .serve_connection(TokioIo::new(stream), service)
     );
     // An error here is the client's, and nobody is left to tell.
     tokio::select! {
+        biased;
         _ = connection.as_mut() => return,
         _ = stopping.changed() => connection.as_mut().graceful_shutdown(),
     }
-    let _ = connection.await;
+    // hyper closes a connection between two requests, but would wait for the whole head of the first.
+    if has_asked.load(Ordering::Relaxed) {
+        let _ = connection.await;
+    }
 }
