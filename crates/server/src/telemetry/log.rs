@@ -4,12 +4,13 @@ use std::io::{self, Write};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 
 use jiff::Timestamp;
+use opentelemetry::trace::TraceId;
 use serde_json::{Map, Value, json};
 use tokio::sync::oneshot;
 use tracing::Level;
 use tracing::level_filters::LevelFilter;
 
-use super::span::{Fields, Place, Span};
+use super::span::{Fields, Span};
 use super::{METRICS, variable};
 use crate::ServeError;
 
@@ -38,8 +39,8 @@ impl Log {
         Ok(Self { level, queue })
     }
 
-    pub(super) fn event(&self, level: Level, fields: &Fields, place: Option<Place>) {
-        self.write(level, fields.text("message"), fields.attributes(), place);
+    pub(super) fn event(&self, level: Level, fields: &Fields, trace: Option<TraceId>) {
+        self.write(level, fields.text("message"), fields.attributes(), trace);
     }
 
     /// Every request and run has a line. Models and tools have one only when they fail.
@@ -51,7 +52,7 @@ impl Log {
         };
         let ms = json!(u64::try_from(span.lasted.as_millis()).unwrap_or(u64::MAX));
         let fields = span.fields.attributes().chain([("ms", &ms)]);
-        self.write(level, span.fields.text("otel.name"), fields, Some(span.place));
+        self.write(level, span.fields.text("otel.name"), fields, Some(span.trace_id()));
     }
 
     fn write<'a>(
@@ -59,7 +60,7 @@ impl Log {
         level: Level,
         message: &str,
         fields: impl Iterator<Item = (&'static str, &'a Value)>,
-        place: Option<Place>,
+        trace: Option<TraceId>,
     ) {
         if level > self.level {
             return;
@@ -72,7 +73,7 @@ impl Log {
         let members = head
             .into_iter()
             .chain(fields.map(|(name, value)| (name, value.clone())))
-            .chain(place.map(|place| ("trace_id", json!(place.trace_id()))));
+            .chain(trace.map(|trace| ("trace_id", json!(trace.to_string()))));
         let line: Map<_, _> = members.map(|(name, value)| (name.to_owned(), value)).collect();
         if self.queue.try_send(Message::Line(Value::Object(line).to_string())).is_err() {
             METRICS.dropped("log", 1);

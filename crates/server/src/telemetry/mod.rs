@@ -13,6 +13,9 @@ use axum::extract::{MatchedPath, Request};
 use axum::http::Method;
 use axum::middleware::Next;
 use axum::response::Response;
+use opentelemetry::InstrumentationScope;
+use opentelemetry::trace::TracerProvider;
+use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider};
 use tracing::field::Empty;
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Instrument, Level, Metadata, Subscriber, info_span};
@@ -23,7 +26,6 @@ pub(crate) use metrics::METRICS;
 
 use crate::ServeError;
 use log::Log;
-use otlp::Exporter;
 use span::{Fields, Span};
 
 /// How long a stop waits for a collector or a reader of the log.
@@ -33,24 +35,29 @@ const FLUSH_PATIENCE: Duration = Duration::from_secs(3);
 #[derive(Clone)]
 pub struct Telemetry {
     log: Log,
-    exporter: Option<Exporter>,
+    provider: SdkTracerProvider,
+    tracer: SdkTracer,
+    has_collector: bool,
 }
 
 impl Telemetry {
     /// Sets them up for the whole process, as `REMIT_LOG` and the `OTEL_` variables say.
     pub fn install() -> Result<Self, ServeError> {
-        let telemetry = Self { log: Log::start()?, exporter: Exporter::start()? };
+        let (provider, has_collector) = (otlp::provider()?, otlp::endpoint().is_some());
+        let scope = InstrumentationScope::builder("remit").with_version(env!("CARGO_PKG_VERSION"));
+        let tracer = provider.tracer_with_scope(scope.build());
+        let telemetry = Self { log: Log::start()?, provider, tracer, has_collector };
         let subscriber = tracing_subscriber::registry().with(telemetry.clone());
         tracing::subscriber::set_global_default(subscriber)
             .map_err(|error| ServeError::Setting(error.to_string()))?;
         Ok(telemetry)
     }
 
-    /// Sends what is still queued.
+    /// Sends what is still queued. No span is sent after this.
     pub async fn flush(&self) {
-        if let Some(exporter) = &self.exporter {
-            let _ = tokio::time::timeout(FLUSH_PATIENCE, exporter.flush()).await;
-        }
+        let provider = self.provider.clone();
+        let _ = tokio::task::spawn_blocking(move || provider.shutdown_with_timeout(FLUSH_PATIENCE))
+            .await;
         let _ = tokio::time::timeout(FLUSH_PATIENCE, self.log.flush()).await;
     }
 }
@@ -67,10 +74,11 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Telemetry {
 
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, S>) {
         let Some(new) = context.span(id) else { return };
-        let parent = new.parent().and_then(|it| it.extensions().get::<Span>().map(|it| it.place));
+        let parent =
+            new.parent().and_then(|it| it.extensions().get::<Span>().map(|it| it.place.clone()));
         let mut fields = Fields::default();
         attributes.record(&mut fields);
-        new.extensions_mut().insert(Span::new(new.name(), fields, parent));
+        new.extensions_mut().insert(Span::new(&self.tracer, new.name(), fields, parent));
     }
 
     fn on_record(&self, id: &Id, values: &Record<'_>, context: Context<'_, S>) {
@@ -83,10 +91,10 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Telemetry {
 
     fn on_event(&self, event: &Event<'_>, context: Context<'_, S>) {
         let within = context.event_span(event);
-        let place = within.and_then(|it| it.extensions().get::<Span>().map(|it| it.place));
+        let trace = within.and_then(|it| it.extensions().get::<Span>().map(Span::trace_id));
         let mut fields = Fields::default();
         event.record(&mut fields);
-        self.log.event(*event.metadata().level(), &fields, place);
+        self.log.event(*event.metadata().level(), &fields, trace);
     }
 
     fn on_close(&self, id: Id, context: Context<'_, S>) {
@@ -94,8 +102,8 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Telemetry {
         let Some(span) = closed.map(Span::end) else { return };
         METRICS.count(&span);
         self.log.span(&span);
-        if let Some(exporter) = &self.exporter {
-            exporter.send(span);
+        if self.has_collector {
+            span.export();
         }
     }
 }

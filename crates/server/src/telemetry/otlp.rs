@@ -1,120 +1,68 @@
-//! Sends spans to an OpenTelemetry collector, as OTLP's JSON over HTTP.
+//! Sets up OpenTelemetry's SDK, which sends spans to a collector as OTLP's JSON over HTTP.
 
-use std::time::{Duration, UNIX_EPOCH};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
-use percent_encoding::percent_decode_str;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Url};
-use serde_json::{Map, Value, json};
-use tokio::sync::{mpsc, oneshot};
+use opentelemetry::Key;
+use opentelemetry_otlp::{Protocol, WithExportConfig};
+use opentelemetry_sdk::Resource;
+use opentelemetry_sdk::error::{OTelSdkError, OTelSdkResult};
+use opentelemetry_sdk::trace::{
+    BatchConfigBuilder, BatchSpanProcessor, SdkTracerProvider, SpanData, SpanExporter,
+};
+use tokio::runtime::Handle;
 
-use super::span::Span;
 use super::{METRICS, variable};
 use crate::ServeError;
 
-/// Spans past this many are dropped, so that a collector that is down costs nothing more.
+/// The SDK drops spans past this many, so that a collector that is down costs nothing more.
 const QUEUE: usize = 8192;
-const BATCH: usize = 512;
 /// How long spans gather before a batch that is not full is sent.
 const GATHER: Duration = Duration::from_millis(500);
-const TIMEOUT: Duration = Duration::from_secs(10);
 
-enum Message {
-    Span(Box<Span>),
-    Flush(oneshot::Sender<()>),
+/// Spans that have ended, and have not been handed to the exporter.
+static QUEUED: AtomicUsize = AtomicUsize::new(0);
+
+/// With no collector it sends nothing, and still gives the log its trace ids.
+pub(super) fn provider() -> Result<SdkTracerProvider, ServeError> {
+    let mut provider = SdkTracerProvider::builder().with_resource(resource());
+    if let Some(exporter) = exporter()? {
+        let batches =
+            BatchConfigBuilder::default().with_max_queue_size(QUEUE).with_scheduled_delay(GATHER);
+        let exporter = Counted { exporter: Arc::new(exporter), runtime: Handle::current() };
+        let processor = BatchSpanProcessor::builder(exporter).with_batch_config(batches.build());
+        provider = provider.with_span_processor(processor.build());
+    }
+    Ok(provider.build())
 }
 
-#[derive(Clone)]
-pub(super) struct Exporter(mpsc::Sender<Message>);
-
-struct Collector {
-    client: Client,
-    url: Url,
-    resource: Vec<Value>,
-}
-
-impl Exporter {
-    /// None if no collector is named.
-    pub(super) fn start() -> Result<Option<Self>, ServeError> {
-        Ok(Collector::named().map_err(ServeError::Setting)?.map(|collector| {
-            let (queue, queued) = mpsc::channel(QUEUE);
-            tokio::spawn(collector.send_all(queued));
-            Self(queue)
-        }))
-    }
-
-    pub(super) fn send(&self, span: Span) {
-        if span.place.sampled && self.0.try_send(Message::Span(Box::new(span))).is_err() {
-            METRICS.dropped("span", 1);
-        }
-    }
-
-    pub(super) async fn flush(&self) {
-        let (done, flushed) = oneshot::channel();
-        if self.0.send(Message::Flush(done)).await.is_ok() {
-            let _ = flushed.await;
-        }
+/// Counts a sampled span that ends. The SDK does not say when its queue drops one, so this keeps the same count.
+pub(super) fn count_queued() {
+    let join = |queued| (queued < QUEUE).then_some(queued + 1);
+    if QUEUED.try_update(Ordering::Relaxed, Ordering::Relaxed, join).is_err() {
+        METRICS.dropped("span", 1);
     }
 }
 
-impl Collector {
-    fn named() -> Result<Option<Self>, String> {
-        let is_off = variable("OTEL_SDK_DISABLED")
-            .is_some_and(|it| it.eq_ignore_ascii_case("true"))
-            || variable("OTEL_TRACES_EXPORTER").is_some_and(|it| it == "none");
-        let url = variable("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT").or_else(|| {
-            let base = variable("OTEL_EXPORTER_OTLP_ENDPOINT")?;
-            Some(format!("{}/v1/traces", base.trim_end_matches('/')))
-        });
-        let Some(url) = url.filter(|_| !is_off) else { return Ok(None) };
-        let url = Url::parse(&url).ok().filter(|url| url.scheme().starts_with("http"));
-        let url = url.ok_or("the OTLP endpoint must be an `http://` or `https://` URL")?;
-        if option("PROTOCOL").is_some_and(|protocol| protocol == "grpc") {
-            return Err("spans are sent over HTTP, so the OTLP protocol cannot be `grpc`".into());
-        }
+/// The collector's address. The SDK would send to a default one, and does not read the two switches.
+pub(super) fn endpoint() -> Option<String> {
+    let is_off = variable("OTEL_SDK_DISABLED").is_some_and(|it| it.eq_ignore_ascii_case("true"))
+        || variable("OTEL_TRACES_EXPORTER").is_some_and(|it| it == "none");
+    option("ENDPOINT").filter(|_| !is_off)
+}
 
-        let header = |(name, value): (String, String)| {
-            HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok())
-        };
-        let headers: Option<HeaderMap> = pairs(option("HEADERS")).into_iter().map(header).collect();
-        let headers = headers.ok_or("an OTLP header has a character that HTTP does not allow")?;
-        let client = Client::builder().default_headers(headers).timeout(TIMEOUT).build();
-        Ok(Some(Self { client: client.map_err(|it| it.to_string())?, url, resource: resource() }))
+fn exporter() -> Result<Option<opentelemetry_otlp::SpanExporter>, ServeError> {
+    let Some(endpoint) = endpoint() else { return Ok(None) };
+    let refuse = |why: &str| ServeError::Setting(why.to_owned());
+    if option("PROTOCOL").is_some_and(|protocol| protocol == "grpc") {
+        return Err(refuse("spans are sent over HTTP, so the OTLP protocol cannot be `grpc`"));
     }
-
-    async fn send_all(self, mut queued: mpsc::Receiver<Message>) {
-        let mut batch = Vec::new();
-        while queued.recv_many(&mut batch, BATCH).await > 0 {
-            let is_full = batch.len() == BATCH;
-            // A flush is answered when its sender is dropped, after the spans before it are sent.
-            let (mut spans, mut flushes) = (Vec::new(), Vec::new());
-            for message in batch.drain(..) {
-                match message {
-                    Message::Span(span) => spans.push(to_json(&span)),
-                    Message::Flush(done) => flushes.push(done),
-                }
-            }
-            let count = spans.len();
-            if count > 0
-                && let Err(error) = self.post(spans).await
-            {
-                METRICS.dropped("span", count);
-                tracing::warn!(error = %error.without_url(), "spans could not be sent");
-            }
-            drop(flushes);
-            if !is_full {
-                tokio::time::sleep(GATHER).await;
-            }
-        }
-    }
-
-    async fn post(&self, spans: Vec<Value>) -> reqwest::Result<()> {
-        let scope = json!({ "name": "remit", "version": env!("CARGO_PKG_VERSION") });
-        let body = json!({ "resourceSpans": [{
-            "resource": { "attributes": self.resource },
-            "scopeSpans": [{ "scope": scope, "spans": spans }],
-        }] });
-        self.client.post(self.url.clone()).json(&body).send().await?.error_for_status().map(drop)
+    let exporter = opentelemetry_otlp::SpanExporter::builder().with_http();
+    // The SDK's own message would quote the URL, which may hold a password.
+    match exporter.with_protocol(Protocol::HttpJson).build() {
+        Ok(exporter) if endpoint.starts_with("http") => Ok(Some(exporter)),
+        _ => Err(refuse("the OTLP endpoint must be an `http://` or `https://` URL")),
     }
 }
 
@@ -124,56 +72,38 @@ fn option(name: &str) -> Option<String> {
         .or_else(|| variable(&format!("OTEL_EXPORTER_OTLP_{name}")))
 }
 
-/// Reads `a=1,b=2`, whose values are percent-encoded.
-fn pairs(list: Option<String>) -> Vec<(String, String)> {
-    let list = list.unwrap_or_default();
-    let decode = |text: &str| percent_decode_str(text.trim()).decode_utf8_lossy().into_owned();
-    let pairs = list.split(',').filter_map(|pair| pair.split_once('='));
-    pairs.map(|(name, value)| (decode(name), decode(value))).collect()
+fn resource() -> Resource {
+    let given = Resource::builder().build();
+    match given.get(&Key::new("service.name")) {
+        Some(name) if !name.as_str().starts_with("unknown_service") => given,
+        _ => Resource::builder().with_service_name("remit").build(),
+    }
 }
 
-fn resource() -> Vec<Value> {
-    let service = |name: String| ("service.name".to_owned(), name);
-    let members = [service("remit".to_owned())]
-        .into_iter()
-        .chain(pairs(variable("OTEL_RESOURCE_ATTRIBUTES")))
-        .chain(variable("OTEL_SERVICE_NAME").map(service));
-    let members: Map<_, _> = members.map(|(name, value)| (name, value.into())).collect();
-    members.iter().map(|(name, value)| attribute(name, value)).collect()
+/// Counts what is lost. It also moves the sending from the SDK's thread to Tokio, which the HTTP client needs.
+#[derive(Debug)]
+struct Counted {
+    exporter: Arc<opentelemetry_otlp::SpanExporter>,
+    runtime: Handle,
 }
 
-fn to_json(span: &Span) -> Value {
-    // The numbers of the protocol's enumerations.
-    const INTERNAL: u8 = 1;
-    const SERVER: u8 = 2;
-    const CLIENT: u8 = 3;
-    const UNSET: u8 = 0;
-    const ERROR: u8 = 2;
+impl SpanExporter for Counted {
+    async fn export(&self, spans: Vec<SpanData>) -> OTelSdkResult {
+        let count = spans.len();
+        let leave = |queued: usize| Some(queued.saturating_sub(count));
+        let _ = QUEUED.try_update(Ordering::Relaxed, Ordering::Relaxed, leave);
+        let exporter = Arc::clone(&self.exporter);
+        let sent = self.runtime.spawn(async move { exporter.export(spans).await }).await;
+        sent.unwrap_or(Err(OTelSdkError::AlreadyShutdown)).inspect_err(|error| {
+            METRICS.dropped("span", count);
+            tracing::warn!(%error, "spans could not be sent");
+        })
+    }
 
-    let began = span.began.duration_since(UNIX_EPOCH).unwrap_or_default();
-    let attributes = span.fields.attributes().map(|(name, value)| attribute(name, value));
-    json!({
-        "traceId": span.place.trace_id(),
-        "spanId": format!("{:016x}", span.place.span),
-        "parentSpanId": span.parent.map(|parent| format!("{parent:016x}")).unwrap_or_default(),
-        "name": span.fields.text("otel.name"),
-        "kind": match span.fields.text("otel.kind") {
-            "server" => SERVER,
-            "client" => CLIENT,
-            _ => INTERNAL,
-        },
-        "startTimeUnixNano": began.as_nanos().to_string(),
-        "endTimeUnixNano": (began + span.lasted).as_nanos().to_string(),
-        "attributes": attributes.collect::<Value>(),
-        "status": { "code": if span.fields.get("error.type").is_some() { ERROR } else { UNSET } },
-    })
-}
-
-fn attribute(name: &str, value: &Value) -> Value {
-    let value = match value {
-        Value::Bool(_) => json!({ "boolValue": value }),
-        Value::Number(number) => json!({ "intValue": number.to_string() }),
-        _ => json!({ "stringValue": value }),
-    };
-    json!({ "key": name, "value": value })
+    fn set_resource(&mut self, resource: &Resource) {
+        // The SDK calls this on the same thread as `export`, so no task holds the exporter now.
+        if let Some(exporter) = Arc::get_mut(&mut self.exporter) {
+            exporter.set_resource(resource);
+        }
+    }
 }

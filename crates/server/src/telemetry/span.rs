@@ -1,8 +1,14 @@
 //! A span's fields, its time and its place in a trace.
 
+use std::collections::HashMap;
 use std::fmt::Debug;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
+use opentelemetry::propagation::TextMapPropagator;
+use opentelemetry::trace::{SpanKind, Status, TraceContextExt, TraceId, Tracer};
+use opentelemetry::{Context, KeyValue};
+use opentelemetry_sdk::propagation::TraceContextPropagator;
+use opentelemetry_sdk::trace::SdkTracer;
 use serde_json::Value;
 use tracing::field::{Field, Visit};
 
@@ -10,60 +16,57 @@ pub(super) struct Span {
     /// Such as `chat`.
     pub(super) operation: &'static str,
     pub(super) fields: Fields,
-    pub(super) place: Place,
-    pub(super) parent: Option<u64>,
-    pub(super) began: SystemTime,
+    /// It holds OpenTelemetry's span.
+    pub(super) place: Context,
     pub(super) lasted: Duration,
     clock: Instant,
 }
 
-/// What the header `traceparent` carries.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Place {
-    pub(super) trace: u128,
-    pub(super) span: u64,
-    pub(super) sampled: bool,
-}
-
 impl Span {
-    pub(super) fn new(operation: &'static str, fields: Fields, parent: Option<Place>) -> Self {
-        let parent = parent.or_else(|| Place::parse(fields.text("traceparent")));
-        let place = Place {
-            trace: parent.map_or_else(|| fastrand::u128(1..), |parent| parent.trace),
-            span: fastrand::u64(1..),
-            sampled: parent.is_none_or(|parent| parent.sampled),
+    pub(super) fn new(
+        tracer: &SdkTracer,
+        operation: &'static str,
+        fields: Fields,
+        parent: Option<Context>,
+    ) -> Self {
+        let parent = parent.unwrap_or_else(|| {
+            let header = ("traceparent".to_owned(), fields.text("traceparent").to_owned());
+            TraceContextPropagator::new().extract(&HashMap::from([header]))
+        });
+        let kind = match fields.text("otel.kind") {
+            "server" => SpanKind::Server,
+            "client" => SpanKind::Client,
+            _ => SpanKind::Internal,
         };
-        Self {
-            operation,
-            fields,
-            place,
-            parent: parent.map(|parent| parent.span),
-            began: SystemTime::now(),
-            lasted: Duration::ZERO,
-            clock: Instant::now(),
-        }
+        let span = tracer.span_builder(fields.text("otel.name").to_owned()).with_kind(kind);
+        let place = parent.with_span(span.start_with_context(tracer, &parent));
+        Self { operation, fields, place, lasted: Duration::ZERO, clock: Instant::now() }
     }
 
     pub(super) fn end(self) -> Self {
         Self { lasted: self.clock.elapsed(), ..self }
     }
-}
 
-impl Place {
-    fn parse(header: &str) -> Option<Self> {
-        let mut parts = header.split('-');
-        let mut hex = |digits: usize| {
-            let is_hex = |part: &&str| part.bytes().all(|byte| byte.is_ascii_hexdigit());
-            let part = parts.next().filter(|part| part.len() == digits).filter(is_hex)?;
-            u128::from_str_radix(part, 16).ok()
-        };
-        let (version, trace, span, flags) = (hex(2)?, hex(32)?, hex(16)?, hex(2)?);
-        let place = Self { trace, span: span.try_into().ok()?, sampled: flags & 1 == 1 };
-        (version != 0xff && trace != 0 && span != 0).then_some(place)
+    pub(super) fn trace_id(&self) -> TraceId {
+        self.place.span().span_context().trace_id()
     }
 
-    pub(super) fn trace_id(self) -> String {
-        format!("{:032x}", self.trace)
+    /// Hands it to the SDK, unless its trace is not sampled.
+    pub(super) fn export(&self) {
+        let span = self.place.span();
+        if !span.is_recording() {
+            return;
+        }
+        span.set_attributes(self.fields.attributes().map(|(name, value)| match value {
+            Value::Bool(value) => KeyValue::new(name, *value),
+            Value::Number(number) => KeyValue::new(name, number.as_i64().unwrap_or(i64::MAX)),
+            _ => KeyValue::new(name, value.as_str().unwrap_or_default().to_owned()),
+        }));
+        if self.fields.get("error.type").is_some() {
+            span.set_status(Status::error(""));
+        }
+        super::otlp::count_queued();
+        span.end();
     }
 }
 
@@ -111,23 +114,5 @@ impl Visit for Fields {
 
     fn record_debug(&mut self, field: &Field, value: &dyn Debug) {
         self.set(field, format!("{value:?}"));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_well_formed_traceparent_is_followed() {
-        let header = |version: &str, trace: u128, span: &str| {
-            Place::parse(&format!("{version}-{trace:032x}-{span}-01"))
-        };
-        let expected = Place { trace: 7, span: 0xab, sampled: true };
-        assert_eq!(header("00", 7, "00000000000000ab"), Some(expected));
-        assert_eq!(header("ff", 7, "00000000000000ab"), None);
-        assert_eq!(header("00", 0, "00000000000000ab"), None);
-        assert_eq!(header("00", 7, "+0000000000000ab"), None);
-        assert_eq!(header("00", 7, "ab"), None);
     }
 }
