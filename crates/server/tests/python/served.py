@@ -35,7 +35,7 @@ def project(folder: Path, settings: str = "", source: Path = ROOT / "crates/serv
 
 def environment(variables: Mapping[str, str]) -> dict[str, str]:
     """These variables, less the empty ones, and none of the settings of whoever runs the tests."""
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(("REMIT_", "OTEL_"))}
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(("REMIT_", "OTEL_", "VAULT_"))}
     given = {"REMIT_DEPLOYED": "0", "REMIT_SERVICE_KEY": KEY, **variables}
     return kept | {name: value for name, value in given.items() if value}
 
@@ -68,7 +68,10 @@ class Served:
         self.log = root / "log"
         command = [REMIT, "serve", "--json", "--project", str(root), "--port", "0", *options]
         with self.log.open("a") as log:
-            self.process = subprocess.Popen(command, env=environment(variables), stdout=subprocess.PIPE, stderr=log)
+            # It keeps ignoring SIGXFSZ, as Python does, so that a limit on file size acts like a full disk.
+            self.process = subprocess.Popen(
+                command, env=environment(variables), stdout=subprocess.PIPE, stderr=log, restore_signals=False
+            )
         assert self.process.stdout
         with self.process.stdout as output:
             said = json.loads(output.readline())
