@@ -1,6 +1,6 @@
 """Two replicas take runs with writes, while they are killed and their PostgreSQL crashes.
 
-    REMIT=target/release/remit python3 crates/server/tests/python/chaos.py --runs 2000 --kills 50
+    REMIT=target/debug/remit python3 crates/server/tests/python/chaos.py --runs 2000 --kills 1000
 
 What happened is judged from outside: by the tool's server, the model's server and the clients.
 `REMIT_TEST_POSTGRES_BIN` may name the folder of PostgreSQL's programs.
@@ -14,7 +14,7 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from decimal import Decimal
 from email.message import Message
@@ -64,18 +64,31 @@ class Clients:
         self.results: list[tuple[str, Any]] = []
         self.retries: list[int] = []
         self.given_up = False
+        # The replica of each request that waits for its reply, and how many kills cut such a request off.
+        self.open: list[Served] = []
+        self.hits = 0
 
     def post(self, path: str, body: object, headers: dict[str, str]) -> Any:
+        replica = random.choice(self.replicas[:])
+        self.open.append(replica)
         try:
-            reply = call(random.choice(self.replicas[:]).url + path, body, {**HOST, **headers})
+            reply = call(replica.url + path, body, {**HOST, **headers})
         except (OSError, http.client.HTTPException):
             reply = Reply(0, "")
+        self.open.remove(replica)
         if reply.status == 200:
             return reply.json
         assert reply.status in (0, 404, 409, 503), reply
         self.retries.append(reply.status)
         time.sleep(0.1)
         return None
+
+    def kill_a_busy_replica(self) -> None:
+        busy = [replica for replica in self.open[:] if replica in self.replicas]
+        victim = random.choice(busy or self.replicas)
+        self.replicas.remove(victim)
+        self.hits += victim in self.open
+        victim.kill()
 
     def pay(self, number: int) -> None:
         """One of three has a grant, and the others pause. One of ten pauses is refused."""
@@ -105,14 +118,20 @@ def storm(root: Path, postgres: Postgres, variables: dict[str, str], size: argpa
     with ThreadPoolExecutor(CLIENTS) as pool:
         try:
             clients.replicas += [Served(root, ["--live"], **variables) for _ in range(2)]
-            work = [pool.submit(clients.pay, number) for number in numbers]
+            work: list[Future[None]] = []
             for kill in range(size.kills):
-                # Spread over the runs that the cap leaves room for.
-                work[len(work) * (kill + 1) * 3 // (size.kills * 4)].result(PATIENCE)
-                clients.replicas.pop(random.randrange(2)).kill()
+                # Each kill has its share of the runs that the cap leaves room for, so few runs serve many kills.
+                for payment in work[:-CLIENTS]:
+                    payment.result(PATIENCE)
+                share = numbers[len(work) : len(numbers) * (kill + 1) * 3 // (size.kills * 4)]
+                work += [pool.submit(clients.pay, number) for number in share]
+                # A run lasts about this long, so a kill may fall at any step of it.
+                time.sleep(random.uniform(0, 0.25))
+                clients.kill_a_busy_replica()
                 clients.replicas.append(Served(root, ["--live"], **variables))
                 if kill in crashes:
                     postgres.crash()
+            work += [pool.submit(clients.pay, number) for number in numbers[len(work) :]]
             for payment in work:
                 payment.result(PATIENCE)
         finally:
@@ -141,7 +160,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=2000)
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--crashes", type=int, default=3, help="of the database")
-    parser.add_argument("--no-cap", action="store_true", help="charges are then noted, not reserved")
+    parser.add_argument("--no-cap", action="store_true", help="set no limit on what is spent")
     size = parser.parse_args()
     # A run takes two replies, so the cap stops the last ones.
     cap, world, began = REPLY_USD * size.runs * Decimal("1.75"), World(), time.monotonic()
@@ -163,12 +182,14 @@ def main() -> None:
 
     ends = Counter(" ".join(filter(None, [entry["outcome"], entry["reason"]])) for entry in log)
     print(f"{len(log)} runs in {time.monotonic() - began:.0f} s: {dict(ends.most_common())}")
-    print(f"{size.kills} kills, {size.crashes} crashes of the database, {len(clients.retries)} retries")
+    print(f"{size.kills} kills, of which {clients.hits} cut a request off")
+    print(f"{size.crashes} crashes of the database, {len(clients.retries)} retries")
     billed, entered = sum(world.bills), Decimal(costs["live_usd"])
     exact = entered - sum(Decimal(row["estimated_usd"]) for row in costs["rows"])
     print(f"{len(world.payments)} writes seen, {len(journal)} journalled")
     print(f"${billed} billed; the ledger has ${entered}, of which ${exact} is exact")
     judge(world, clients, journal, log)
+    assert clients.hits > size.kills / 2, "most kills found their replica idle, so they tested nothing"
     assert exact <= billed <= entered, "the ledger has lost a charge, or has one twice"
     if not size.no_cap:
         assert billed <= cap, f"the cap of ${cap} was passed"
