@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::json::{MAX_DEPTH, clip, depth, listed};
-use crate::vet::{Rejection, drop_null_options};
+use crate::vet::Rejection;
 use crate::{Code, Contract, Field};
 
 /// More would cost much to check, and prove no more.
@@ -64,7 +64,7 @@ impl<'c> Answer<'c> {
         }
         for (name, field) in declared {
             let Some(value) = fields.get_mut(name) else { continue };
-            drop_null_options(value, field.schema.json());
+            field.schema.drop_null_options(value);
             match field.schema.check(value) {
                 // Null is how a model in strict mode leaves a field out.
                 checked if value.is_null() && (field.optional || checked.is_err()) => {

@@ -17,7 +17,7 @@ impl Situation<'_> {
         tool: &'t Tool,
         arguments: &mut Value,
     ) -> Option<&'t Path> {
-        drop_null_options(arguments, tool.parameters.json());
+        tool.parameters.drop_null_options(arguments);
         let members = arguments.as_object_mut()?;
         let mut missing = None;
         for (name, path) in &tool.bind {
@@ -50,7 +50,7 @@ impl Situation<'_> {
                 return Err(bad(format!("The application supplies `{name}`. Leave it out.")));
             }
         }
-        drop_null_options(&mut arguments, tool.parameters.json());
+        tool.parameters.drop_null_options(&mut arguments);
         let checked = match tool.yields {
             Yields::Rules => rule_tools::validate(self.contract, tool, arguments),
             _ => tool.parameters.check(&arguments),
@@ -63,24 +63,4 @@ impl Situation<'_> {
 
 fn bad(why: impl Into<String>) -> Rejection {
     Rejection::new(Code::BadArguments, why)
-}
-
-/// Under a provider's strict mode, a model writes null for each option that it leaves out.
-pub(crate) fn drop_null_options(value: &mut Value, schema: &Value) {
-    match value {
-        Value::Object(members) => members.retain(|name, member| {
-            let Some(own) = schema["properties"].get(name) else { return true };
-            drop_null_options(member, own);
-            let is_required = schema["required"]
-                .as_array()
-                .is_some_and(|names| names.iter().any(|other| other == name));
-            !member.is_null()
-                || is_required
-                || crate::json::alternatives(&own["type"]).iter().any(|kind| kind == "null")
-        }),
-        Value::Array(items) if schema["items"].is_object() => {
-            items.iter_mut().for_each(|item| drop_null_options(item, &schema["items"]));
-        }
-        _ => {}
-    }
 }

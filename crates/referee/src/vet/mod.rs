@@ -17,7 +17,6 @@ use crate::json::{equal, listed};
 use crate::memory::{Memory, Sent};
 use crate::{Check, Clearance, Code, Contract, Effect, Request, Tool};
 
-pub(crate) use arguments::drop_null_options;
 pub(crate) use request::{check_closed_set, check_input, outside_name};
 pub(crate) use unstated::Unstated;
 
