@@ -30,6 +30,23 @@ pub fn misspelt<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
     if alike.contains(&name) { None } else { nearest(name, alike) }
 }
 
+/// Whether `name` is all but surely a slip for `meant`. It differs only in case, or in that two
+/// letters are swapped or one is added or lost. One other letter may well make another word, as in
+/// `close` and `clone`, and so may a new first letter or a digit.
+pub fn is_slip(name: &str, meant: &str) -> bool {
+    let fold = |text: &str| text.to_lowercase().replace(['-', '_'], "");
+    let (a, b) = (fold(name), fold(meant));
+    let digits = |text: &str| text.matches(|c: char| c.is_ascii_digit()).count();
+    let is_one_edit = || {
+        a.len().max(b.len()) <= MAX_CHARACTERS
+            && strsim::osa_distance(&a, &b) == 1
+            && strsim::hamming(&a, &b) != Ok(1)
+            && (a.len() == b.len() || a.chars().next() == b.chars().next())
+            && digits(&a) == digits(&b)
+    };
+    name != meant && (a == b || is_one_edit())
+}
+
 /// "did you mean …?", if a known name is near.
 pub fn suggestion<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> Option<String> {
     nearest(name, known).map(|near| format!("did you mean `{}`?", near.as_ref()))

@@ -63,6 +63,7 @@ struct Parts {
     collections: IndexMap<String, Arc<Collection>>,
     catalogs: IndexMap<String, Arc<Catalog>>,
     rulesets: IndexMap<String, Arc<Ruleset>>,
+    rule_files: Vec<rulesets::Loaded>,
     tools: IndexMap<String, tool::Declared>,
     assistants: IndexMap<String, assistant::Assistant>,
     stubs: OnceLock<Result<Vec<stubs::Loaded>, LoadError>>,
@@ -242,6 +243,11 @@ impl Project {
     /// Whether a tool's arguments are known. Those of an `mcp` tool may have to be fetched: see [`adopt_schema`].
     pub fn states_arguments(&self, tool: &str) -> bool {
         self.0.tools.get(tool).is_none_or(|declared| declared.states_arguments)
+    }
+
+    /// Runs the golden tests of every ruleset.
+    pub fn golden_tests(&self) -> Vec<rulesets::GoldenTest> {
+        self.0.rule_files.iter().flat_map(|file| file.golden_tests(self.root())).collect()
     }
 
     /// Every ruleset, by id.

@@ -15,7 +15,7 @@ use super::settings::Settings;
 use super::values::{name, with_nearest_file};
 use super::{DatabaseSpec, Parts, assistant, back_end, prices, providers, tool, variables};
 use crate::files::{self, LoadError, Node, Problem, Reader, quoted};
-use crate::rulesets::{self, FileProblem};
+use crate::rulesets::{self, FileProblem, Gated, Loaded};
 
 const FILE_NAMES: [&str; 3] = ["remit.yaml", "remit.yml", "remit.json"];
 const KEYS: [&str; 11] = [
@@ -147,6 +147,8 @@ pub(super) fn load(
     for provider in providers.0.values_mut().flatten() {
         provider.price_table = price_table.clone().unwrap_or_default();
     }
+    let rule_files = read_rulesets(&mut reader, &root);
+    let by_id = |it: &Loaded| (it.ruleset.id().to_owned(), Some(Arc::clone(&it.ruleset)));
     let resources = Resources {
         settings: Settings::read(&mut reader, &node, &root, variable("REMIT_STORE")),
         databases: Named::read(&mut reader, node.get("databases"), |reader, key, node| {
@@ -158,13 +160,21 @@ pub(super) fn load(
         mcp_servers: Named::read(&mut reader, node.get("mcp_servers"), |reader, _, node| {
             back_end::mcp_server(reader, node, &root, &providers)
         }),
-        rulesets: read_rulesets(&mut reader, &root),
+        rulesets: rule_files.as_ref().map(|files| Named(files.iter().map(by_id).collect())),
         providers,
         price_table,
         root,
     };
     let tools = tool::read_all(&mut reader, node.get("tools"), &resources);
     let assistants = assistant::read_all(&mut reader, &resources, &tools);
+    let rule_files = rule_files.unwrap_or_default();
+    // A tool or a contract that did not load may be the one that uses a name.
+    if reader.problem_count() == 0 {
+        let doubts = rulesets::doubts(&rule_files, &gates(&tools, &assistants));
+        let place = |problem| rule_problem(&resources.root, problem);
+        doubts.errors.into_iter().for_each(|error| reader.report(place(error)));
+        doubts.warnings.into_iter().for_each(|warning| reader.warn(place(warning)));
+    }
 
     let opened = resources.collections.loaded().into_iter();
     let (collections, catalogs) = opened
@@ -180,6 +190,7 @@ pub(super) fn load(
         collections,
         catalogs,
         rulesets: resources.rulesets.map(Named::loaded).unwrap_or_default(),
+        rule_files,
         tools: tools.loaded(),
         assistants,
         stubs: OnceLock::new(),
@@ -233,16 +244,27 @@ fn collection(
     Some((Arc::new(collection), Arc::new(catalog)))
 }
 
-fn read_rulesets(reader: &mut Reader, root: &Path) -> Option<Named<Arc<Ruleset>>> {
+fn read_rulesets(reader: &mut Reader, root: &Path) -> Option<Vec<Loaded>> {
     match rulesets::load_folder(&root.join("rules")) {
-        Ok(rulesets) => {
-            Some(Named(rulesets.into_iter().map(|(id, ruleset)| (id, Some(ruleset))).collect()))
-        }
+        Ok(rulesets) => Some(rulesets.into_values().collect()),
         Err(problems) => {
             problems.into_iter().for_each(|problem| reader.report(rule_problem(root, problem)));
             None
         }
     }
+}
+
+fn gates<'a>(
+    tools: &'a Named<tool::Declared>,
+    assistants: &'a IndexMap<String, assistant::Assistant>,
+) -> Vec<Gated<'a>> {
+    let gated = tools.0.iter().filter_map(|(name, declared)| {
+        let users = assistants.values().filter(|it| it.contract.tools.contains_key(name));
+        let inputs = users.map(|it| it.contract.input.keys().map(String::as_str).collect());
+        let input = inputs.reduce(|all: Vec<_>, more| [all, more].concat());
+        Some(Gated { gate: declared.as_ref()?.tool.gate.as_ref()?, input })
+    });
+    gated.collect()
 }
 
 /// A fault in a ruleset's file, with its line shown and its file named from `root`.

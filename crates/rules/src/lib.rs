@@ -16,6 +16,7 @@ mod evaluate;
 mod expr;
 mod golden;
 mod json;
+mod outline;
 mod pattern;
 mod problem;
 mod ruleset;
@@ -36,6 +37,7 @@ pub use evaluate::{
 pub use expr::Operators;
 pub use golden::TestResult;
 pub use json::{MAX_INPUT_BYTES, MAX_VALUES, check_value_count, parse_json};
+pub use outline::Outline;
 pub use problem::{BadRequest, Problem};
 pub use ruleset::Ruleset;
 pub use tools::tool_definitions;

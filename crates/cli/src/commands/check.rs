@@ -24,7 +24,8 @@ pub(crate) struct Args {}
 
 pub(crate) async fn run(_: Args, global: &Global) -> Result {
     let project = global.load()?;
-    for warning in project.warnings() {
+    let warnings = [project.warnings(), &failed_golden_tests(&project)].concat();
+    for warning in &warnings {
         note!("{}\n", warning.render_warning(true));
     }
     let scenarios = check_files(&project)?;
@@ -46,10 +47,10 @@ pub(crate) async fn run(_: Args, global: &Global) -> Result {
                 "worst_case": WorstCase::of(&project, contract, Timestamp::now()),
             })
         });
-        let (assistants, warnings) = (assistants.collect::<Vec<_>>(), project.warnings());
         let table = project.price_table();
         let prices =
             json!({ "source": table.name(), "date": table.date(), "age_days": age_in_days(table) });
+        let assistants: Vec<_> = assistants.collect();
         output::json_line(
             &json!({ "problems": [], "warnings": warnings, "assistants": assistants, "stubs": stubs, "prices": prices }),
         )?;
@@ -94,6 +95,16 @@ fn describe_prices(table: &PriceTable) -> String {
     let age = count(days.unsigned_abs() as usize, "day");
     let advice = if days > STALE_DAYS { " Load a newer table with `price_table`." } else { "" };
     format!("Prices: {}, of {}, {age} old.{advice}", line(table.name()), table.date())
+}
+
+fn failed_golden_tests(project: &Project) -> Vec<files::Problem> {
+    let failed = project.golden_tests().into_iter().filter(|test| !test.ok).map(|test| {
+        let message = format!("the golden test `{}` fails: {}", test.name, test.reasons.join("; "));
+        let mut warning = files::Problem::new(test.file, message);
+        warning.line = Some(test.line);
+        warning.help("`remit test` fails until the rule or the test is corrected")
+    });
+    failed.collect()
 }
 
 fn describe(worst: &WorstCase) -> Table {

@@ -16,6 +16,7 @@ mod probe;
 mod projects;
 mod released;
 mod rule_drafts;
+mod rule_slips;
 mod rules;
 mod runs;
 mod scenarios;

@@ -4,6 +4,7 @@ mod check;
 mod draft;
 mod edit;
 mod file;
+mod gates;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,6 +17,7 @@ pub use check::{Report, check};
 pub use draft::{Change, DRAFTER, Draft, drafting_instructions};
 use file::File;
 pub use file::FileProblem;
+pub(crate) use gates::{Gated, doubts};
 
 /// Whether a file's name ends in `.ruleset.yaml`, `.ruleset.yml` or `.ruleset.json`.
 pub fn is_ruleset_name(name: &str) -> bool {
@@ -61,9 +63,41 @@ impl Loaded {
         self.ruleset.run_tests(self.file.value())
     }
 
+    /// Runs the file's golden tests, and says where each stands, from the project's `root`.
+    pub(crate) fn golden_tests(&self, root: &Path) -> Vec<GoldenTest> {
+        let path = &self.file.path;
+        let place = |(index, result): (usize, TestResult)| GoldenTest {
+            name: result.name,
+            ok: result.reasons.is_empty(),
+            reasons: result.reasons,
+            ruleset: self.ruleset.id().into(),
+            file: path.strip_prefix(root).unwrap_or(path).display().to_string(),
+            line: self.file.document.position(&format!("/tests/{index}")).map_or(0, |at| at.0),
+        };
+        self.run_tests().into_iter().enumerate().map(place).collect()
+    }
+
     fn portable(self) -> Result<Self, Vec<FileProblem>> {
         if self.unportable.is_empty() { Ok(self) } else { Err(self.unportable) }
     }
+}
+
+/// How one golden test of a project went.
+#[derive(Clone, Debug, serde::Serialize)]
+#[non_exhaustive]
+pub struct GoldenTest {
+    /// The test's name.
+    pub name: String,
+    /// Whether it passed.
+    pub ok: bool,
+    /// How the result differs from what is expected.
+    pub reasons: Vec<String>,
+    /// The ruleset's id.
+    pub ruleset: String,
+    /// The ruleset's file, from the project's folder.
+    pub file: String,
+    /// The line on which the test starts, from 1.
+    pub line: usize,
 }
 
 /// Compiles one file. Its parents are the rulesets of the same folder.
@@ -73,20 +107,18 @@ pub fn load(path: &Path) -> Result<Loaded, Vec<FileProblem>> {
 }
 
 /// Compiles every ruleset of a project's folder, by id, or gives the problems of them all.
-pub(crate) fn load_folder(
-    folder: &Path,
-) -> Result<IndexMap<String, Arc<Ruleset>>, Vec<FileProblem>> {
+pub(crate) fn load_folder(folder: &Path) -> Result<IndexMap<String, Loaded>, Vec<FileProblem>> {
     let folder = Folder::read(folder);
     let (mut rulesets, mut problems) = (IndexMap::new(), folder.unreadable.clone());
     for file in &folder.files {
         match folder.compile(file).and_then(Loaded::portable) {
-            Ok(Loaded { ruleset, .. }) => {
-                for name in ruleset.missing_operators() {
+            Ok(loaded) => {
+                for name in loaded.ruleset.missing_operators() {
                     let message =
                         format!("Remit has no operator `{name}`, so its rules would always deny");
                     problems.push(file.problem_at("OPERATOR_MISSING", "/operators", message));
                 }
-                if rulesets.insert(ruleset.id().to_owned(), ruleset).is_some() {
+                if rulesets.insert(loaded.ruleset.id().to_owned(), loaded).is_some() {
                     problems.push(file.duplicate());
                 }
             }

@@ -22,7 +22,12 @@ pub(super) fn warnings(resolved: &Resolved, ruleset: &Ruleset, tests: &Value) ->
                 warnings.extend(found.map(|warning| warning.in_rule(rule["id"].text())));
             }
             _ => {
-                let found = [hidden_by_view(rule), loosely_accepted(rule)];
+                let found = [
+                    hidden_by_view(rule),
+                    loosely_accepted(rule),
+                    not_a_condition(rule, "when"),
+                    not_a_condition(rule, "assert"),
+                ];
                 let miscounts =
                     expressions(rule).into_iter().filter_map(|(at, it)| miscounted(&at, it));
                 let found = found.into_iter().flatten().chain(miscounts);
@@ -96,6 +101,19 @@ fn loosely_accepted(rule: &Value) -> Option<Problem> {
     );
     let help = "in Remit a resolution covers one write; any other host must store and expire it";
     warning("RESOLUTION_UNBOUND", "/acceptance", message, help)
+}
+
+fn not_a_condition(rule: &Value, member: &str) -> Option<Problem> {
+    let (what, help) = match rule.get(member)? {
+        Value::Null => {
+            ("is empty", "write a condition; a rule that always applies needs no `when`")
+        }
+        Value::String(_) => ("is text", "write it as `{ expr: \"...\" }`"),
+        Value::Number(_) => ("is a number", "write a condition, which is true or false"),
+        _ => return None,
+    };
+    let message = format!("denies every request, since its `{member}` {what}");
+    warning("NOT_A_CONDITION", &child("", member), message, help)
 }
 
 fn miscounted(at: &str, expression: &Value) -> Option<Problem> {

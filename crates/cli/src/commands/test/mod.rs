@@ -12,19 +12,20 @@ use std::time::Instant;
 use clap::builder::PossibleValuesParser;
 use futures_util::{StreamExt, stream};
 use remitrun_harness::scenario::{self, Coverage, Kind, Report, Runner, Scenario};
+use remitrun_project::rulesets::GoldenTest;
 use remitrun_runtime::Project;
 
 use crate::error::{Error, Result, Status};
 use crate::options::{self, Global};
 use crate::output::{self, bad, line};
 
-/// Run the scenarios against their stubs, on private copies of the data
+/// Run the scenarios against their stubs, on private copies of the data, and the rules' golden tests
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Run only the scenarios whose name or file holds one of these texts
+    /// Run only the tests whose name or file holds one of these texts
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
-    /// Run only this assistant's scenarios
+    /// Run only this assistant's scenarios, and the golden tests of its rulesets
     #[arg(long, value_name = "NAME")]
     assistant: Option<String>,
     /// How many scenarios run at once [default: the number of processors]
@@ -51,31 +52,37 @@ type Coverages = BTreeMap<String, Coverage>;
 pub(crate) async fn run(args: Args, global: &Global) -> Result {
     let started = Instant::now();
     let project = global.load()?;
-    let scenarios = args.select(&project)?;
+    let (scenarios, golden) = args.select(&project)?;
     let reports = play(&project, scenarios, &args, global).await?;
     let coverage = coverage(&project, &reports, args.assistant.as_deref());
     if global.json {
-        output::json_line(&report::json(&reports, &coverage))?;
+        output::json_line(&report::json(&reports, &golden, &coverage))?;
     } else {
-        out!("{}", report::summary(&reports, &coverage, started.elapsed()))?;
+        out!("{}", report::summary(&reports, &golden, &coverage, started.elapsed()))?;
     }
     if let Some(file) = &args.junit {
-        output::file::replace(file, &scenario::junit(&reports)?)?;
+        output::file::replace(file, &scenario::junit(&reports, &golden)?)?;
     }
     let gaps = args.gaps(&coverage);
     gaps.iter().for_each(|gap| note!("{} {gap}", bad("error:")));
-    Ok(Status::ok_if(gaps.is_empty() && reports.iter().all(Report::passed)))
+    let passed = reports.iter().all(Report::passed) && golden.iter().all(|test| test.ok);
+    Ok(Status::ok_if(gaps.is_empty() && passed))
 }
 
 impl Args {
-    fn select(&self, project: &Project) -> Result<Vec<Scenario>> {
-        let mut scenarios = scenario::load(project)?;
+    fn select(&self, project: &Project) -> Result<(Vec<Scenario>, Vec<GoldenTest>)> {
+        let (mut scenarios, mut golden) = (scenario::load(project)?, project.golden_tests());
         if let Some(name) = &self.assistant {
-            options::assistant(project, name)?;
+            let contract = options::assistant(project, name)?;
+            let gates = || contract.tools.values().filter_map(|tool| tool.gate.as_ref());
+            golden.retain(|test| {
+                contract.rulesets.contains_key(&test.ruleset)
+                    || gates().any(|gate| gate.ruleset.id() == test.ruleset)
+            });
             scenarios.retain(|scenario| scenario.assistant() == name);
         }
         // A run of no tests must not pass for a green one.
-        if scenarios.is_empty() {
+        if scenarios.is_empty() && golden.is_empty() {
             return Err(Error::usage("there is no scenario to run")
                 .help("write one in `scenarios/NAME.yaml`"));
         }
@@ -89,13 +96,14 @@ impl Args {
         scenarios.retain(|scenario| {
             filters.is_empty() || holds(&scenario.name) || holds(&scenario.file)
         });
-        if scenarios.is_empty() {
+        golden.retain(|test| filters.is_empty() || holds(&test.name) || holds(&test.file));
+        if scenarios.is_empty() && golden.is_empty() {
             return Err(Error::usage(format!(
                 "no scenario's name or file holds `{}`",
                 self.filters.join("` or `")
             )));
         }
-        Ok(scenarios)
+        Ok((scenarios, golden))
     }
 
     /// A line for each assistant that lacks a required kind.

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use remitrun_harness::scenario::{Exchange, Kind, Played, Report};
+use remitrun_project::rulesets::GoldenTest;
 use remitrun_runtime::Outcome;
 use serde_json::{Value, json};
 
 use super::Coverages;
-use crate::output::{Table, bad, bold, clip, dim, good, line, warn};
+use crate::output::{Table, bad, bold, clip, count, dim, good, line, warn};
 use crate::show::{self, indent};
 
 /// A scenario's line, under its file's name if the one before is from another file.
@@ -67,7 +68,12 @@ fn value(value: &Value) -> String {
 }
 
 /// The failures, the coverage and the totals.
-pub(super) fn summary(reports: &[Report], coverage: &Coverages, time: Duration) -> String {
+pub(super) fn summary(
+    reports: &[Report],
+    golden: &[GoldenTest],
+    coverage: &Coverages,
+    time: Duration,
+) -> String {
     let failure = |report: &Report| {
         let scenario = &report.scenario;
         let place = dim(format!("{}:{}", line(&scenario.file), scenario.line));
@@ -75,6 +81,7 @@ pub(super) fn summary(reports: &[Report], coverage: &Coverages, time: Duration) 
     };
     let mut parts: Vec<_> = reports.iter().filter(|report| !report.passed()).map(failure).collect();
     let (passed, failed) = (reports.len() - parts.len(), parts.len());
+    parts.extend(golden_summary(golden));
 
     let mut table =
         Table::new(std::iter::once("coverage").chain(Kind::ALL.iter().map(|kind| kind.as_str())));
@@ -84,7 +91,11 @@ pub(super) fn summary(reports: &[Report], coverage: &Coverages, time: Duration) 
         table.row(std::iter::once(line(assistant).into_owned()).chain(marks));
     }
     let totals = format!("{passed} passed, {failed} failed");
-    let totals = if failed == 0 { good(totals) } else { bad(totals) };
+    let totals = match golden.iter().filter(|test| !test.ok).count() {
+        0 if failed == 0 => good(totals),
+        0 => bad(totals),
+        wrong => bad(format!("{totals}, and {} failed", count(wrong, "golden test"))),
+    };
     parts.extend([
         table.to_string(),
         format!("{totals} {}", dim(format!("in {} ms", time.as_millis()))),
@@ -92,7 +103,22 @@ pub(super) fn summary(reports: &[Report], coverage: &Coverages, time: Duration) 
     format!("\n{}", parts.join("\n\n"))
 }
 
-pub(super) fn json(reports: &[Report], coverage: &Coverages) -> Value {
+/// Each golden test that failed, and then their totals.
+fn golden_summary(golden: &[GoldenTest]) -> Vec<String> {
+    let failure = |test: &GoldenTest| {
+        let place = dim(format!("{}:{}", line(&test.file), test.line));
+        let reasons: Vec<_> = test.reasons.iter().map(|reason| line(reason)).collect();
+        let name = bold(line(&test.name));
+        format!("{} {name}  {place}\n{}", bad("✗"), indent(&reasons.join("\n"), 4))
+    };
+    let mut parts: Vec<_> = golden.iter().filter(|test| !test.ok).map(failure).collect();
+    if !golden.is_empty() {
+        parts.push(format!("{}, {} failed", count(golden.len(), "golden test"), parts.len()));
+    }
+    parts
+}
+
+pub(super) fn json(reports: &[Report], golden: &[GoldenTest], coverage: &Coverages) -> Value {
     let scenarios = reports.iter().map(|report| {
         let scenario = &report.scenario;
         json!({
@@ -105,5 +131,7 @@ pub(super) fn json(reports: &[Report], coverage: &Coverages) -> Value {
         })
     });
     let passed = reports.iter().filter(|report| report.passed()).count();
-    json!({ "passed": passed, "failed": reports.len() - passed, "scenarios": scenarios.collect::<Vec<_>>(), "coverage": coverage })
+    let wrong = golden.iter().filter(|test| !test.ok).count();
+    let golden = json!({ "passed": golden.len() - wrong, "failed": wrong, "tests": golden });
+    json!({ "passed": passed, "failed": reports.len() - passed, "scenarios": scenarios.collect::<Vec<_>>(), "golden": golden, "coverage": coverage })
 }
