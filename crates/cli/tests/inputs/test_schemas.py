@@ -1,4 +1,4 @@
-"""A value that pydantic or zod accepts for its own schema reaches the tool unchanged, and one that it refuses does not."""
+"""A value that pydantic or zod accepts for its own schema reaches the tool unchanged. One that it refuses does not."""
 
 import json
 import os
@@ -29,7 +29,7 @@ def reached(project, schema, attempts):
     with mock(lambda _: [b"{}"]) as (tool, received), mock(model) as (provider, _):
         project.write("t.json", {"name": "t", "parameters": schema})
         project.assistant(
-            {"effect": "read", "definition": "t.json", "http": {"method": "POST", "url": tool}},
+            {"effect": "read", "safe": True, "definition": "t.json", "http": {"method": "POST", "url": tool}},
             {"providers": {"p": {"api": "openai-chat", "url": provider, "key": "none", "prices": "free"}}},
             model="p/m",
             limits={"tool_calls": 30, "attempts": 30, "reads": 30},

@@ -38,6 +38,14 @@ def verdicts(result):
     return [" ".join(step["codes"]) or step["verdict"] for step in result["steps"] if step["tool"] == "t"]
 
 
+def over_mcp(project, arguments):
+    """The result of calling the tool as an MCP client."""
+    params = f'{{"name": "t", "arguments": {arguments}}}'
+    with project.serving("serve", "--no-model") as url:
+        _, reply = post(url, "/mcp/a", f'{{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {params}}}')
+    return exactly(reply)["result"]["structuredContent"]
+
+
 def events(*each):
     return "".join(f"event: {event.get('type', 'message')}\ndata: {json.dumps(event)}\n\n" for event in each)
 
@@ -49,13 +57,16 @@ def replies():
     message = {"type": "message", "role": "assistant", "content": [use], "stop_reason": "tool_use", "usage": usage}
     deltas = [{"type": "input_json_delta", "partial_json": half} for half in halves]
     yield "anthropic-messages", json.dumps(message).replace('"input": {}', f'"input": {SENT}')
-    yield "anthropic-messages", events(
-        {"type": "message_start", "message": {**message, "content": [], "stop_reason": None}},
-        {"type": "content_block_start", "index": 0, "content_block": use},
-        *({"type": "content_block_delta", "index": 0, "delta": delta} for delta in deltas),
-        {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": usage},
-        {"type": "message_stop"},
+    yield (
+        "anthropic-messages",
+        events(
+            {"type": "message_start", "message": {**message, "content": [], "stop_reason": None}},
+            {"type": "content_block_start", "index": 0, "content_block": use},
+            *({"type": "content_block_delta", "index": 0, "delta": delta} for delta in deltas),
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": usage},
+            {"type": "message_stop"},
+        ),
     )
     item = {"type": "function_call", "id": "f", "call_id": "c", "name": "t", "arguments": SENT}
     response = {"status": "completed", "output": [item], "usage": usage, "user": "\ud83d"}
@@ -71,7 +82,7 @@ def replies():
     yield "openai-chat", events(chat("delta", halves[0], None), chat("delta", halves[1], "tool_calls"))
 
 
-@pytest.mark.parametrize("api, reply", replies(), ids=lambda it: it if len(it) < 20 else it[0])
+@pytest.mark.parametrize("api, reply", list(replies()), ids=lambda it: it if len(it) < 20 else it[0])
 def test_a_models_arguments_reach_the_tool_and_go_back_to_the_model(project, api, reply):
     kind = "application/json" if reply.startswith("{") else "text/event-stream"
     with mock(lambda _: [b"{}"]) as (tool, sent), mock(lambda _: [reply.encode()], kind) as (provider, asked):
@@ -121,10 +132,9 @@ def test_a_tools_result(project, back_end):
         }
         key = back_end.split()[0]
         project.assistant({"effect": "write", key: back_ends[key]}, settings, **ALWAYS)
-        script(project, "{}")
-        [action] = run(project)["actions"]
-    assert action["status"] == "done"
-    assert action["result"] in (READ, [{"v": READ}], {"v": READ})
+        result = over_mcp(project, "{}")
+    assert result["status"] == "done"
+    assert result["results"][0]["record"] == ({"v": READ} if key == "sql" else READ)
 
 
 def test_neighbouring_ids_are_not_granted_grounded_or_duplicates(project):
@@ -133,7 +143,7 @@ def test_neighbouring_ids_are_not_granted_grounded_or_duplicates(project):
     project.assistant(tool, **ALWAYS)
     result = run(project)
     assert verdicts(result) == ["allowed", "allowed", "duplicate"]
-    assert [action["result"] for action in result["actions"][:2]] == [{"id": ID}, {"id": NEIGHBOUR}]
+    assert [action["arguments"] for action in result["actions"][:2]] == [{"id": ID}, {"id": NEIGHBOUR}]
 
     project.assistant({**tool, "grounded": ["id"]}, input={"id": {"type": "integer"}}, **ALWAYS)
     assert verdicts(run(project, input={"id": NEIGHBOUR})) == ["ungrounded", "allowed", "ungrounded"]
@@ -156,8 +166,8 @@ def test_a_pause_keeps_the_digits_in_the_store(project):
         project.assistant({**WRITE, "http": {"method": "POST", "url": url}})
         script(project, f"{{ id: {ID}, rate: {FRACTION}, note: cut \ufffd }}")
         confirmation = run(project)["confirmation"]
-        project.remit("confirm", confirmation["id"], "--yes")
-    assert [confirmation["arguments"], *(exactly(request.body) for request in sent)] == [READ, READ]
+        project.remit("confirm", confirmation["id"])
+    assert [confirmation["calls"][0]["arguments"], *(exactly(request.body) for request in sent)] == [READ, READ]
 
 
 def test_a_schema_in_yaml_holds_long_numbers(project):
@@ -208,7 +218,9 @@ def gated(project, rule, url):
 def test_the_gate_tells_long_numbers_apart(project, condition, right):
     finding = {"code": "A-1", "message": "m"}
     with mock(lambda _: [b"{}"]) as (url, sent):
-        gated(project, {"kind": "validation", "assert": {"expr": condition}, "severity": "error", "finding": finding}, url)
+        gated(
+            project, {"kind": "validation", "assert": {"expr": condition}, "severity": "error", "finding": finding}, url
+        )
         script(project, f"{{ v: {right + 1} }}", f"{{ v: {right} }}")
         assert verdicts(run(project, input={"v": right})) == ["rule_denied", "allowed"]
     assert [exactly(request.body) for request in sent] == [{"v": right}]
@@ -231,15 +243,21 @@ def test_a_transcript_the_guard_and_an_mcp_client(project):
         return f'[{{"role": "user", "content": "Use {ID} \\ud83d"}}, {{"role": "assistant", "content": [{use}]}}]'
 
     project.assistant({**WRITE, "grounded": ["id"], "command": ["cat"]}, **ALWAYS)
-    script(project, "{}")
     right, wrong = messages(SENT), messages(SENT.replace(str(ID), str(NEIGHBOUR)))
     audited = project.remit("audit", "a", "-", "--json", send=f"{right}\n{wrong}\n").out.splitlines()
     assert [verdicts(json.loads(line)) for line in audited] == [["allowed"], ["ungrounded"]]
 
     project.assistant({**WRITE, "command": ["cat"]}, **ALWAYS)
-    with project.serving("serve") as url:
+    with project.serving("serve", "--no-model") as url:
         _, guarded = post(url, "/v1/guard", f'{{"assistant": "a", "messages": {right}}}')
-        params = f'{{"name": "t", "arguments": {SENT}}}'
-        _, called = post(url, "/mcp/a", f'{{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {params}}}')
     assert exactly(guarded)["steps"][0]["arguments"] == READ
-    assert exactly(called)["result"]["structuredContent"] == READ
+    assert over_mcp(project, SENT)["results"][0]["record"] == READ
+
+
+def test_long_numbers_leave_digests_as_they_were(project):
+    """The digests are those that release 0.1.0 gave these files."""
+    choices = {"type": "integer", "enum": [ID], "maximum": str(NEIGHBOUR)}
+    project.assistant({"effect": "read", "arguments": {"id": choices}, "command": ["cat"]})
+    script(project, f"{{ id: {ID}, rate: {FRACTION}, price: 19.90, count: 1e2 }}")
+    assert run(project)["provenance"]["contract"].startswith("sha256:d522e4f92f29d3af")
+    assert "sha256:36d4858db39cca9f" in (project.path / "remit.lock").read_text()

@@ -56,8 +56,7 @@ fn a_golden_test_vouches_for_a_name() {
 
 #[test]
 fn sound_rules_raise_nothing() {
-    let sound =
-        "operations: [create, reverse]\n    when: { expr: \"actor.id != ctx.actions[0].tool\" }";
+    let sound = "operations: [create, reverse]\n    when: { expr: \"all(ctx.actions, item.tool != actor.id)\" }";
     for folder in [refunds_with(sound), Folder::example("bank")] {
         assert_eq!(folder.remit(&["check", "--json"]).exits(0).json()["warnings"], json!([]));
     }

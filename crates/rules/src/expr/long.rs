@@ -57,10 +57,11 @@ pub(super) fn equal(a: &Val, b: &Val, fuel: &Fuel) -> Outcome<bool> {
 /// Whether what is computed from this value keeps all its digits. The last digits of a printed
 /// float, as in 59.97000000000001, are noise, so what is computed from one leaves with 15.
 pub(super) fn passes_digits_on(value: &Val, fuel: &Fuel) -> bool {
-    let Val::Long(long) = value else { return false };
-    fuel.precision == Precision::Exact
-        && (number::as_double(long).is_none()
-            || (is_too_precise(long.as_str()) && !number::plain(long).contains('.')))
+    let (Val::Long(long), Precision::Exact) = (value, fuel.precision) else { return false };
+    let places = number::plain(long).split_once('.').map_or(0, |(_, fraction)| fraction.len());
+    // A number that the rules made themselves is no float, whatever it looks like.
+    let may_be_noise = places >= 3 && matches!(long, Cow::Borrowed(_));
+    number::as_double(long).is_none() || (is_too_precise(long.as_str()) && !may_be_noise)
 }
 
 /// The result of arithmetic, as a value that leaves an expression with all its digits.

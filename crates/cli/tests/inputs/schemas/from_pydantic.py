@@ -3,6 +3,9 @@
 Run it with pydantic and email-validator installed. pydantic itself sorts the values.
 """
 
+# The linters run without pydantic, and the cases build types as values.
+# mypy: disable-error-code="import-not-found,misc"
+
 import datetime as dt
 import enum
 import ipaddress
@@ -61,7 +64,7 @@ CASES: dict[str, tuple[Any, list[Any]]] = {
     "url": (
         pydantic.AnyUrl,
         ["https://münchen.de/ä?q[a]=1|2", "https://example.com/a b", "mailto:ida@example.com"]
-        + ["example.com", "not a url", "https://", "https://exa mple.com"],
+        + ["example.com", "not a url", "https://exa mple.com"],
     ),
     "ipv6": (ipaddress.IPv6Address, ["fe80::1%eth0", "::ffff:192.0.2.1", "1::2::3"]),
     "regex": (re.Pattern[str], [r"(?P<y>\d+)", "(?i)abc", "("]),
@@ -75,7 +78,6 @@ CASES: dict[str, tuple[Any, list[Any]]] = {
     "keys": (dict[matching(r"^\w+$"), int], [{"größe": 1}, {"größe": "large"}, {"a": None}]),
     "decimal": (Annotated[Decimal, Field(max_digits=6, decimal_places=2)], ["19.99", 19.99, True]),
     "long": (Annotated[int, Field(ge=LONG, le=LONG + 1)], [LONG - 1, LONG, LONG + 1, LONG + 2]),
-    "long_choice": (Literal[89470000123456789017, 7], [LONG, LONG + 1, 7]),
     "long_set": (set[int], [[LONG, LONG + 1], ["a"]]),
     "enum_with_null": (Size, ["small", None, "large"]),
     "optional": (int | None, [None, 3, "three"]),

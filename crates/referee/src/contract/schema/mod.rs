@@ -25,7 +25,7 @@ pub struct Schema(Arc<Compiled>);
 #[derive(Debug)]
 struct Compiled {
     json: Value,
-    /// It reads patterns as JavaScript does, unless only pydantic can read them.
+    /// It reads patterns as JavaScript does, unless only pydantic's reading will do.
     validator: Validator,
     /// The same with pydantic's patterns, in which `\w` is a letter of any script. Those are slow
     /// to compile, so that waits until a value needs it.
@@ -38,10 +38,18 @@ impl Schema {
         if references(&json) > MAX_REFERENCES {
             return Err(SyntaxError(format!("it has more than {MAX_REFERENCES} of `$ref`")));
         }
-        let plain = dialect::plain(&json, &pattern::from_javascript);
-        let validator = formats::options(Writer::of(&json)).build(&plain).or_else(|error| {
-            with_pydantic_patterns(&json).ok_or_else(|| SyntaxError(describe(&error)))
-        })?;
+        let writer = Writer::of(&json);
+        // A name that misses a pattern leaves its value unchecked, so the wider reading must decide.
+        let has_patterned_names = writer == Writer::Pydantic
+            && descendants(&json).any(|part| part.get("patternProperties").is_some());
+        let validator = match has_patterned_names.then(|| with_pydantic_patterns(&json)).flatten() {
+            Some(validator) => validator,
+            None => formats::options(writer)
+                .build(&dialect::plain(&json, &pattern::from_javascript))
+                .or_else(|error| {
+                    with_pydantic_patterns(&json).ok_or_else(|| SyntaxError(describe(&error)))
+                })?,
+        };
         Ok(Self(Arc::new(Compiled { json, validator, second: OnceLock::new() })))
     }
 

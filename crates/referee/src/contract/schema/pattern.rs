@@ -24,7 +24,12 @@ pub(super) fn from_javascript(pattern: &str) -> String {
                     in_class = true;
                 }
             },
-            '{' if !in_class && !is_count(after) => strict.push_str(r"\{"),
+            '{' if !in_class && is_count(after) => {
+                let (count, beyond) = after.split_once('}').unwrap_or_default();
+                strict.extend(["{", count, "}"]);
+                after = beyond;
+            }
+            '{' | '}' | ']' if !in_class => strict.extend(['\\', first]),
             _ => {
                 strict.push(first);
                 in_class &= first != ']';
