@@ -356,7 +356,7 @@ async fn spent(session: &mut Session<'_>, book: Book, period: Period) -> Result<
     Ok(days.into_iter().sum())
 }
 
-fn read_amount(row: &mut Row<'_>) -> Result<Usd, Fault> {
+pub(crate) fn read_amount(row: &mut Row<'_>) -> Result<Usd, Fault> {
     Ok(row.maybe_usd()?.unwrap_or_default())
 }
 
