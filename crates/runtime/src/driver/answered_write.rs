@@ -49,7 +49,7 @@ impl AnsweredWrite {
 
     async fn try_to_record(&self) -> Result<(), Error> {
         let mut commit = Commit::default();
-        (commit.state, commit.settle) = (Some(&self.state), Some((&self.key, self.status)));
+        (commit.state, commit.settle) = (Some(&*self.state), Some((&*self.key, self.status)));
         (commit.expires, commit.builds_on_lists) = (self.expires, self.builds_on_lists);
         let committed = self.store.commit(&self.lease, commit).await;
         if committed == Err(Error::LeaseLost) {

@@ -173,7 +173,7 @@ impl Job {
     async fn commit_running(&mut self, journal: Option<NewWrite<'_>>) -> Result<(), Error> {
         let state = self.saved_state()?;
         let mut commit = Commit::default();
-        (commit.state, commit.journal) = (Some(&state), journal);
+        (commit.state, commit.journal) = (Some(&*state), journal);
         self.commit(commit).await
     }
 
@@ -229,7 +229,7 @@ impl Job {
         commit.status = if pause.is_some() { RunStatus::Paused } else { RunStatus::Finished };
         commit.state = state.as_deref();
         if let Some((state, lists)) = &conversation {
-            (commit.conversation, commit.lists) = (Some(state), lists);
+            (commit.conversation, commit.lists) = (Some(state.as_str()), lists);
         }
         (commit.result, commit.log, commit.release) = (Some(&*json), Some(&entry), release);
         commit.frees_key = self.frees_key(&result);
