@@ -119,7 +119,7 @@ pub(super) fn once_stored(edits: &[ListEdit]) -> Vec<ListEdit> {
 /// The JSON of one member of the memory, from its stored pieces and the edit to them.
 fn joined(stored: &[String], edit: &ListEdit) -> String {
     let mut changed = edit.items.iter().peekable();
-    let piece = |position| match changed.next_if(|(at, _)| *at == position) {
+    let piece = |position: usize| match changed.next_if(|(at, _)| *at == position) {
         Some((_, piece)) => Some(piece.as_str()),
         None => stored.get(position).map(String::as_str),
     };
@@ -145,7 +145,7 @@ impl Cutter {
         self.0 -= 1;
         match self.0 {
             0 => Ok(()),
-            1 => out.write_all(&[&[NEXT_PIECE as u8], bracket].concat()),
+            1 => out.write_all(&[[NEXT_PIECE as u8].as_slice(), bracket].concat()),
             _ => out.write_all(bracket),
         }
     }
