@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Api;
-use crate::wire::{Json, Tree};
+use crate::wire::list;
 
 /// Counts that do not overlap, so that each is priced once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,7 +36,7 @@ fn is_zero(count: &u64) -> bool {
     *count == 0
 }
 
-fn count(value: Json<'_>) -> u64 {
+fn count(value: &Value) -> u64 {
     value.as_u64().unwrap_or(0)
 }
 
@@ -55,10 +55,6 @@ impl Usage {
 
     /// Reads an API's `usage` object. Without both totals the usage is unknown, never zero.
     pub fn from_wire(api: Api, usage: &Value) -> Option<Self> {
-        Self::read(api, Tree::of(usage).root())
-    }
-
-    pub(crate) fn read(api: Api, usage: Json<'_>) -> Option<Self> {
         match api {
             Api::AnthropicMessages => Self::from_anthropic(usage),
             Api::OpenaiResponses => {
@@ -73,29 +69,29 @@ impl Usage {
         }
     }
 
-    fn from_anthropic(usage: Json<'_>) -> Option<Self> {
-        let cache_write_1h = count(usage.get("cache_creation").get("ephemeral_1h_input_tokens"));
+    fn from_anthropic(usage: &Value) -> Option<Self> {
+        let cache_write_1h = count(&usage["cache_creation"]["ephemeral_1h_input_tokens"]);
         let top = Self {
-            cache_read: count(usage.get("cache_read_input_tokens")),
-            cache_write: count(usage.get("cache_creation_input_tokens"))
+            cache_read: count(&usage["cache_read_input_tokens"]),
+            cache_write: count(&usage["cache_creation_input_tokens"])
                 .saturating_sub(cache_write_1h),
             cache_write_1h,
-            web_searches: count(usage.get("server_tool_use").get("web_search_requests")),
-            ..Self::new(usage.get("input_tokens").as_u64()?, usage.get("output_tokens").as_u64()?)
+            web_searches: count(&usage["server_tool_use"]["web_search_requests"]),
+            ..Self::new(usage["input_tokens"].as_u64()?, usage["output_tokens"].as_u64()?)
         };
         // The top level adds up only the iterations of type `message`.
-        let iterations = usage.get("iterations").list();
-        let others = iterations.filter(|iteration| iteration.get("type") != "message");
+        let iterations = list(&usage["iterations"]).iter();
+        let others = iterations.filter(|iteration| iteration["type"] != "message");
         Some(others.filter_map(Self::from_anthropic).fold(top, |sum, other| sum + other))
     }
 
-    fn from_openai(usage: Json<'_>, input: &str, output: &str, details: &str) -> Option<Self> {
-        let (input, output) = (usage.get(input).as_u64()?, usage.get(output).as_u64()?);
-        let details = usage.get(details);
+    fn from_openai(usage: &Value, input: &str, output: &str, details: &str) -> Option<Self> {
+        let (input, output) = (usage[input].as_u64()?, usage[output].as_u64()?);
+        let details = &usage[details];
         let cached = [
-            details.get("cached_tokens"),
-            usage.get("prompt_cache_hit_tokens"),
-            usage.get("num_cached_tokens"),
+            &details["cached_tokens"],
+            &usage["prompt_cache_hit_tokens"],
+            &usage["num_cached_tokens"],
         ];
         let mut left = input;
         let mut take = |wanted: u64| {
@@ -105,10 +101,10 @@ impl Usage {
         };
         Some(Self {
             cache_read: take(cached.into_iter().map(count).max().unwrap_or(0)),
-            cache_write: take(count(details.get("cache_write_tokens"))),
-            audio_input: take(count(details.get("audio_tokens"))),
+            cache_write: take(count(&details["cache_write_tokens"])),
+            audio_input: take(count(&details["audio_tokens"])),
             // Gemini shows its reasoning only in the total.
-            ..Self::new(left, output.max(count(usage.get("total_tokens")).saturating_sub(input)))
+            ..Self::new(left, output.max(count(&usage["total_tokens"]).saturating_sub(input)))
         })
     }
 }

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::decode::{Assembly, add_call, bad_reply};
+use super::decode::{Assembly, add_call, bad_reply, parse};
 use super::history::{Entry, Exchange, words};
-use super::json::parse;
-use super::{Choice, Json, Out, append};
+use super::{Choice, Out, append, list, members_of, text};
 use crate::message::Blocks;
 use crate::{Api, ModelError, Reply};
 
@@ -92,36 +91,33 @@ fn write_results(out: &mut Out, exchanges: &[Exchange<'_>], cache: &str) {
     out.raw("]}");
 }
 
-pub(super) fn read(body: Json<'_>) -> Result<Reply, ModelError> {
-    if !body.get("content").is_list() {
+pub(super) fn read(body: &Value) -> Result<Reply, ModelError> {
+    if !body["content"].is_array() {
         return Err(bad_reply("it has no `content`"));
     }
-    let blocks = || body.get("content").list();
-    let stop = body.get("stop_reason").text();
-    let has_calls = blocks().any(|block| block.get("type") == "tool_use");
+    let blocks = list(&body["content"]);
+    let stop = text(&body["stop_reason"]);
+    let has_calls = blocks.iter().any(|block| block["type"] == "tool_use");
     let ends_words = matches!(stop, "end_turn" | "stop_sequence" | "refusal");
     let mut reply = Reply {
         cut_off: stop != "tool_use" && (has_calls || !ends_words),
-        refusal: (stop == "refusal")
-            .then(|| body.get("stop_details").get("explanation").text().into()),
-        stop: body.get("stop_reason").as_str().map(str::to_owned),
+        refusal: (stop == "refusal").then(|| text(&body["stop_details"]["explanation"]).into()),
+        stop: body["stop_reason"].as_str().map(str::to_owned),
         ..Reply::default()
     };
-    for block in blocks() {
-        match block.get("type").text() {
-            "text" => reply.text.push_str(block.get("text").text()),
-            "tool_use" => {
-                add_call(&mut reply, block.get("id"), block.get("name"), block.get("input"))
-            }
+    for block in blocks {
+        match text(&block["type"]) {
+            "text" => reply.text.push_str(text(&block["text"])),
+            "tool_use" => add_call(&mut reply, &block["id"], &block["name"], &block["input"]),
             _ => {}
         }
     }
-    if blocks().any(|block| !matches!(block.get("type").text(), "text" | "tool_use")) {
+    if blocks.iter().any(|block| !matches!(text(&block["type"]), "text" | "tool_use")) {
         // An empty text block is refused if it is sent back.
-        let kept = blocks().filter(|block| {
-            block.get("type") != "text" || !block.get("text").text().trim().is_empty()
-        });
-        let items = kept.map(Json::to_value).collect();
+        let kept = blocks
+            .iter()
+            .filter(|block| block["type"] != "text" || !text(&block["text"]).trim().is_empty());
+        let items = kept.cloned().collect();
         reply.blocks = Some(Blocks { api: Api::AnthropicMessages, items });
     }
     Ok(reply)
@@ -138,18 +134,18 @@ pub(super) struct Message {
 }
 
 impl Message {
-    fn add_delta(&mut self, index: u64, delta: Json<'_>) -> Result<(), ModelError> {
+    fn add_delta(&mut self, index: u64, delta: &Value) -> Result<(), ModelError> {
         let (block, input) =
             self.blocks.get_mut(&index).ok_or_else(|| bad_reply("a delta belongs to no block"))?;
-        match delta.get("type").text() {
-            "input_json_delta" => input.push_str(delta.get("partial_json").text()),
-            "text_delta" => append(block, "text", delta.get("text").text()),
-            "thinking_delta" => append(block, "thinking", delta.get("thinking").text()),
-            "signature_delta" => append(block, "signature", delta.get("signature").text()),
-            "compaction_delta" => append(block, "content", delta.get("content").text()),
+        match text(&delta["type"]) {
+            "input_json_delta" => input.push_str(text(&delta["partial_json"])),
+            "text_delta" => append(block, "text", text(&delta["text"])),
+            "thinking_delta" => append(block, "thinking", text(&delta["thinking"])),
+            "signature_delta" => append(block, "signature", text(&delta["signature"])),
+            "compaction_delta" => append(block, "content", text(&delta["content"])),
             "citations_delta" => match block.entry("citations").or_insert(Value::Null) {
-                Value::Array(earlier) => earlier.push(delta.get("citation").to_value()),
-                none => *none = [delta.get("citation").to_value()].into(),
+                Value::Array(earlier) => earlier.push(delta["citation"].clone()),
+                none => *none = [delta["citation"].clone()].into(),
             },
             _ => {}
         }
@@ -157,31 +153,31 @@ impl Message {
     }
 
     /// The counts are cumulative, so a later one replaces an earlier one.
-    fn set_usage(&mut self, usage: Json<'_>) {
-        self.usage.extend(usage.to_members().into_iter().filter(|(_, count)| !count.is_null()));
+    fn set_usage(&mut self, usage: &Value) {
+        self.usage.extend(members_of(usage).into_iter().filter(|(_, count)| !count.is_null()));
     }
 }
 
 impl Assembly for Message {
-    fn add(&mut self, event: Json<'_>) -> Result<(), ModelError> {
-        let index = event.get("index").as_u64().unwrap_or_default();
-        match event.get("type").text() {
+    fn add(&mut self, event: &Value) -> Result<(), ModelError> {
+        let index = event["index"].as_u64().unwrap_or_default();
+        match text(&event["type"]) {
             "message_start" => {
-                let message = event.get("message");
-                self.set_usage(message.get("usage"));
-                let given = message.get("content").list();
+                let message = &event["message"];
+                self.set_usage(&message["usage"]);
+                let given = list(&message["content"]).iter();
                 self.blocks =
-                    (0..).zip(given.map(|block| (block.to_members(), String::new()))).collect();
-                self.members = message.to_members();
+                    (0..).zip(given.map(|block| (members_of(block), String::new()))).collect();
+                self.members = members_of(message);
             }
             "content_block_start" => {
-                let block = event.get("content_block").to_members();
+                let block = members_of(&event["content_block"]);
                 self.blocks.insert(index, (block, String::new()));
             }
-            "content_block_delta" => self.add_delta(index, event.get("delta"))?,
+            "content_block_delta" => self.add_delta(index, &event["delta"])?,
             "message_delta" => {
-                self.members.extend(event.get("delta").to_members());
-                self.set_usage(event.get("usage"));
+                self.members.extend(members_of(&event["delta"]));
+                self.set_usage(&event["usage"]);
             }
             "message_stop" => self.is_complete = true,
             _ => {}

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::decode::{Assembly, add_call, bad_reply, has_error};
 use super::history::{Entry, Exchange, words};
-use super::{Json, Out, append};
+use super::{Out, append, list, members_of, text};
 use crate::message::Blocks;
 use crate::{Api, ModelError, Reply};
 
@@ -62,45 +62,45 @@ fn write_reply(out: &mut Out, reply: &Reply, exchanges: &[Exchange<'_>]) {
 }
 
 /// A message's words, which Mistral may give as a list of parts.
-fn add_content(words: &mut String, content: Json<'_>) {
-    words.push_str(content.text());
-    let parts = content.list().filter(|part| part.get("type") == "text");
-    words.extend(parts.map(|part| part.get("text").text()));
+fn add_content(words: &mut String, content: &Value) {
+    words.push_str(text(content));
+    let parts = list(content).iter().filter(|part| part["type"] == "text");
+    words.extend(parts.map(|part| text(&part["text"])));
 }
 
-pub(super) fn read(body: Json<'_>) -> Result<Reply, ModelError> {
-    let choice = body.get("choices").list().next();
+pub(super) fn read(body: &Value) -> Result<Reply, ModelError> {
+    let choice = list(&body["choices"]).first();
     let choice = choice.ok_or_else(|| bad_reply("it has no `choices`"))?;
-    if has_error(choice) || choice.get("finish_reason") == "error" {
-        return Err(ModelError::inside_reply(&choice.to_value()));
+    if has_error(choice) || choice["finish_reason"] == "error" {
+        return Err(ModelError::inside_reply(choice));
     }
-    let message = choice.get("message");
-    let stop = choice.get("finish_reason").text();
+    let message = &choice["message"];
+    let stop = text(&choice["finish_reason"]);
     let is_cut = |reason: &str| CUT.iter().any(|cut| reason.eq_ignore_ascii_case(cut));
-    let refusal = message.get("refusal").as_str().filter(|words| !words.is_empty());
+    let refusal = message["refusal"].as_str().filter(|words| !words.is_empty());
     let is_clean =
         matches!(stop, "" | "stop" | "tool_calls" | "function_call" | "eos" | "end_turn");
     let mut reply = Reply {
-        cut_off: !is_clean || is_cut(choice.get("native_finish_reason").text()),
+        cut_off: !is_clean || is_cut(text(&choice["native_finish_reason"])),
         refusal: refusal.or((stop == "content_filter").then_some("")).map(str::to_owned),
-        stop: choice.get("finish_reason").as_str().map(str::to_owned),
+        stop: choice["finish_reason"].as_str().map(str::to_owned),
         ..Reply::default()
     };
-    add_content(&mut reply.text, message.get("content"));
-    let reasoning = REASONING.iter().map(|name| (*name, message.get(name)));
+    add_content(&mut reply.text, &message["content"]);
+    let reasoning = REASONING.iter().map(|name| (*name, &message[*name]));
     let reasoning: Map<_, _> = reasoning
         .filter(|(_, value)| !value.is_null())
-        .map(|(name, value)| (name.to_owned(), value.to_value()))
+        .map(|(name, value)| (name.to_owned(), value.clone()))
         .collect();
     let mut items = vec![if reasoning.is_empty() { Value::Null } else { reasoning.into() }];
-    for call in message.get("tool_calls").list() {
+    for call in list(&message["tool_calls"]) {
         add_call(
             &mut reply,
-            call.get("id"),
-            call.get("function").get("name"),
-            call.get("function").get("arguments"),
+            &call["id"],
+            &call["function"]["name"],
+            &call["function"]["arguments"],
         );
-        items.push(call.get("extra_content").to_value());
+        items.push(call["extra_content"].clone());
     }
     if !items.iter().all(Value::is_null) {
         reply.blocks = Some(Blocks { api: Api::OpenaiChat, items });
@@ -141,59 +141,56 @@ impl PartialCall {
 }
 
 /// Copies the members that say something, so that a later null does not erase an earlier value.
-fn keep(members: &mut Map<String, Value>, from: Json<'_>, names: &[&str]) {
+fn keep(members: &mut Map<String, Value>, from: &Value, names: &[&str]) {
     for name in names {
-        let value = from.get(name);
+        let value = &from[*name];
         if !value.is_null() && value != "" {
-            members.insert((*name).into(), value.to_value());
+            members.insert((*name).into(), value.clone());
         }
     }
 }
 
 impl Completion {
-    fn add_delta(&mut self, delta: Json<'_>) -> Result<(), ModelError> {
-        add_content(&mut self.content, delta.get("content"));
+    fn add_delta(&mut self, delta: &Value) -> Result<(), ModelError> {
+        add_content(&mut self.content, &delta["content"]);
         for name in ["refusal", "reasoning_content"] {
-            if let Some(piece) = delta.get(name).as_str() {
+            if let Some(piece) = delta[name].as_str() {
                 append(&mut self.message, name, piece);
             }
         }
         keep(&mut self.message, delta, &["extra_content", "thought_signature"]);
-        for detail in delta.get("reasoning_details").list() {
+        for detail in list(&delta["reasoning_details"]) {
             self.add_detail(detail);
         }
-        delta.get("tool_calls").list().try_for_each(|piece| self.add_call(piece))
+        list(&delta["tool_calls"]).iter().try_for_each(|piece| self.add_call(piece))
     }
 
     /// OpenRouter streams one signed block of reasoning as many details.
-    fn add_detail(&mut self, detail: Json<'_>) {
+    fn add_detail(&mut self, detail: &Value) {
         let is_same = |last: &&mut Map<String, Value>| {
             let known = |name| last.get(name).unwrap_or(&Value::Null);
-            ["type", "index"].into_iter().all(|name| *known(name) == detail.get(name).to_value())
+            ["type", "index"].into_iter().all(|name| *known(name) == detail[name])
         };
         match self.details.last_mut().filter(is_same) {
-            Some(last) if detail.get("data").is_null() => {
+            Some(last) if detail["data"].is_null() => {
                 for name in ["text", "summary"] {
-                    if let Some(piece) = detail.get(name).as_str() {
+                    if let Some(piece) = detail[name].as_str() {
                         append(last, name, piece);
                     }
                 }
                 keep(last, detail, &["signature"]);
             }
-            _ => self.details.push(detail.to_members()),
+            _ => self.details.push(members_of(detail)),
         }
     }
 
-    fn add_call(&mut self, piece: Json<'_>) -> Result<(), ModelError> {
-        let extra = piece.get("extra_content");
-        let (index, id, name) = (
-            piece.get("index").as_u64(),
-            piece.get("id").text(),
-            piece.get("function").get("name").text(),
-        );
-        let arguments = match piece.get("function").get("arguments") {
-            whole if whole.is_object() => whole.to_value().to_string(),
-            part => part.text().to_owned(),
+    fn add_call(&mut self, piece: &Value) -> Result<(), ModelError> {
+        let extra = &piece["extra_content"];
+        let (index, id, name) =
+            (piece["index"].as_u64(), text(&piece["id"]), text(&piece["function"]["name"]));
+        let arguments = match &piece["function"]["arguments"] {
+            whole if whole.is_object() => whole.to_string(),
+            part => text(part).to_owned(),
         };
         if self.calls.len() >= MOST_CALLS {
             return Err(bad_reply("it has too many calls"));
@@ -211,20 +208,20 @@ impl Completion {
         }
         call.arguments.push_str(&arguments);
         if !extra.is_null() {
-            call.extra = extra.to_value();
+            call.extra = extra.clone();
         }
         Ok(())
     }
 }
 
 impl Assembly for Completion {
-    fn add(&mut self, chunk: Json<'_>) -> Result<(), ModelError> {
+    fn add(&mut self, chunk: &Value) -> Result<(), ModelError> {
         keep(&mut self.members, chunk, &["model", "usage"]);
-        let Some(choice) = chunk.get("choices").list().next() else {
+        let Some(choice) = list(&chunk["choices"]).first() else {
             return Ok(());
         };
         keep(&mut self.choice, choice, &["finish_reason", "native_finish_reason", "error"]);
-        self.add_delta(choice.get("delta"))
+        self.add_delta(&choice["delta"])
     }
 
     fn is_complete(&self) -> bool {

@@ -1,17 +1,19 @@
 //! Reads a reply, plain or streamed. A stream is first put together into the plain form.
 
+use remitrun_base::events::Events;
 use serde_json::{Map, Value};
 
-use super::json::parse;
-use super::{Json, Tree, anthropic, chat, responses};
+use super::{anthropic, chat, responses, text};
 use crate::{Api, Arguments, Call, ErrorKind, ModelError, Reply, Usage};
-use remitrun_base::events::Events;
 
 const LARGEST_REPLY: usize = 32 << 20;
+/// The most values in a plain reply, an event or a call. Each takes about a hundred bytes of
+/// memory, however short its text.
+const MOST_VALUES: usize = 1_000_000;
 
 /// Puts one API's events together.
 pub(super) trait Assembly: Send {
-    fn add(&mut self, event: Json<'_>) -> Result<(), ModelError>;
+    fn add(&mut self, event: &Value) -> Result<(), ModelError>;
     /// Whether the event that ends a reply has come.
     fn is_complete(&self) -> bool;
     fn into_body(self: Box<Self>) -> Value;
@@ -66,9 +68,8 @@ impl Decoder {
     }
 
     pub(crate) fn finish(self) -> Result<Reply, ModelError> {
-        let assembled = self.stream.map(Stream::finish).transpose()?;
-        let tree = match &assembled {
-            Some(body) => Tree::of(body),
+        let body = &match self.stream {
+            Some(stream) => stream.finish()?,
             None => parse(&self.plain).map_err(|error| {
                 let cause = error.to_string();
                 let cause =
@@ -76,9 +77,8 @@ impl Decoder {
                 if error.is_eof() { ended_early() } else { bad_reply(&cause) }
             })?,
         };
-        let body = tree.root();
         if has_error(body) {
-            return Err(ModelError::inside_reply(&body.to_value()));
+            return Err(ModelError::inside_reply(body));
         }
         let reply = match self.api {
             Api::AnthropicMessages => anthropic::read(body),
@@ -86,8 +86,8 @@ impl Decoder {
             Api::OpenaiChat => chat::read(body),
         }?;
         Ok(Reply {
-            usage: Usage::read(self.api, body.get("usage")),
-            model: body.get("model").as_str().map(str::to_owned),
+            usage: Usage::from_wire(self.api, &body["usage"]),
+            model: body["model"].as_str().map(str::to_owned),
             ..reply
         })
     }
@@ -115,9 +115,9 @@ impl Stream {
             {
                 return Ok(());
             }
-            match parse(data).as_ref().map(Tree::root) {
+            match &parse(data) {
                 Ok(event) if name == b"error" || has_error(event) => {
-                    Err(ModelError::inside_reply(&event.to_value()))
+                    Err(ModelError::inside_reply(event))
                 }
                 Ok(event) => self.assembly.add(event).map(|()| {
                     // On Chat the usage follows the last choice.
@@ -148,8 +148,17 @@ impl Stream {
     }
 }
 
-pub(super) fn has_error(body: Json<'_>) -> bool {
-    !body.get("error").is_null() || body.get("type") == "error" || body.get("object") == "error"
+/// Reads JSON. Its values are counted first, by `,`, `[` and `{`, so that too many are never built.
+pub(super) fn parse(json: &[u8]) -> serde_json::Result<Value> {
+    let marks = || json.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
+    if json.len() > MOST_VALUES && marks() > MOST_VALUES {
+        return Err(serde::de::Error::custom(format!("it has more than {MOST_VALUES} values")));
+    }
+    serde_json::from_slice(json)
+}
+
+pub(super) fn has_error(body: &Value) -> bool {
+    !body["error"].is_null() || body["type"] == "error" || body["object"] == "error"
 }
 
 pub(super) fn bad_reply(why: &str) -> ModelError {
@@ -163,7 +172,7 @@ fn ended_early() -> ModelError {
 
 /// Adds a call to a reply whose `cut_off` is known. Arguments that stop short make it cut off,
 /// whatever the provider's label.
-pub(super) fn add_call(reply: &mut Reply, id: Json<'_>, name: Json<'_>, arguments: Json<'_>) {
+pub(super) fn add_call(reply: &mut Reply, id: &Value, name: &Value, arguments: &Value) {
     let says_none =
         arguments.is_null() || matches!(arguments.as_str().map(str::trim), Some("" | "null"));
     let arguments = match arguments.as_str() {
@@ -172,9 +181,9 @@ pub(super) fn add_call(reply: &mut Reply, id: Json<'_>, name: Json<'_>, argument
             reply.cut_off |= error.is_eof();
             Arguments::Malformed(text.to_owned())
         }),
-        None => Arguments::Json(arguments.to_value()),
+        None => Arguments::Json(arguments.clone()),
     };
-    reply.calls.push(Call::new(id.text(), name.text(), arguments));
+    reply.calls.push(Call::new(text(id), text(name), arguments));
 }
 
 /// Reads a body as a live model's is read, for the fuzz target.

@@ -4,7 +4,6 @@ mod anthropic;
 mod chat;
 mod decode;
 mod history;
-mod json;
 mod out;
 #[cfg(test)]
 mod recorded_tests;
@@ -17,7 +16,6 @@ use serde_json::{Map, Value};
 pub(crate) use self::decode::Decoder;
 #[cfg(feature = "fuzzing")]
 pub use self::decode::read_reply;
-pub(crate) use self::json::{Json, Tree};
 use self::out::Out;
 pub(crate) use self::strict::drop_nulls;
 pub(crate) use self::toolbox::Toolbox;
@@ -192,6 +190,11 @@ pub(crate) fn text(value: &Value) -> &str {
 /// The elements of a value, or none if it is not a list.
 pub(crate) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A copy of a value's members, or none if it is not an object.
+fn members_of(value: &Value) -> Map<String, Value> {
+    value.as_object().cloned().unwrap_or_default()
 }
 
 /// Adds a streamed piece to a text member.

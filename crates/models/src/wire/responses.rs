@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::decode::{Assembly, add_call, bad_reply};
 use super::history::{Entry, Exchange, words};
-use super::{Json, Out};
+use super::{Out, list, text};
 use crate::message::Blocks;
 use crate::{Api, ModelError, Reply};
 
@@ -63,49 +63,42 @@ fn write_call(out: &mut Out, exchange: &Exchange<'_>, item: Option<&str>) {
     out.member("arguments").json(&exchange.arguments_text()).raw("}");
 }
 
-pub(super) fn read(body: Json<'_>) -> Result<Reply, ModelError> {
-    if body.get("status") == "failed" {
+pub(super) fn read(body: &Value) -> Result<Reply, ModelError> {
+    if body["status"] == "failed" {
         return Err(ModelError::inside_reply(&Value::Null));
     }
-    if !body.get("output").is_list() {
+    if !body["output"].is_array() {
         return Err(bad_reply("it has no `output`"));
     }
-    let mut items: Vec<_> = body.get("output").list().collect();
-    let is_unfinished =
-        |part: Json<'_>| part.get("status").as_str().is_some_and(|is| is != "completed");
-    let is_cut_call = |item: Json<'_>| item.get("type") == "function_call" && is_unfinished(item);
+    let mut items: Vec<_> = list(&body["output"]).iter().collect();
+    let is_unfinished = |part: &Value| part["status"].as_str().is_some_and(|is| is != "completed");
+    let is_cut_call = |item: &Value| item["type"] == "function_call" && is_unfinished(item);
     let mut reply = Reply {
         cut_off: is_unfinished(body) || items.iter().copied().any(is_cut_call),
-        refusal: (body.get("incomplete_details").get("reason") == "content_filter")
-            .then(String::new),
-        stop: body.get("status").as_str().map(str::to_owned),
+        refusal: (body["incomplete_details"]["reason"] == "content_filter").then(String::new),
+        stop: body["status"].as_str().map(str::to_owned),
         ..Reply::default()
     };
     for item in &items {
-        match item.get("type").text() {
+        match text(&item["type"]) {
             "function_call" => {
-                add_call(&mut reply, item.get("call_id"), item.get("name"), item.get("arguments"))
+                add_call(&mut reply, &item["call_id"], &item["name"], &item["arguments"])
             }
-            "message" => {
-                item.get("content").list().for_each(|part| match part.get("type").text() {
-                    "output_text" => reply.text.push_str(part.get("text").text()),
-                    "refusal" => {
-                        reply.refusal.get_or_insert_default().push_str(part.get("refusal").text())
-                    }
-                    _ => {}
-                })
-            }
+            "message" => list(&item["content"]).iter().for_each(|part| match text(&part["type"]) {
+                "output_text" => reply.text.push_str(text(&part["text"])),
+                "refusal" => reply.refusal.get_or_insert_default().push_str(text(&part["refusal"])),
+                _ => {}
+            }),
             _ => {}
         }
     }
     // Reasoning is refused without the item that followed it.
-    while items.pop_if(|item| item.get("type") == "reasoning").is_some() {}
-    let is_plain = |item: Json<'_>| {
-        matches!(item.get("type").text(), "message" | "function_call")
-            && item.get("phase").is_null()
+    while items.pop_if(|item| item["type"] == "reasoning").is_some() {}
+    let is_plain = |item: &Value| {
+        matches!(text(&item["type"]), "message" | "function_call") && item["phase"].is_null()
     };
     if !items.iter().copied().all(is_plain) {
-        let items = items.into_iter().map(Json::to_value).collect();
+        let items = items.into_iter().cloned().collect();
         reply.blocks = Some(Blocks { api: Api::OpenaiResponses, items });
     }
     Ok(reply)
@@ -119,14 +112,14 @@ pub(super) struct Response {
 }
 
 impl Assembly for Response {
-    fn add(&mut self, event: Json<'_>) -> Result<(), ModelError> {
-        match event.get("type").text() {
-            "response.output_item.done" => self.done.push(event.get("item").to_value()),
+    fn add(&mut self, event: &Value) -> Result<(), ModelError> {
+        match text(&event["type"]) {
+            "response.output_item.done" => self.done.push(event["item"].clone()),
             "response.completed" | "response.incomplete" => {
-                self.last = Some(event.get("response").to_value())
+                self.last = Some(event["response"].clone())
             }
             "response.failed" => {
-                return Err(ModelError::inside_reply(&event.get("response").to_value()));
+                return Err(ModelError::inside_reply(&event["response"]));
             }
             _ => {}
         }
