@@ -6,30 +6,34 @@ use aws_sdk_secretsmanager::config::Credentials;
 use aws_sdk_secretsmanager::error::ProvideErrorMetadata;
 use serde_json::Value;
 
-use super::member;
+use super::{SecretError, member};
 use crate::Environment;
 use crate::error::root_cause;
 
 /// The text of the secret's current version.
-pub(super) async fn read(name: &str, environment: &Environment) -> Result<String, String> {
+pub(super) async fn read(name: &str, environment: &Environment) -> Result<String, SecretError> {
     let request = client(name, environment).await.get_secret_value().secret_id(name);
     let secret = request.send().await.map_err(|error| match error.code() {
-        Some("ResourceNotFoundException") => "Secrets Manager has no such secret".into(),
-        Some(code) => format!("Secrets Manager answered {code}"),
-        None => format!("cannot ask Secrets Manager: {}", root_cause(&error)),
+        Some("ResourceNotFoundException") => {
+            SecretError::Store("Secrets Manager has no such secret")
+        }
+        Some(code) => SecretError::AwsAnswered(code.into()),
+        None => SecretError::AwsUnreachable(root_cause(&error)),
     })?;
     let binary = || String::from_utf8(secret.secret_binary?.into_inner()).ok();
-    secret.secret_string.or_else(binary).ok_or_else(|| "it is not text".into())
+    secret.secret_string.or_else(binary).ok_or(SecretError::Store("it is not text"))
 }
 
 /// The key within a secret, which the AWS console stores as a JSON object.
-pub(super) fn pick(text: String, field: Option<&str>) -> Result<String, String> {
+pub(super) fn pick(text: String, field: Option<&str>) -> Result<String, SecretError> {
     let json: Value = serde_json::from_str(&text).unwrap_or_default();
     match (field, json.as_object().map(|fields| fields.keys().collect::<Vec<_>>()).as_deref()) {
         (Some(field), _) => member(&json, field),
         (None, None) => Ok(text),
         (None, Some([only])) => member(&json, only),
-        (None, Some(_)) => Err("it has several fields, so name one, as in `aws:NAME#FIELD`".into()),
+        (None, Some(_)) => {
+            Err(SecretError::Store("it has several fields, so name one, as in `aws:NAME#FIELD`"))
+        }
     }
 }
 

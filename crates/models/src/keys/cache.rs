@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use secrecy::SecretString;
 
-use super::Secret;
+use super::{Secret, SecretError};
 use crate::{Environment, ErrorKind, ModelError};
 
 const FETCH_TIME: Duration = Duration::from_secs(15);
@@ -63,7 +63,7 @@ impl Cache {
 
     async fn fetch(&self, environment: &Environment) -> Result<Arc<SecretString>, ModelError> {
         let fetched = tokio::time::timeout(FETCH_TIME, self.secret.fetch(environment)).await;
-        let fetched = fetched.unwrap_or_else(|_| Err(format!("no answer in {FETCH_TIME:?}")));
+        let fetched = fetched.unwrap_or(Err(SecretError::Late(FETCH_TIME)));
         fetched.map(Arc::new).map_err(|why| {
             let message = format!("cannot read the secret `{}`: {why}", self.secret);
             ModelError::unsent(ErrorKind::Credential, message)

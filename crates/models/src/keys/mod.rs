@@ -3,6 +3,7 @@
 #[cfg(feature = "aws")]
 mod aws;
 mod cache;
+mod error;
 mod vault;
 
 use std::fmt;
@@ -15,6 +16,7 @@ use serde_json::Value;
 use tokio::io::AsyncReadExt;
 
 pub(crate) use self::cache::{Cache, Caches};
+use self::error::SecretError;
 use crate::{Environment, ErrorKind, ModelError, SettingError};
 
 const LARGEST_SECRET: usize = 64 << 10;
@@ -123,19 +125,16 @@ impl Secret {
         }
     }
 
-    async fn fetch(&self, environment: &Environment) -> Result<SecretString, String> {
+    async fn fetch(&self, environment: &Environment) -> Result<SecretString, SecretError> {
         let text = match &self.0 {
             Place::File(path) => read_file(path).await?,
-            Place::Vault { path, field } => {
-                let fields = vault::read(path, environment).await;
-                member(&fields.map_err(|error| error.to_string())?, field)?
-            }
+            Place::Vault { path, field } => member(&vault::read(path, environment).await?, field)?,
             #[cfg(feature = "aws")]
             Place::Aws { name, field } => {
                 aws::pick(Box::pin(aws::read(name, environment)).await?, field.as_deref())?
             }
             #[cfg(not(feature = "aws"))]
-            Place::Aws { .. } => return Err(NO_AWS.into()),
+            Place::Aws { .. } => return Err(SecretError::Store(NO_AWS)),
         };
         tidy(&text)
     }
@@ -152,27 +151,28 @@ impl fmt::Display for Secret {
     }
 }
 
-async fn read_file(path: &Path) -> Result<String, String> {
+async fn read_file(path: &Path) -> Result<String, SecretError> {
     let mut bytes = Vec::new();
-    let file = tokio::fs::File::open(path).await.map_err(|error| error.kind().to_string())?;
+    let file = tokio::fs::File::open(path).await?;
     let read = file.take(LARGEST_SECRET as u64 + 1).read_to_end(&mut bytes).await;
-    if read.map_err(|error| error.kind().to_string())? > LARGEST_SECRET {
-        return Err("the file is larger than 64 KiB".into());
+    if read? > LARGEST_SECRET {
+        return Err(SecretError::TooLarge);
     }
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    text.ok_or_else(|| "the file is not UTF-8 (is it UTF-16?)".into())
+    text.ok_or(SecretError::NotUtf8)
 }
 
-fn member(secret: &Value, field: &str) -> Result<String, String> {
+fn member(secret: &Value, field: &str) -> Result<String, SecretError> {
     let text = secret[field].as_str().map(str::to_owned);
-    text.ok_or_else(|| format!("it has no text field `{field}`"))
+    text.ok_or_else(|| SecretError::NoField(field.into()))
 }
 
-/// A key without what editors put round it, and fit for a header.
-fn tidy(text: &str) -> Result<SecretString, String> {
+/// Removes the byte order mark and white space that editors add, and checks that the key can go
+/// in a header.
+fn tidy(text: &str) -> Result<SecretString, SecretError> {
     match text.trim_start_matches('\u{feff}').trim() {
-        "" => Err("the key is empty".into()),
+        "" => Err(SecretError::Empty),
         key if key.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(key.into()),
-        _ => Err("the key holds a space, a line break or a character outside ASCII".into()),
+        _ => Err(SecretError::Unfit),
     }
 }

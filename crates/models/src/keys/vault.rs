@@ -9,7 +9,7 @@ use reqwest::{Client, Response};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
-use super::{LARGEST_SECRET, read_file, tidy};
+use super::{LARGEST_SECRET, SecretError, read_file, tidy};
 use crate::error::root_cause;
 use crate::{Endpoint, Environment, http};
 
@@ -23,7 +23,7 @@ pub(super) enum VaultError {
     #[error("neither `VAULT_TOKEN` nor `VAULT_TOKEN_FILE` is set")]
     NoToken,
     #[error("Vault's token: {0}")]
-    BadToken(String),
+    BadToken(Box<SecretError>),
     #[error("no certificate in PEM form can be read from `{0}`")]
     NoCertificate(&'static str),
     #[error(transparent)]
@@ -126,9 +126,10 @@ async fn token(environment: &Environment) -> Result<HeaderValue, VaultError> {
         (None, Some(path)) => read_file(Path::new(path)).await,
         (None, None) => return Err(VaultError::NoToken),
     };
-    let token = text.and_then(|text| tidy(&text)).map_err(VaultError::BadToken)?;
+    let token =
+        text.and_then(|text| tidy(&text)).map_err(|why| VaultError::BadToken(why.into()))?;
     let mut header = HeaderValue::from_str(token.expose_secret())
-        .map_err(|error| VaultError::BadToken(error.to_string()))?;
+        .map_err(|_| VaultError::BadToken(SecretError::Unfit.into()))?;
     header.set_sensitive(true);
     Ok(header)
 }
