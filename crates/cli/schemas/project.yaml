@@ -78,6 +78,8 @@ definitions:
               env: { description: The name of the variable that holds it. It is refused when deployed., type: string }
               secret: { description: "`aws:NAME`, `vault:PATH#FIELD` or `file:PATH`.", type: string }
               ttl: { description: How long a secret is kept before it is read again. By default `5m`., $ref: duration }
+      key_header: { description: "The header that carries the key alone, such as `api-key`.", type: string }
+      headers: { description: "Further headers for every request. Their values are never shown.", $ref: headers }
       prices:
         description: "`free`, or each model's prices in USD per million tokens."
         anyOf:

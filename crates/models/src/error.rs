@@ -71,12 +71,21 @@ pub struct ModelError {
     pub(crate) is_transient: bool,
     /// How long the provider asked us to wait.
     pub(crate) wait: Option<Duration>,
+    /// What the provider objected to, if the request can be sent without it.
+    pub(crate) objection: Option<Objection>,
+}
+
+/// A part of a request that helps the model, but that a run can do without.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Objection {
+    StrictSchemas,
+    SignedReasoning,
 }
 
 impl ModelError {
     /// How long to wait before the next attempt, or `None` to give up. The first attempt is 1.
     pub fn retry_after(&self, attempt: u32) -> Option<Duration> {
-        if !self.is_transient || self.kind == ErrorKind::Money || attempt >= MOST_ATTEMPTS {
+        if !self.is_transient || attempt >= MOST_ATTEMPTS {
             return None;
         }
         let backoff = FIRST_WAIT * (1 << attempt.saturating_sub(1));
@@ -93,6 +102,14 @@ impl ModelError {
         self.help
     }
 
+    /// The message and its help as one line, for a place that holds only text.
+    pub fn with_its_help(&self) -> String {
+        match self.help {
+            Some(help) => format!("{} (help: {help})", self.message),
+            None => self.message.clone(),
+        }
+    }
+
     /// A failure before anything was sent.
     pub(crate) fn unsent(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self {
@@ -103,6 +120,7 @@ impl ModelError {
             charge: Charge::Nothing,
             is_transient: false,
             wait: None,
+            objection: None,
         }
     }
 
@@ -117,9 +135,14 @@ impl ModelError {
     }
 
     /// Classes the body that came with an error status.
-    pub(crate) fn from_status(status: u16, body: &Value) -> Self {
+    /// `should_retry` is the provider's own advice, if it gave any.
+    pub(crate) fn from_status(status: u16, body: &Value, should_retry: Option<bool>) -> Self {
         let report = Report::read(body);
         let mut error = report.class(status);
+        if error.kind != ErrorKind::Money && !report.is_about_policy() {
+            error.is_transient = should_retry.unwrap_or(error.is_transient);
+        }
+        error.objection = report.objection().filter(|_| status == 400);
         error.message = format!("the provider answered {status}{}", report.words(error.kind));
         Self { status: Some(status), ..error }
     }
@@ -162,8 +185,8 @@ fn hide(mut message: &str, secret: &str) -> String {
 struct Report<'a> {
     error: &'a Value,
     /// Its code and type, the most specific first.
-    labels: Vec<&'a str>,
-    message: &'a str,
+    labels: Vec<String>,
+    message: String,
 }
 
 impl<'a> Report<'a> {
@@ -171,12 +194,77 @@ impl<'a> Report<'a> {
         // Gemini wraps its errors in a list.
         let body = body.get(0).unwrap_or(body);
         let error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body);
-        let labels = [&error["details"]["error_code"], &error["code"], &error["type"]];
+        let labels = [
+            &error["details"]["error_code"],
+            &error["code"],
+            &error["type"],
+            &error["metadata"]["error_type"],
+            &error["innererror"]["code"],
+        ];
         let message = [&error["message"], &error["detail"], error];
-        Self {
+        let mut report = Self {
             error,
-            labels: labels.into_iter().filter_map(Value::as_str).collect(),
-            message: message.into_iter().find_map(Value::as_str).unwrap_or_default().trim(),
+            labels: labels.into_iter().filter_map(Value::as_str).map(str::to_owned).collect(),
+            message: message.into_iter().find_map(Value::as_str).unwrap_or_default().trim().into(),
+        };
+        report.add_upstream(&error["metadata"]);
+        report
+    }
+
+    /// OpenRouter says only "Provider returned error", and passes that provider's body on in
+    /// `raw`: as words, as JSON, or as JSON in a string.
+    fn add_upstream(&mut self, metadata: &Value) {
+        let raw = metadata.get("raw").or(metadata.get("reasons"));
+        let Some(raw) = raw.filter(|raw| !raw.is_null()) else { return };
+        let parsed = raw.as_str().and_then(|text| remitrun_base::json::from_str(text).ok());
+        let raw = parsed.as_ref().unwrap_or(raw);
+        let Report { labels, message, .. } = Report::read(raw);
+        let words =
+            if message.is_empty() || raw[1].is_string() { raw.to_string() } else { message };
+        let name = metadata["provider_name"].as_str().unwrap_or("upstream");
+        self.message = format!("{} ({name}: {words})", self.message).trim_start().into();
+        self.labels.extend(labels);
+    }
+
+    fn mentions(&self, phrases: &[&str]) -> bool {
+        let message = self.message.to_lowercase();
+        phrases.iter().any(|phrase| message.contains(phrase))
+    }
+
+    /// Whether the request was blocked for what it says. Sending it again cannot help, and may
+    /// count against the account.
+    fn is_about_policy(&self) -> bool {
+        self.has_label(&[
+            "policy",
+            "Policy",
+            "content_filter",
+            "moderation",
+            "safety",
+            "invalid_prompt",
+        ])
+    }
+
+    fn objection(&self) -> Option<Objection> {
+        let about_schemas = [
+            "compiled grammar",
+            "schema is too complex",
+            "grammar compilation",
+            "invalid schema",
+            "support strict",
+        ];
+        let about_reasoning = [
+            "invalid `signature`",
+            "invalid `data` in `redacted_thinking`",
+            "bound to a different conversation",
+            "thought signature",
+        ];
+        if self.is_about_policy() {
+            None
+        } else if self.mentions(&about_reasoning) || self.has_label(&["invalid_encrypted_content"])
+        {
+            Some(Objection::SignedReasoning)
+        } else {
+            self.mentions(&about_schemas).then_some(Objection::StrictSchemas)
         }
     }
 
@@ -196,6 +284,8 @@ impl<'a> Report<'a> {
             "not_found",
             "permission",
             "too_large",
+            "image",
+            "data_residency",
             "exceed_context",
             "context_length",
         ]) {
@@ -208,8 +298,14 @@ impl<'a> Report<'a> {
     fn is_about_money(&self, status: u16) -> bool {
         let phrases = ["credit balance", "usage limit", "spend limit"];
         status == 402
-            || self.has_label(&["insufficient_quota", "credit_balance", "billing", "spend_limit"])
-            || (status == 400 && phrases.iter().any(|phrase| self.message.contains(phrase)))
+            || self.has_label(&[
+                "insufficient_quota",
+                "credit_balance",
+                "billing",
+                "spend_limit",
+                "usage_limit",
+            ])
+            || (status == 400 && self.mentions(&phrases))
     }
 
     fn class(&self, status: u16) -> ModelError {
@@ -218,15 +314,30 @@ impl<'a> Report<'a> {
             _ if self.is_about_money(status) => {
                 error(ErrorKind::Money).with_help("check the account's credit and spending limits")
             }
-            401 => error(ErrorKind::Unauthorized).with_help("check the provider's `key`"),
-            _ if is_too_long(status, &self.labels, self.message) => error(ErrorKind::TooLong),
-            408 | 409 | 429 | 500.. => {
+            _ if self.is_about_policy() => error(ErrorKind::Rejected)
+                .with_help("the provider's policy blocks this request, so it is not sent again"),
+            // Gemini answers a wrong key with 400.
+            400 | 401 if status == 401 || self.mentions(&["api key not valid", "valid api key"]) => {
+                error(ErrorKind::Unauthorized).with_help("check the provider's `key`")
+            }
+            _ if is_too_long(status, &self.labels, &self.message) => error(ErrorKind::TooLong),
+            403 => error(ErrorKind::Rejected)
+                .with_help("check that the provider's `key` may use this model, from this place"),
+            429 => ModelError { is_transient: true, ..error(ErrorKind::Unavailable) }
+                .with_help("check the account's rate limits and quota, or try again later"),
+            400 if self.mentions(&["/v1/responses"]) => error(ErrorKind::Rejected)
+                .with_help("set the provider's `api` to `openai-responses`"),
+            400 if self.has_label(&["model_not_found"]) => {
+                error(ErrorKind::Rejected).with_help("check the model's name")
+            }
+            408 | 409 | 500.. => {
                 ModelError { is_transient: true, ..error(ErrorKind::Unavailable) }
             }
             300..=399 => error(ErrorKind::Rejected)
                 .with_help("redirects are not followed: set the provider's `url` to the final address"),
             404 => error(ErrorKind::Rejected).with_help(
-                "check the model's name, and that the provider's `url` ends at the version, as in `/v1`",
+                "check that the model's name is right and not retired, and that the provider's `url` \
+                 ends at the version, as in `/v1`",
             ),
             // Groq reports a model's bad call so, and the next sample may be sound.
             _ => ModelError {

@@ -7,10 +7,12 @@
 
 mod environment;
 mod error;
+mod headers;
 mod http;
 mod keys;
 mod live;
 mod message;
+mod prepared;
 mod prices;
 mod provider;
 pub mod stand_in;
@@ -21,11 +23,13 @@ mod wire;
 
 pub use environment::Environment;
 pub use error::{Charge, ErrorKind, ModelError, SettingError};
+pub use headers::{Header, Headers};
 pub use keys::{Key, Secret};
-pub use live::{LiveModel, Prepared};
+pub use live::LiveModel;
 pub use message::{
     Arguments, Call, Message, NOTE, Prompt, Reply, ToolDefinition, ToolResult, wire_name,
 };
+pub use prepared::Prepared;
 pub use prices::{End, PriceTable, Prices, Pricing, Rate, Rates, Retirement, Tier};
 pub use provider::{Api, Endpoint, Provider};
 pub use remitrun_base::Usd;

@@ -1,29 +1,27 @@
 //! A real model, one attempt at a time. The caller reserves, sends and settles.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
-use bytes::Bytes;
 use jiff::Timestamp;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{RequestBuilder, Response};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use crate::error::root_cause;
+use crate::error::{Objection, root_cause};
 use crate::keys::Source;
-use crate::wire::{Decoder, Dialect, Toolbox, drop_nulls};
+use crate::prepared::Form;
+use crate::wire::{Decoder, Dialect, Strictness, Toolbox};
 use crate::{
-    Api, Endpoint, Environment, ErrorKind, ModelError, Prompt, Provider, Reply, ToolDefinition,
-    Usage, http,
+    Api, Endpoint, Environment, ErrorKind, Header, Headers, ModelError, Prepared, Prompt, Provider,
+    Reply, ToolDefinition, http,
 };
 
-/// Tokens that a provider adds to ours, such as its own instructions for using tools.
-const HIDDEN_TOKENS: u64 = 1024;
 const KEPT_TOOLBOXES: usize = 64;
 const LARGEST_ERROR: usize = 64 << 10;
 const LONGEST_ATTEMPT: Duration = Duration::from_secs(24 * 3600);
@@ -36,41 +34,10 @@ pub struct LiveModel {
     url: Url,
     dialect: Dialect,
     key: Source,
+    key_header: Option<Header>,
+    headers: Headers,
     environment: Environment,
     toolboxes: RwLock<Vec<Arc<Toolbox>>>,
-}
-
-/// A request that is ready to be sent, once or several times.
-pub struct Prepared {
-    body: Bytes,
-    toolbox: Arc<Toolbox>,
-    output_tokens: u64,
-    /// The format, where its optional members were made nullable.
-    nullable_format: Option<Value>,
-    assistant: Option<HeaderValue>,
-    attempts: AtomicU32,
-    has_refetched_key: AtomicBool,
-}
-
-impl Prepared {
-    /// The most that one attempt can use. No token is shorter than a byte.
-    pub fn worst_case(&self) -> Usage {
-        Usage::new(self.body.len() as u64 + HIDDEN_TOKENS, self.output_tokens)
-    }
-
-    fn restore(&self, mut reply: Reply) -> Reply {
-        reply.calls.iter_mut().for_each(|call| self.toolbox.restore(call));
-        // Some servers label a call that they cut as a whole one.
-        let reached_cap = reply.usage.is_some_and(|usage| usage.output >= self.output_tokens);
-        reply.cut_off |= !reply.calls.is_empty() && (reached_cap || reply.refusal.is_some());
-        if let Some(schema) = &self.nullable_format
-            && let Ok(mut value) = remitrun_base::json::from_str(&reply.text)
-        {
-            drop_nulls(&mut value, schema);
-            reply.text = value.to_string();
-        }
-        reply
-    }
 }
 
 impl LiveModel {
@@ -95,6 +62,8 @@ impl LiveModel {
         }
         Ok(Self {
             key: provider.key.source(&provider.name, environment)?,
+            key_header: provider.header_of_key(),
+            headers: provider.headers.clone(),
             endpoint: provider.url.clone(),
             url: provider.url.join(provider.api.path()),
             dialect: Dialect::new(provider, model),
@@ -105,26 +74,25 @@ impl LiveModel {
 
     /// Writes the request.
     pub fn prepare(&self, prompt: &Prompt<'_>) -> Prepared {
-        let toolbox = self.toolbox(prompt.tools);
-        let makes_nullable = self.dialect.strict && self.dialect.api != Api::AnthropicMessages;
-        Prepared {
-            body: self.dialect.request(prompt, &toolbox).into(),
-            toolbox,
-            output_tokens: prompt.output_tokens,
-            nullable_format: prompt.format.filter(|_| makes_nullable).cloned(),
-            assistant: prompt.assistant.and_then(|name| name.parse().ok()),
-            attempts: AtomicU32::new(0),
-            has_refetched_key: AtomicBool::new(false),
-        }
+        // A change of `strict` would invalidate the reasoning so far, so a conversation in which it
+        // was refused stays without it, whichever process goes on with it.
+        let last = prompt.messages.iter().rev().find_map(|it| self.dialect.origin_of(it));
+        let was_refused = last.is_some_and(|origin| origin.refused_strict)
+            || self.kept(prompt.tools, Strictness::Refused).is_some();
+        let is_refused = was_refused && prompt.format.is_none();
+        let strictness = if is_refused { Strictness::Refused } else { self.dialect.strictness };
+        let toolbox = self.kept(prompt.tools, strictness).unwrap_or_else(|| {
+            self.keep(Arc::new(Toolbox::new(self.dialect.api, strictness, prompt.tools)))
+        });
+        Prepared::new(&self.dialect, prompt, toolbox)
     }
 
-    fn toolbox(&self, tools: &[ToolDefinition]) -> Arc<Toolbox> {
+    fn kept(&self, tools: &[ToolDefinition], strictness: Strictness) -> Option<Arc<Toolbox>> {
         let kept = self.toolboxes.read().unwrap_or_else(PoisonError::into_inner);
-        if let Some(toolbox) = kept.iter().find(|toolbox| toolbox.tools == tools) {
-            return toolbox.clone();
-        }
-        drop(kept);
-        let toolbox = Arc::new(Toolbox::new(&self.dialect, tools));
+        kept.iter().find(|it| it.strictness == strictness && it.tools == tools).cloned()
+    }
+
+    fn keep(&self, toolbox: Arc<Toolbox>) -> Arc<Toolbox> {
         let mut kept = self.toolboxes.write().unwrap_or_else(PoisonError::into_inner);
         kept.insert(0, toolbox.clone());
         kept.truncate(KEPT_TOOLBOXES);
@@ -155,8 +123,8 @@ impl LiveModel {
                 (Some(&*fetched), Some((cache, &fetched)))
             }
         };
-        let mut error = match self.exchange(self.request(prepared, key)?, deadline).await {
-            Ok(reply) => return Ok(prepared.restore(reply)),
+        let mut error = match self.ask(prepared, key, deadline).await {
+            Ok(reply) => return Ok(reply),
             Err(error) => error,
         };
         if let Some((cache, refused)) = managed
@@ -172,37 +140,67 @@ impl LiveModel {
             error.wait = Some(Duration::ZERO);
         }
         let in_address = self.endpoint.secrets();
-        Err(error.scrubbed(
-            in_address.iter().map(String::as_str).chain(key.map(SecretString::expose_secret)),
-        ))
+        let secrets = in_address.iter().map(String::as_str).chain(self.headers.secrets());
+        Err(error.scrubbed(key.map(SecretString::expose_secret).into_iter().chain(secrets)))
+    }
+
+    /// Sends the request. If the provider objects to a part that a run can do without, sends it
+    /// once more without that part. An objection costs nothing, so both are one attempt.
+    async fn ask(
+        &self,
+        prepared: &Prepared,
+        key: Option<&SecretString>,
+        deadline: Instant,
+    ) -> Result<Reply, ModelError> {
+        let first = &prepared.first;
+        let error = match self.exchange(self.request(prepared, first, key)?, deadline).await {
+            Ok(reply) => return Ok(prepared.restore(&self.dialect, first, reply)),
+            Err(error) => error,
+        };
+        let toolbox = match error.objection {
+            Some(Objection::StrictSchemas) => {
+                Arc::new(Toolbox::new(self.dialect.api, Strictness::Refused, &first.toolbox.tools))
+            }
+            Some(Objection::SignedReasoning) => first.toolbox.clone(),
+            None => return Err(error),
+        };
+        let plainer = prepared.plainer(&self.dialect, toolbox);
+        if plainer.body == first.body {
+            return Err(error);
+        }
+        let reply = self.exchange(self.request(prepared, &plainer, key)?, deadline).await?;
+        if error.objection == Some(Objection::StrictSchemas) && prepared.prompt().format.is_none() {
+            self.keep(plainer.toolbox.clone());
+        }
+        Ok(prepared.restore(&self.dialect, &plainer, reply))
     }
 
     fn request(
         &self,
         prepared: &Prepared,
+        form: &Form,
         key: Option<&SecretString>,
     ) -> Result<RequestBuilder, ModelError> {
         let mut request = http::client(&self.endpoint)?
             .post(self.url.clone())
             .header(CONTENT_TYPE, const { HeaderValue::from_static("application/json") })
-            .body(prepared.body.clone());
-        let is_anthropic = self.dialect.api == Api::AnthropicMessages;
-        if is_anthropic {
+            .body(form.body.clone());
+        if self.dialect.api == Api::AnthropicMessages {
             request = request.header("anthropic-version", "2023-06-01");
         }
-        if let Some(key) = key.map(SecretString::expose_secret) {
-            let (name, scheme) = if is_anthropic {
-                (HeaderName::from_static("x-api-key"), "")
-            } else {
-                (AUTHORIZATION, "Bearer ")
-            };
-            let mut value = HeaderValue::try_from(format!("{scheme}{key}")).map_err(|_| {
+        // These replace any header of the same name.
+        request = request.headers(self.headers.0.clone());
+        if let (Some(key), Some(Header(name))) = (key, &self.key_header) {
+            let scheme = if name == AUTHORIZATION { "Bearer " } else { "" };
+            let value = HeaderValue::try_from(format!("{scheme}{}", key.expose_secret()));
+            let mut value = value.map_err(|_| {
                 ModelError::unsent(ErrorKind::Credential, "the key cannot go in a header")
             })?;
             value.set_sensitive(true);
             request = request.header(name, value);
         }
-        // A stand-in server picks its turn by these. It has no TLS, so a hosted provider is not told.
+        // A stand-in server picks its script and turn by these headers. It never uses TLS, so they
+        // are left out over HTTPS, where a hosted provider would see them.
         let retries = prepared.attempts.fetch_add(1, Ordering::Relaxed);
         if !self.endpoint.is_https() {
             if let Some(assistant) = &prepared.assistant {
@@ -277,8 +275,7 @@ async fn refusal(response: Response, deadline: Instant) -> ModelError {
             String::from_utf8_lossy(&body).into()
         }
     });
-    let error = ModelError::from_status(status, &body);
-    ModelError { is_transient: should_retry.unwrap_or(error.is_transient), wait, ..error }
+    ModelError { wait, ..ModelError::from_status(status, &body, should_retry) }
 }
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
@@ -305,11 +302,5 @@ impl fmt::Debug for LiveModel {
             .field("api", &self.dialect.api)
             .field("url", &self.endpoint)
             .finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for Prepared {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Prepared").field("bytes", &self.body.len()).finish_non_exhaustive()
     }
 }

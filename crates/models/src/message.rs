@@ -48,6 +48,7 @@ pub fn wire_name(name: &str) -> Cow<'_, str> {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "about half of all messages are replies")]
 pub enum Message {
     /// The user's words, or a note that begins with [`NOTE`].
     User(String),
@@ -109,6 +110,26 @@ pub struct Reply {
     pub model: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) blocks: Option<Blocks>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) origin: Option<Origin>,
+}
+
+/// Which model gave a reply, and to what request. It decides what of the reply can be sent back.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Origin {
+    /// A digest of the provider and the model.
+    pub(crate) model: String,
+    /// A digest of the model, instructions, tools and messages, if the reply has blocks. A provider
+    /// refuses signed reasoning once any of those has changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) prefix: Option<String>,
+    /// The provider could not enforce the tools' schemas, so later requests do not ask it to.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) refused_strict: bool,
+    /// The request had to leave out all earlier signed reasoning, so later requests do too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) restarts_reasoning: bool,
 }
 
 /// The parts of a reply that must go back as they came, such as signed reasoning.
@@ -201,11 +222,12 @@ impl Arguments {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Prompt<'a> {
-    /// The instructions. Signed reasoning is bound to them, so keep them fixed.
+    /// The instructions.
     pub system: &'a str,
-    /// The tools on offer. Keep them fixed too.
+    /// The tools on offer.
     pub tools: &'a [ToolDefinition],
-    /// The history, to which one only appends.
+    /// The history. A reply's signed reasoning is left out of the request if the model, the
+    /// instructions, the tools or any earlier message has changed since the reply was made.
     pub messages: &'a [Message],
     /// The most tokens that the reply may have, reasoning included.
     pub output_tokens: u64,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::{Host, Url};
 
-use crate::{Environment, Key, ModelError, PriceTable, Pricing, SettingError};
+use crate::{Environment, Header, Headers, Key, ModelError, PriceTable, Pricing, SettingError};
 
 /// A wire format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -128,6 +128,12 @@ pub struct Provider {
     pub url: Endpoint,
     /// Where the key comes from.
     pub key: Key,
+    /// The header that carries the key alone, where it is not the API's usual one.
+    pub key_header: Option<Header>,
+    /// Further headers for every request.
+    pub headers: Headers,
+    /// The variables that fill those headers. Like the key's, they are kept from tools' commands.
+    pub header_variables: Vec<String>,
     /// What its models cost.
     pub prices: Pricing,
     /// Where its published prices are looked up.
@@ -157,6 +163,9 @@ impl Provider {
             api,
             url,
             key: Key::default(),
+            key_header: None,
+            headers: Headers::default(),
+            header_variables: Vec::new(),
             prices: Pricing::Published,
             price_table: PriceTable::default(),
             stream: false,
@@ -184,6 +193,27 @@ impl Provider {
     /// Whether Remit sets this member of a request itself, so that `options` cannot.
     pub fn reserves(&self, member: &str) -> bool {
         crate::wire::OWN_MEMBERS.contains(&member) || self.output_cap.as_deref() == Some(member)
+    }
+
+    /// The header that carries the key, if there is a key.
+    pub fn header_of_key(&self) -> Option<Header> {
+        let usual = match self.api {
+            Api::AnthropicMessages => "x-api-key",
+            Api::OpenaiResponses | Api::OpenaiChat => "authorization",
+        };
+        self.key_header.clone().or_else(|| usual.parse().ok()).filter(|_| !self.key.is_none())
+    }
+
+    /// Checks that a model can call tools over this provider's API.
+    pub fn check_tools(&self, model: &str) -> Result<(), SettingError> {
+        // A gateway may translate to Responses. Its user says so by choosing the effort.
+        let is_gateway = !self.url.is_openai() && self.options.contains_key("reasoning_effort");
+        if self.api == Api::OpenaiChat && crate::wire::always_reasons(model) && !is_gateway {
+            return Err(SettingError(format!(
+                "`{model}` cannot call tools over `openai-chat`, only over the Responses API"
+            )));
+        }
+        Ok(())
     }
 
     /// Checks that a source for the key is named and allowed here. No secret is read.

@@ -30,7 +30,7 @@ const PHRASES: [&str; 16] = [
 ];
 
 /// Whether an error says so, by its status, its code and type, and its words.
-pub(crate) fn is_too_long(status: u16, labels: &[&str], message: &str) -> bool {
+pub(crate) fn is_too_long(status: u16, labels: &[String], message: &str) -> bool {
     let message = message.to_lowercase();
     if status == 429 {
         // One request is larger than a whole minute's allowance, so no wait would help.

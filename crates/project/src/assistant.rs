@@ -184,6 +184,9 @@ impl ContractReader<'_> {
             self.reader.keep(providers::find(&self.resources.providers.0, &model, |message| {
                 node.problem(message)
             }))?;
+        if let Some(provider) = provider {
+            self.reader.keep(providers::check_tools(provider, name, |why| node.problem(why)))?;
+        }
         let cap = cap.map(|_| "`cost_usd`").or(self
             .resources
             .settings

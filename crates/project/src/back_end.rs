@@ -272,7 +272,10 @@ fn command(
                 .help("the arguments come as JSON on standard input"),
         );
     }
-    let keys = providers.0.values().flatten().filter_map(|provider| provider.key.env.clone());
+    let keys =
+        providers.0.values().flatten().flat_map(|provider| {
+            provider.key.env.iter().chain(&provider.header_variables).cloned()
+        });
     let command = Command::new(reader.texts(argv), root).map_err(|error| placed(argv, &error));
     let command = reader.keep(command)?.hide_env(keys);
     let command = with_env(reader, node, command);

@@ -292,7 +292,10 @@ impl Project {
 
     /// The provider of `provider/name`, and the model's name there.
     pub fn model<'a>(&self, model: &'a str) -> Result<(&Provider, &'a str), Problem> {
-        providers::find(&self.0.providers, model, |message| Problem::new(&self.0.file, message))
+        let problem = |message| Problem::new(&self.0.file, message);
+        let (provider, name) = providers::find(&self.0.providers, model, problem)?;
+        providers::check_tools(provider, name, problem)?;
+        Ok((provider, name))
     }
 
     /// The published prices: the project's `price_table`, or those built in.
@@ -302,7 +305,8 @@ impl Project {
 
     /// The prices of `provider/name`, if it has any.
     pub fn prices(&self, model: &str) -> Option<Prices> {
-        self.model(model).ok().and_then(|(provider, name)| Prices::lookup(provider, name))
+        let (provider, name) = model.split_once('/')?;
+        Prices::lookup(self.0.providers.get(provider)?, name)
     }
 }
 

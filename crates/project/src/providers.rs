@@ -4,17 +4,19 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 use remitrun_base::spelling::nearest;
-use remitrun_models::{Api, Key, Pricing, Provider, Rates, Secret};
+use remitrun_models::{Api, Header, Key, Pricing, Provider, Rates, Secret};
 
 use super::load::Named;
 use super::values::{name, words};
-use super::variables::is_variable_name;
-use crate::files::{Node, Problem, Reader, quoted};
+use super::variables::{self, is_variable_name};
+use crate::files::{Kind, Node, Problem, Reader, quoted};
 
-const KEYS: [&str; 10] = [
+const KEYS: [&str; 12] = [
     "api",
     "url",
     "key",
+    "key_header",
+    "headers",
     "prices",
     "stream",
     "small_model",
@@ -91,6 +93,10 @@ fn provider(reader: &mut Reader, key: &Node, node: &Node, root: &Path) -> Option
     let mut provider = built_in.or_else(|| Some(Provider::new(name, api?, url.clone()?)))?;
     (provider.api, provider.url, provider.key) = (api?, url?, key);
     provider.prices = prices.unwrap_or(Some(provider.prices))?;
+    provider.key_header = node.get("key_header").and_then(|name| header_name(reader, name));
+    if let Some(node) = node.get("headers") {
+        headers(reader, node, &mut provider);
+    }
     let mut switch = |key| node.get(key).and_then(|value| reader.boolean(value));
     provider.stream = switch("stream").unwrap_or(provider.stream);
     provider.small_model = switch("small_model").unwrap_or(provider.small_model);
@@ -118,6 +124,45 @@ fn window(reader: &mut Reader, node: &Node) -> Option<u64> {
     reader.keep((tokens >= 256).then_some(tokens.into()).ok_or_else(problem))
 }
 
+/// Refuses a model that cannot call tools at its provider, as every assistant must.
+pub(super) fn check_tools(
+    provider: &Provider,
+    model: &str,
+    problem: impl Fn(String) -> Problem,
+) -> Result<(), Problem> {
+    provider.check_tools(model).map_err(|error| {
+        let help = format!("give the provider `{}` `api: openai-responses`", provider.name);
+        problem(error.to_string()).help(help)
+    })
+}
+
+/// A problem that does not show its line, which may hold a key.
+fn hidden(node: &Node, message: impl ToString) -> Problem {
+    node.problem(message.to_string()).without_excerpt()
+}
+
+fn header_name(reader: &mut Reader, node: &Node) -> Option<Header> {
+    reader.keep(node.name().parse().map_err(|error| hidden(node, error)))
+}
+
+fn headers(reader: &mut Reader, node: &Node, provider: &mut Provider) {
+    if !node.is_map() && !node.is_null() {
+        reader.report(hidden(node, "`headers` is a map from each header's name to its value"));
+    }
+    for (name, value) in node.entries() {
+        let Some(header) = header_name(reader, name) else { continue };
+        if provider.header_of_key().as_ref() == Some(&header) {
+            let problem = hidden(name, "this header already carries the provider's `key`");
+            reader.report(problem.help("leave it out, or write `key: none`"));
+        } else if matches!(value.kind(), Kind::List(_) | Kind::Map(_)) {
+            reader.report(hidden(value, "a header's value must be text"));
+        } else if let Err(error) = provider.headers.add(header, value.as_text().unwrap_or("")) {
+            reader.report(hidden(name, error));
+        }
+        provider.header_variables.extend(variables::names(value.written()));
+    }
+}
+
 fn endpoint(reader: &mut Reader, node: &Node) -> Option<remitrun_models::Endpoint> {
     let path = node.name().split('?').next().unwrap_or_default().trim_end_matches('/');
     if let Some(route) = ["/chat/completions", "/messages", "/responses"]
@@ -134,7 +179,6 @@ fn endpoint(reader: &mut Reader, node: &Node) -> Option<remitrun_models::Endpoin
 
 /// Reads `key`, laid over what a built-in provider names. Nothing of it is repeated: it may be the key itself.
 fn credential(reader: &mut Reader, node: &Node, mut key: Key, root: &Path) -> Option<Key> {
-    let hidden = |node: &Node, message: &str| node.problem(message).without_excerpt();
     if node.as_text() == Some("none") {
         return Some(Key::default());
     }
@@ -155,8 +199,7 @@ fn credential(reader: &mut Reader, node: &Node, mut key: Key, root: &Path) -> Op
         key.env = Some(reader.keep(name.ok_or_else(problem))?);
     }
     if let Some(secret) = node.get("secret") {
-        let parsed =
-            Secret::parse(secret.name(), root).map_err(|error| hidden(secret, &error.to_string()));
+        let parsed = Secret::parse(secret.name(), root).map_err(|error| hidden(secret, error));
         key.secret = Some(reader.keep(parsed)?);
     }
     key.ttl = node.get("ttl").and_then(|ttl| reader.duration(ttl)).unwrap_or(key.ttl);

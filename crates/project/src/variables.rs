@@ -55,6 +55,11 @@ fn substitute<'a>(
     (filled + rest, unset)
 }
 
+/// The variables that a text refers to.
+pub(super) fn names(text: &str) -> impl Iterator<Item = String> {
+    text.split("${").skip(1).filter_map(reference).map(|(name, ..)| name.to_owned())
+}
+
 /// Splits what follows `${` into the name, the default and the rest.
 fn reference(text: &str) -> Option<(&str, Option<&str>, &str)> {
     let (name, after) = text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')?);

@@ -115,7 +115,7 @@ impl ScriptedError {
     pub(crate) fn to_model_error(&self) -> ModelError {
         let body = json!({ "code": self.code, "message": self.words() });
         let wait = Some(self.retry_after.unwrap_or_default());
-        ModelError { wait, ..ModelError::from_status(self.status, &body) }
+        ModelError { wait, ..ModelError::from_status(self.status, &body, None) }
     }
 
     fn read(written: Value) -> Result<Self, String> {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 
 use super::decode::{Assembly, add_call, bad_reply, parse};
-use super::history::{Entry, Exchange, words};
-use super::{Choice, Out, append, list, members_of, text};
+use super::history::{Entry, Exchange, Turn};
+use super::{Choice, Out, append, is_reasoning, list, members_of, text};
 use crate::message::Blocks;
 use crate::{Api, ModelError, Reply};
 
@@ -45,27 +45,30 @@ pub(super) fn write(out: &mut Out, system: &str, history: &[Entry<'_>]) {
                 out.item().raw(r#"{"role":"user","content":[{"type":"text","text":"#);
                 out.json(words).raw(cache).raw("}]}");
             }
-            Entry::Assistant(reply, exchanges) => {
-                write_reply(out, reply, exchanges);
-                write_results(out, exchanges, cache);
+            Entry::Assistant(turn) if turn.is_only_reasoning => {}
+            Entry::Assistant(turn) => {
+                write_reply(out, turn);
+                write_results(out, &turn.exchanges, cache);
             }
         }
     }
     out.raw("]");
 }
 
-fn write_reply(out: &mut Out, reply: &Reply, exchanges: &[Exchange<'_>]) {
+fn write_reply(out: &mut Out, turn: &Turn<'_>) {
     out.item().raw(r#"{"role":"assistant","content":["#);
-    let mut unwritten = exchanges.iter();
-    if let Some(blocks) = reply.blocks_for(Api::AnthropicMessages) {
-        for block in blocks {
+    let mut unwritten = turn.exchanges.iter();
+    if let Some(blocks) = turn.blocks {
+        // A message that ends with thinking is refused.
+        let end = blocks.iter().rposition(|block| !is_reasoning(block)).map_or(0, |last| last + 1);
+        for block in &blocks[..end] {
             if block["type"] != "tool_use" {
                 out.item().json(block);
             } else if let Some(exchange) = unwritten.next() {
                 write_call(out, exchange);
             }
         }
-    } else if let Some(words) = words(reply, exchanges) {
+    } else if let Some(words) = turn.words {
         out.raw(r#"{"type":"text","text":"#).json(words).raw("}");
     }
     unwritten.for_each(|exchange| write_call(out, exchange));

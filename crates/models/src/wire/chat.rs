@@ -4,7 +4,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
 use super::decode::{Assembly, add_call, bad_reply, has_error};
-use super::history::{Entry, Exchange, words};
+use super::history::{Entry, Turn};
 use super::{Out, append, list, members_of, text};
 use crate::message::Blocks;
 use crate::{Api, ModelError, Reply};
@@ -16,7 +16,27 @@ const REASONING: [&str; 4] =
 const CUT: [&str; 4] = ["length", "max_tokens", "max_output_tokens", "incomplete"];
 const MOST_CALLS: usize = 4096;
 
-pub(super) fn write(out: &mut Out, system: &str, history: &[Entry<'_>]) {
+/// What Gemini takes in place of a signature, for a call that it did not make in this history.
+const UNSIGNED: &str = r#"{"google":{"thought_signature":"skip_thought_signature_validator"}}"#;
+
+fn is_one_of(model: &str, families: &[&str]) -> bool {
+    families.iter().any(|family| model.trim_start_matches("ft:").starts_with(family))
+}
+
+/// These reason by default, and on this API they refuse tools unless that is switched off.
+pub(super) fn needs_reasoning_off(model: &str) -> bool {
+    is_one_of(model, &["gpt-5.6", "gpt-6-sol", "gpt-6-luna", "gpt-6.1-terra"])
+}
+
+/// These refuse tools on this API too, and their reasoning cannot be switched off.
+pub(crate) fn always_reasons(model: &str) -> bool {
+    is_one_of(
+        model,
+        &["gpt-6-astra", "gpt-6.1-sol", "gpt-6.2-sol", "gpt-6.2-astra", "gpt-6.3-astra"],
+    )
+}
+
+pub(super) fn write(out: &mut Out, model: &str, system: &str, history: &[Entry<'_>]) {
     out.member("messages").raw("[");
     if !system.is_empty() {
         out.raw(r#"{"role":"system","content":"#).json(system).raw("}");
@@ -26,9 +46,10 @@ pub(super) fn write(out: &mut Out, system: &str, history: &[Entry<'_>]) {
             Entry::User(words) => {
                 out.item().raw(r#"{"role":"user","content":"#).json(words).raw("}");
             }
-            Entry::Assistant(reply, exchanges) => {
-                write_reply(out, reply, exchanges);
-                for exchange in exchanges {
+            // A turn that was only reasoning keeps its place, as many servers need roles to alternate.
+            Entry::Assistant(turn) => {
+                write_reply(out, model, turn);
+                for exchange in &turn.exchanges {
                     out.item().raw(r#"{"role":"tool","tool_call_id":"#).json(&exchange.id);
                     out.member("content").json(exchange.result).raw("}");
                 }
@@ -39,20 +60,29 @@ pub(super) fn write(out: &mut Out, system: &str, history: &[Entry<'_>]) {
 }
 
 /// The blocks are the message's reasoning members, then each call's `extra_content`.
-fn write_reply(out: &mut Out, reply: &Reply, exchanges: &[Exchange<'_>]) {
-    let mut blocks = reply.blocks_for(Api::OpenaiChat).unwrap_or_default().iter();
-    out.item().raw(r#"{"role":"assistant","content":"#).json(&words(reply, exchanges));
+fn write_reply(out: &mut Out, model: &str, turn: &Turn<'_>) {
+    let exchanges = &turn.exchanges;
+    let mut blocks = turn.blocks.unwrap_or_default().iter();
+    out.item().raw(r#"{"role":"assistant","content":"#).json(&turn.words);
     for (name, value) in blocks.next().and_then(Value::as_object).into_iter().flatten() {
         out.member(name).json(value);
     }
+    // DeepSeek refuses a turn with calls that lacks this member, even another model's turn.
+    let blank = (model.starts_with("deepseek") && !exchanges.is_empty()).then_some("");
+    if let (None, Some(reasoning)) = (turn.blocks, turn.plain_reasoning.or(blank)) {
+        out.member("reasoning_content").json(reasoning);
+    }
+    let needs_signature = turn.blocks.is_none() && is_one_of(model, &["gemini", "models/gemini"]);
     if !exchanges.is_empty() {
         out.member("tool_calls").raw("[");
-        for exchange in exchanges {
+        for (position, exchange) in exchanges.iter().enumerate() {
             out.item().raw(r#"{"type":"function","id":"#).json(&exchange.id);
             out.member("function").raw("{").member("name").json(&exchange.name);
             out.member("arguments").json(&exchange.arguments_text()).raw("}");
             if let Some(extra) = blocks.next().filter(|extra| !extra.is_null()) {
                 out.member("extra_content").json(extra);
+            } else if needs_signature && position == 0 {
+                out.member("extra_content").raw(UNSIGNED);
             }
             out.raw("}");
         }
@@ -225,7 +255,7 @@ impl Assembly for Completion {
     }
 
     fn is_complete(&self) -> bool {
-        self.choice.contains_key("finish_reason")
+        self.choice.contains_key("finish_reason") || self.choice.contains_key("error")
     }
 
     fn into_body(mut self: Box<Self>) -> Value {

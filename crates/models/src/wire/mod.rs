@@ -1,5 +1,6 @@
 //! The three wire formats: a prompt to bytes, and bytes to a reply. Nothing here does I/O.
 
+mod aliases;
 mod anthropic;
 mod chat;
 mod decode;
@@ -8,18 +9,24 @@ mod out;
 #[cfg(test)]
 mod recorded_tests;
 mod responses;
+mod schema;
 mod strict;
 mod toolbox;
 
+use remitrun_base::digest;
 use serde_json::{Map, Value};
 
+pub(crate) use self::chat::always_reasons;
 pub(crate) use self::decode::Decoder;
 #[cfg(feature = "fuzzing")]
 pub use self::decode::read_reply;
+use self::history::History;
+pub(crate) use self::history::Reasoning;
 use self::out::Out;
 pub(crate) use self::strict::drop_nulls;
-pub(crate) use self::toolbox::Toolbox;
-use crate::{Api, Prompt, Provider};
+pub(crate) use self::toolbox::{Strictness, Toolbox};
+use crate::message::Origin;
+use crate::{Api, Message, Prompt, Provider};
 
 /// The members that limits and checks rely on, which a provider's `options` cannot replace.
 pub(crate) const OWN_MEMBERS: [&str; 17] = [
@@ -45,7 +52,10 @@ pub(crate) const OWN_MEMBERS: [&str; 17] = [
 /// How one model of one provider is spoken to.
 pub(crate) struct Dialect {
     pub(crate) api: Api,
-    pub(crate) strict: bool,
+    model: String,
+    /// A digest of the provider and the model, by which the model's own replies are known later.
+    pub(crate) identity: String,
+    pub(crate) strictness: Strictness,
     small_model: bool,
     output_cap: String,
     /// The members that are the same in every request.
@@ -82,8 +92,7 @@ impl Dialect {
                 if provider.stream {
                     set("stream_options", serde_json::json!({ "include_usage": true }));
                 }
-                // On this API these refuse tools otherwise.
-                if is_one_of(&["gpt-5.6", "gpt-6"]) {
+                if chat::needs_reasoning_off(model) {
                     set("reasoning_effort", "none".into());
                 }
                 let is_openai = provider.url.is_openai() || provider.name == "openai";
@@ -92,35 +101,76 @@ impl Dialect {
         };
         fixed.extend(provider.options.clone());
         fixed.retain(|_, value| !value.is_null());
+        let is_strict = provider.strict.unwrap_or(takes_strict && !provider.small_model);
+        // A key, a port or a version in the query may change while the model stays the same.
+        let host = provider.url.0.host_str();
+        let identity = serde_json::json!([provider.name, provider.api, host, model]);
         Self {
             api: provider.api,
-            strict: provider.strict.unwrap_or(takes_strict && !provider.small_model),
+            model: model.into(),
+            identity: digest::hex(identity.to_string()).chars().take(16).collect(),
+            strictness: if is_strict { Strictness::Strict } else { Strictness::Lax },
             small_model: provider.small_model,
             output_cap: provider.output_cap.clone().unwrap_or_else(|| output_cap.into()),
             fixed,
         }
     }
 
+    /// What a message was made from, if it is a reply of this model.
+    pub(crate) fn origin_of<'a>(&self, message: &'a Message) -> Option<&'a Origin> {
+        let Message::Assistant(reply) = message else { return None };
+        reply.origin.as_ref().filter(|origin| origin.model == self.identity)
+    }
+
+    /// The digest to which the reasoning in the reply to this request is bound.
+    pub(crate) fn digest(
+        &self,
+        prompt: &Prompt<'_>,
+        toolbox: &Toolbox,
+        reasoning: Reasoning,
+    ) -> String {
+        self.history(prompt, toolbox, reasoning).digest().into()
+    }
+
+    fn history<'a>(
+        &'a self,
+        prompt: &Prompt<'a>,
+        toolbox: &'a Toolbox,
+        reasoning: Reasoning,
+    ) -> History<'a> {
+        let tools = if self.sends_tools(prompt) { toolbox.json.as_str() } else { "" };
+        History::new(self, toolbox, [prompt.system, tools], prompt.messages, reasoning)
+    }
+
+    /// Tools are sent even when no call is wanted, since signed reasoning is bound to them. The
+    /// servers of small models take either a format or tools, and not both.
+    fn sends_tools(&self, prompt: &Prompt<'_>) -> bool {
+        !(prompt.tools.is_empty() || (prompt.format.is_some() && self.small_model))
+    }
+
     /// The body of a request.
-    pub(crate) fn request(&self, prompt: &Prompt<'_>, toolbox: &Toolbox) -> Vec<u8> {
+    pub(crate) fn request(
+        &self,
+        prompt: &Prompt<'_>,
+        toolbox: &Toolbox,
+        reasoning: Reasoning,
+    ) -> Vec<u8> {
         let mut out = Out::with_capacity(prompt.system.len() + toolbox.json.len() + 4096);
         out.raw("{");
-        let with_format = prompt.format.map(|schema| self.with_format(schema));
+        let with_format = prompt.format.map(|schema| self.with_format(schema, toolbox.strictness));
         for (name, value) in with_format.as_ref().unwrap_or(&self.fixed) {
             out.member(name).json(value);
         }
         out.member(&self.output_cap).json(&prompt.output_tokens);
-        // Signed reasoning is bound to the tools, so they stay. Small servers take a schema or tools.
-        let is_schema_alone = prompt.format.is_some() && self.small_model;
-        if !prompt.tools.is_empty() && !is_schema_alone {
+        if self.sends_tools(prompt) {
             out.member("tools").raw(&toolbox.json);
             self.write_choice(&mut out, prompt);
         }
-        let history = history::entries(prompt.messages);
+        let history = self.history(prompt, toolbox, reasoning).entries;
         match self.api {
             Api::AnthropicMessages => anthropic::write(&mut out, prompt.system, &history),
             Api::OpenaiResponses => responses::write(&mut out, prompt.system, &history),
-            Api::OpenaiChat => chat::write(&mut out, prompt.system, &history),
+            Api::OpenaiChat => chat::write(&mut out, &self.model, prompt.system, &history),
         }
         out.raw("}");
         out.into_bytes()
@@ -149,14 +199,18 @@ impl Dialect {
     }
 
     /// The fixed members, and those that ask for JSON of `schema`.
-    fn with_format(&self, schema: &Value) -> Map<String, Value> {
+    fn with_format(&self, schema: &Value, strictness: Strictness) -> Map<String, Value> {
+        let schema = &schema::portable(schema, self.api);
         let openai = || {
-            let strict = self.strict.then(|| strict::for_openai(schema)).flatten();
+            let strict =
+                (strictness == Strictness::Strict).then(|| strict::for_openai(schema)).flatten();
             let is_strict = strict.is_some();
             serde_json::json!({ "name": "reply", "strict": is_strict, "schema": strict.as_ref().unwrap_or(schema) })
         };
         let mut members = self.fixed.clone();
         let (outer, format) = match self.api {
+            // Anthropic enforces every format, so one that it cannot compile is left to the prompt.
+            Api::AnthropicMessages if strictness == Strictness::Refused => return members,
             Api::AnthropicMessages => {
                 ("output_config", serde_json::json!({ "schema": strict::loosened(schema) }))
             }
@@ -180,6 +234,11 @@ fn into_object(value: Value) -> Map<String, Value> {
         Value::Object(members) => members,
         _ => Map::new(),
     }
+}
+
+/// Whether a block of Anthropic's, or an item of Responses, is reasoning.
+fn is_reasoning(block: &Value) -> bool {
+    matches!(text(&block["type"]), "thinking" | "redacted_thinking" | "reasoning")
 }
 
 /// A value's text, or none if it is not a string.

@@ -50,6 +50,7 @@ fn every_recorded_reply_is_read_whole_and_a_byte_at_a_time() {
                 status => Err(ModelError::from_status(
                     status as u16,
                     &serde_json::from_str(body).unwrap(),
+                    None,
                 )),
             };
             match outcome {

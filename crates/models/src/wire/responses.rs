@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::decode::{Assembly, add_call, bad_reply};
-use super::history::{Entry, Exchange, words};
+use super::history::{Entry, Exchange, Turn};
 use super::{Out, list, text};
 use crate::message::Blocks;
 use crate::{Api, ModelError, Reply};
@@ -20,9 +20,10 @@ pub(super) fn write(out: &mut Out, system: &str, history: &[Entry<'_>]) {
             Entry::User(words) => {
                 out.item().raw(r#"{"role":"user","content":"#).json(words).raw("}");
             }
-            Entry::Assistant(reply, exchanges) => {
-                write_reply(out, reply, exchanges);
-                for exchange in exchanges {
+            Entry::Assistant(turn) if turn.is_only_reasoning => {}
+            Entry::Assistant(turn) => {
+                write_reply(out, turn);
+                for exchange in &turn.exchanges {
                     out.item()
                         .raw(r#"{"type":"function_call_output","call_id":"#)
                         .json(&exchange.id);
@@ -34,9 +35,9 @@ pub(super) fn write(out: &mut Out, system: &str, history: &[Entry<'_>]) {
     out.raw("]");
 }
 
-fn write_reply(out: &mut Out, reply: &Reply, exchanges: &[Exchange<'_>]) {
-    let mut unwritten = exchanges.iter();
-    if let Some(items) = reply.blocks_for(Api::OpenaiResponses) {
+fn write_reply(out: &mut Out, turn: &Turn<'_>) {
+    let mut unwritten = turn.exchanges.iter();
+    if let Some(items) = turn.blocks {
         for item in items {
             if item["type"] != "function_call" {
                 out.item().json(item);
@@ -44,11 +45,8 @@ fn write_reply(out: &mut Out, reply: &Reply, exchanges: &[Exchange<'_>]) {
                 write_call(out, exchange, item["id"].as_str());
             }
         }
-    } else if let Some(words) = words(reply, exchanges) {
-        out.item().raw(
-            r#"{"type":"message","role":"assistant","content":[{"type":"output_text","text":"#,
-        );
-        out.json(words).raw("}]}");
+    } else if let Some(words) = turn.words {
+        out.item().raw(r#"{"type":"message","role":"assistant","content":"#).json(words).raw("}");
     }
     unwritten.for_each(|exchange| write_call(out, exchange, None));
 }

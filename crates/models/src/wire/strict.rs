@@ -1,4 +1,5 @@
-//! Which schemas a provider will enforce. This only spares attempts: the referee checks anyway.
+//! Which schemas a provider will enforce. That saves a model some rejected attempts, and nothing
+//! depends on it, since the referee checks every call.
 
 use serde_json::{Map, Value, json};
 
@@ -39,6 +40,8 @@ struct Size {
     optional: usize,
     unions: usize,
     enum_values: usize,
+    /// Whether any part has an `enum` or `const` that Anthropic refuses.
+    has_mixed_enum: bool,
 }
 
 impl Size {
@@ -62,6 +65,7 @@ impl Size {
         is_sound.then_some(())?;
         self.depth = self.depth.max(depth);
         self.enum_values += list(&schema["enum"]).len();
+        self.has_mixed_enum |= is_mixed_enum(schema);
         self.unions += usize::from(schema["type"].is_array() || members.contains_key("anyOf"));
         for (name, _) in properties(schema) {
             self.properties += 1;
@@ -82,6 +86,17 @@ fn is_shared(keyword: &str, value: &Value) -> bool {
 fn anthropic_allows(keyword: &str, value: &Value) -> bool {
     keyword == "default"
         || (keyword == "minItems" && value.as_u64().is_some_and(|least| least <= 1))
+}
+
+/// Whether a schema lists values that are not all plain values of its one `type`.
+fn is_mixed_enum(schema: &Value) -> bool {
+    let mut values = list(&schema["enum"]).iter().chain(schema.get("const"));
+    !values.all(|value| match text(&schema["type"]) {
+        "string" => value.is_string(),
+        "number" | "integer" => value.is_number(),
+        "boolean" => value.is_boolean(),
+        kind => kind == "null" && value.is_null(),
+    })
 }
 
 fn has_type(schema: &Value, name: &str) -> bool {
@@ -107,7 +122,8 @@ fn is_optional(schema: &Value, name: &str) -> bool {
 }
 
 fn takes_null(schema: &Value) -> bool {
-    has_type(schema, "null") || list(&schema["anyOf"]).iter().any(takes_null)
+    let is_listed = schema.get("enum").is_none_or(|values| list(values).contains(&Value::Null));
+    (has_type(schema, "null") && is_listed) || list(&schema["anyOf"]).iter().any(takes_null)
 }
 
 /// What is left of Anthropic's limits, which hold for a whole request.
@@ -122,6 +138,7 @@ impl AnthropicBudget {
     pub(super) fn admit(&mut self, schema: &Value) -> bool {
         let mut size = self.size;
         let fits = size.add(schema, 1, anthropic_allows).is_some()
+            && !size.has_mixed_enum
             && self.tools < 20
             && size.optional <= 24
             && size.unions <= 16;
@@ -141,6 +158,8 @@ pub(super) fn loosened(schema: &Value) -> Value {
             Some((keyword.clone(), each.collect::<Map<_, _>>().into()))
         }
         "anyOf" | "oneOf" => Some(("anyOf".into(), list(value).iter().map(loosened).collect())),
+        // The listed values say all that the type would.
+        "type" if is_mixed_enum(schema) => None,
         "items" => Some((keyword.clone(), loosened(value))),
         _ => (is_shared(keyword, value) || anthropic_allows(keyword, value))
             .then(|| (keyword.clone(), value.clone())),

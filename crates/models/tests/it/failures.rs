@@ -192,3 +192,51 @@ async fn a_full_context_window_is_known_in_each_providers_words() {
         assert_ne!(failure(status, &[], says(words)).await.kind, ErrorKind::TooLong);
     }
 }
+
+#[tokio::test]
+async fn a_policy_block_is_never_sent_again() {
+    for code in ["cyber_policy", "bio_policy", "misalignment_policy_violation", "content_filter"] {
+        let error = json!({ "code": code, "message": "Blocked." });
+        let failed = json!({ "status": "failed", "output": [], "error": error });
+        let relayed =
+            json!({ "code": 502, "metadata": { "raw": json!({ "error": error }).to_string() } });
+        let errors = [
+            read(OpenaiResponses, &failed).await,
+            read(
+                OpenaiResponses,
+                events(&[json!({ "type": "response.failed", "response": failed })]),
+            )
+            .await,
+            read(
+                OpenaiResponses,
+                events(&[json!({ "type": "error", "code": code, "message": "Blocked." })]),
+            )
+            .await,
+            read(OpenaiChat, events(&[json!({ "choices": [{ "error": error }] })])).await,
+            Err(failure(500, &[("x-should-retry", "true")], json!({ "error": error })).await),
+            Err(failure(502, &[], json!({ "error": relayed })).await),
+        ];
+        for error in errors.map(Result::unwrap_err) {
+            assert_eq!((error.kind, error.retry_after(1)), (ErrorKind::Rejected, None), "{error}");
+            assert!(error.to_string().contains("Blocked."), "{error}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_words_that_openrouter_passes_on_are_shown() {
+    let inner = json!({ "error": { "message": "Slow down." } });
+    for raw in
+        [json!("Slow down."), json!(inner.to_string()), json!(json!([inner]).to_string()), inner]
+    {
+        let metadata = json!({ "provider_name": "Google", "raw": raw });
+        let body = json!({ "error": { "code": 429, "message": "Provider returned error", "metadata": metadata } });
+        for error in [read(OpenaiChat, &body).await.unwrap_err(), failure(429, &[], body).await] {
+            assert!(
+                error.to_string().ends_with(": Provider returned error (Google: Slow down.)"),
+                "{error}"
+            );
+            assert!(error.retry_after(1).is_some());
+        }
+    }
+}

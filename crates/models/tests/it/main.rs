@@ -3,10 +3,12 @@
 #![expect(clippy::unwrap_used, reason = "helpers of tests may panic too")]
 
 mod failures;
+mod history;
 mod keys;
 mod prices;
 mod replies;
 mod requests;
+mod schemas;
 mod scripts;
 mod server;
 mod stand_in;

@@ -57,7 +57,7 @@ async fn each_api_gets_its_own_request() {
 
 #[tokio::test]
 async fn dotted_names_are_mapped_both_ways_and_clashes_are_found() {
-    let call = |name: &str| json!({ "id": name, "function": { "name": name, "arguments": "{}" } });
+    let call = |name: &str| json!({ "id": "", "function": { "name": name, "arguments": "{}" } });
     let body = json!({ "choices": [{ "message": { "tool_calls": [call("catalog_get"), call("no.such tool")] } }] });
     let (reply, sent) = replay(OpenaiChat, body).await;
     assert_eq!([&reply.calls[0].name, &reply.calls[1].name], ["catalog.get", "no.such tool"]);

@@ -19,6 +19,10 @@ pub(crate) struct Seen {
 }
 
 impl Seen {
+    pub(crate) fn body(&self) -> Value {
+        serde_json::from_slice(&self.bytes).unwrap()
+    }
+
     pub(crate) fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
@@ -54,7 +58,7 @@ impl Server {
     }
 
     pub(crate) fn bodies(&self) -> Vec<Value> {
-        self.seen().iter().map(|seen| serde_json::from_slice(&seen.bytes).unwrap()).collect()
+        self.seen().iter().map(Seen::body).collect()
     }
 
     pub(crate) fn provider(&self, api: Api) -> Provider {
@@ -70,8 +74,21 @@ pub(crate) fn response(status: u16, body: impl ToString) -> Response {
     (StatusCode::from_u16(status).unwrap(), body.to_string()).into_response()
 }
 
+/// What a provider answers to a request that it will not take.
+pub(crate) fn refusal(message: &str) -> Response {
+    response(400, json!({ "error": { "type": "invalid_request_error", "message": message } }))
+}
+
+pub(crate) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(crate) fn named(provider: &Provider, model: &str) -> LiveModel {
+    LiveModel::new(provider, model, &Environment::default()).unwrap()
+}
+
 pub(crate) fn live(provider: &Provider) -> LiveModel {
-    LiveModel::new(provider, "m", &Environment::default()).unwrap()
+    named(provider, "m")
 }
 
 pub(crate) fn events(events: &[Value]) -> String {

@@ -52,7 +52,7 @@ impl Drive {
         match error.kind {
             ErrorKind::TooLong => return self.end_as_too_long(&error.to_string()),
             ErrorKind::Timeout => self.job.state.run.stop(Code::TimeLimit),
-            _ => self.job.state.run.fail(Code::ProviderError, &error.to_string()),
+            _ => self.job.state.run.fail(Code::ProviderError, &error.with_its_help()),
         }
         let is_passing =
             is_outage(error) || matches!(error.kind, BadReply | Credential | Money | Unauthorized);
