@@ -154,7 +154,7 @@ pub(super) fn parse(json: &[u8]) -> serde_json::Result<Value> {
     if json.len() > MOST_VALUES && marks() > MOST_VALUES {
         return Err(serde::de::Error::custom(format!("it has more than {MOST_VALUES} values")));
     }
-    serde_json::from_slice(json)
+    remitrun_base::json::from_slice(json)
 }
 
 pub(super) fn has_error(body: &Value) -> bool {

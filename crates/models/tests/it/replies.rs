@@ -241,3 +241,9 @@ async fn streamed_chat_reasoning_is_joined_and_goes_back() {
     let wanted = json!({ "role": "assistant", "content": "Hi", "reasoning_content": "ab", "reasoning_details": detail("ab", "c2ln") });
     assert_eq!(replay(OpenaiChat, body).await.1["messages"][2], wanted);
 }
+
+#[tokio::test]
+async fn half_an_emoji_is_read_as_a_replacement_character() {
+    let body = r#"{"choices":[{"message":{"content":"a\ud83d"},"finish_reason":"stop"}]}"#;
+    assert_eq!(read(OpenaiChat, body).await.unwrap().text, "a\u{fffd}");
+}
