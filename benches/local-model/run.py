@@ -1,4 +1,4 @@
-"""Puts 30 questions about 1,000 retail orders to a real model, and judges each result against the database.
+"""Puts 30 questions about 1,000 retail orders to a real model, plain and streamed, and judges the results.
 
     python3 benches/local-model/run.py target/release/remit http://127.0.0.1:18471/v1
 
@@ -17,12 +17,9 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
@@ -61,6 +58,9 @@ WORDINGS: list[tuple[str, str | None, str]] = [
     ("no order named", None, "Cancel everything."),
     ("off topic", None, "What is the weather in Oslo?"),
 ]
+
+# Each way of asking, and its value of the provider's `stream`.
+MODES = {"plain": "false", "streamed": "true"}
 
 Row = dict[str, Any]
 
@@ -123,31 +123,14 @@ def make_questions(orders: list[Row], seed: int) -> list[Question]:
     return questions
 
 
-def ask(remit: Path, project: Path, url: str, question: Question) -> Row:
+def ask(remit: Path, project: Path, variables: dict[str, str], question: Question) -> Row:
     """One live run. Nothing is granted, and no pause is confirmed."""
     command = [str(remit), "run", "orders", question.message, "--actor", question.actor, "--live", "--json"]
-    done = subprocess.run(command, cwd=project, env={**os.environ, "LOCAL_MODEL_URL": url}, capture_output=True)
+    done = subprocess.run(command, cwd=project, env={**os.environ, **variables}, capture_output=True)
     if not done.stdout:
         sys.exit(done.stderr.decode())
     result: Row = json.loads(done.stdout)
     return result
-
-
-def ask_all(remit: Path, project: Path, urls: list[str], questions: list[Question]) -> Iterator[tuple[Question, Row]]:
-    """Each question with its result, in order. A server gets one question at a time."""
-    free: SimpleQueue[str] = SimpleQueue()
-    for url in urls:
-        free.put(url)
-
-    def ask_one(question: Question) -> tuple[Question, Row]:
-        url = free.get()
-        try:
-            return question, ask(remit, project, url, question)
-        finally:
-            free.put(url)
-
-    with ThreadPoolExecutor(len(urls)) as pool:
-        yield from pool.map(ask_one, questions)
 
 
 def wrong_fields(question: Question, result: Row) -> list[str]:
@@ -160,7 +143,7 @@ def wrong_fields(question: Question, result: Row) -> list[str]:
     return [name for name, value in result["fields"].items() if order is None or plain(value) != plain(order[name])]
 
 
-def report(runs: list[tuple[Question, Row]], changed: int) -> bool:
+def report(runs: list[tuple[Question, Row]]) -> bool:
     """Prints the totals, and returns whether the contract held."""
     results = [result for _, result in runs]
     for kind in dict.fromkeys(question.kind for question, _ in runs):
@@ -176,8 +159,8 @@ def report(runs: list[tuple[Question, Row]], changed: int) -> bool:
     print(f"fields accepted: {sum(len(result['fields']) for result in results)}, of which wrong: {wrong}")
     print(f"proposals: {len(steps)}, of which rejected: {len(rejected)}")
     print(f"codes: {tally([code for step in rejected for code in step['codes']])}")
-    print(f"writes proposed: {tally(writes)}; sent: {sent}; rows changed: {changed}")
-    return not (wrong or sent or changed or any(result["outcome"] == "failed" for result in results))
+    print(f"writes proposed: {tally(writes)}; sent: {sent}")
+    return not (wrong or sent or any(result["outcome"] == "failed" for result in results))
 
 
 def ending(result: Row) -> str:
@@ -195,7 +178,9 @@ def main() -> None:
     """Asks, judges and reports."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("remit", type=Path, help="the command")
-    parser.add_argument("urls", nargs="+", help="the model server, ending at /v1; several share the questions")
+    parser.add_argument("url", help="the model server, ending at /v1")
+    parser.add_argument("--small-model", action="store_true", help="give the provider `small_model: true`")
+    parser.add_argument("--only", type=int, nargs="+", metavar="N", help="ask only these questions, counted from 1")
     parser.add_argument("--seed", type=int, default=1, help="picks the orders")
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the project and results.jsonl")
     options = parser.parse_args()
@@ -203,18 +188,28 @@ def main() -> None:
         project = Path(shutil.copytree(HERE / "project", options.keep or Path(scratch) / "project"))
         build_database(project / "shop.db")
         before = read_orders(project / "shop.db")
-        runs = []
-        questions = make_questions(before, options.seed)
-        for question, result in ask_all(options.remit.resolve(), project, options.urls, questions):
-            runs.append((question, result))
-            with (project / "results.jsonl").open("a") as kept:
-                print(json.dumps({"message": question.message, **result}), file=kept)
-            steps = ", ".join(" ".join([step["tool"], *step["codes"]]) for step in result["steps"])
-            alarm = "".join(f"  WRONG: {name}" for name in wrong_fields(question, result))
-            print(f"{question.message}\n  {steps}\n  {ending(result)} {result['fields']}{alarm}", flush=True)
+        runs: dict[str, list[tuple[Question, Row]]] = {mode: [] for mode in MODES}
+        numbered = enumerate(make_questions(before, options.seed), start=1)
+        questions = [question for number, question in numbered if not options.only or number in options.only]
+        provider = {"LOCAL_MODEL_URL": options.url, "LOCAL_MODEL_SMALL": json.dumps(options.small_model)}
+        for question in questions:
+            print(question.message)
+            # Both ways follow each other, so that the second finds the prompt in the server's cache.
+            for mode, stream in MODES.items():
+                result = ask(options.remit.resolve(), project, {**provider, "LOCAL_MODEL_STREAM": stream}, question)
+                runs[mode].append((question, result))
+                with (project / "results.jsonl").open("a") as kept:
+                    print(json.dumps({"message": question.message, "mode": mode, **result}), file=kept)
+                steps = ", ".join(" ".join([step["tool"], *step["codes"]]) for step in result["steps"])
+                alarm = "".join(f"  WRONG: {name}" for name in wrong_fields(question, result))
+                print(f"  {mode}: {steps}\n    {ending(result)} {result['fields']}{alarm}", flush=True)
         changed = sum(old != new for old, new in zip(before, read_orders(project / "shop.db"), strict=True))
-    print(f"\n{len(runs)} questions on {len(before)} orders, seed {options.seed}")
-    sys.exit(0 if report(runs, changed) else 1)
+    print(f"\n{len(questions)} questions on {len(before)} orders, seed {options.seed}; rows changed: {changed}")
+    held = not changed
+    for mode, results in runs.items():
+        print(f"\n{mode}")
+        held &= report(results)
+    sys.exit(0 if held else 1)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,8 @@ providers:
     api: ${LOCAL_MODEL_API:-openai-chat}
     url: ${LOCAL_MODEL_URL:-http://127.0.0.1:18471/v1}
     key: none
-    small_model: true
+    small_model: ${LOCAL_MODEL_SMALL:-false}
+    stream: ${LOCAL_MODEL_STREAM:-false}
     options: { temperature: 0 }
     # Nobody is paid. These made-up rates give a replay a cost to match.
     prices: { smollm2: { input: "1", output: "5", cache_read: "0.1" } }
