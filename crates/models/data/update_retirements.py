@@ -42,7 +42,7 @@ def names(rule: MatchLogic) -> Iterator[str]:
 def dropped_by_anthropic() -> dict[str, ModelDeprecation | None]:
     """Every name of a priced model that the SDK no longer lists, with the notice of its end if there is one."""
     listed = get_args(get_args(anthropic.types.Model)[0])
-    dropped = {}
+    dropped: dict[str, ModelDeprecation | None] = {}
     for model in next(provider for provider in providers if provider.id == "anthropic").models:
         if not any(model.is_match(name) for name in listed):
             notice = next((it for name, it in NOTICES["anthropic"].items() if model.is_match(name)), None)
