@@ -1,13 +1,12 @@
 //! Scripts served as a provider would serve them. The turn is chosen from the request alone, so
 //! there is no state for concurrent clients to share. There is no I/O here either.
 
-mod events;
-mod render;
+mod error;
 mod request;
 
 use std::time::Duration;
 
-use self::request::Request;
+pub(crate) use self::request::Request;
 use crate::{Api, Move, Reply, Script, ScriptedError, Stub, Turn, Usage, wire_name};
 
 /// What to send back.
@@ -140,9 +139,11 @@ fn play(stub: &Stub, request: &Request<'_>, at: usize, played: usize, retries: u
         match (&turn.action, turn.reply(request.earlier_replies + request.replies)) {
             (_, Ok(reply)) => {
                 let reply = adapt(reply, turn, request);
-                (render::reply(request, &format!("remit_{at}_{played}"), &reply), reply.usage)
+                let (content_type, body) = request.answer(&format!("remit_{at}_{played}"), &reply);
+                let headers = vec![("content-type", content_type.into())];
+                (Response { status: 200, headers, body, ..Response::default() }, reply.usage)
             }
-            (Move::Error(error), Err(_)) => (render::error(request.api, error), None),
+            (Move::Error(error), Err(_)) => (self::error::response(request.api, error), None),
             (_, Err(error)) => return problem(request.api, "bad_script", error.to_string()),
         };
     let served = Served { script: at, turn: index, usage: usage.unwrap_or_default() };
@@ -173,5 +174,5 @@ fn problem(api: Api, code: &str, why: String) -> Response {
         message: Some(why.clone()),
         ..ScriptedError::new(400)
     };
-    Response { problem: Some(why), ..render::error(api, &error) }
+    Response { problem: Some(why), ..self::error::response(api, &error) }
 }

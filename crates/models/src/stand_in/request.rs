@@ -5,27 +5,27 @@ use serde_json::Value;
 use crate::wire::{list, text};
 use crate::{Api, NOTE};
 
-pub(super) struct Request<'a> {
-    pub(super) api: Api,
-    pub(super) model: &'a str,
-    pub(super) stream: bool,
+pub(crate) struct Request<'a> {
+    pub(crate) api: Api,
+    pub(crate) model: &'a str,
+    pub(crate) stream: bool,
     /// On Chat, a stream has usage only if it is asked for.
-    pub(super) wants_usage: bool,
-    pub(super) wants_json: bool,
-    pub(super) forbids_calls: bool,
-    pub(super) tools: Vec<&'a str>,
+    pub(crate) wants_usage: bool,
+    pub(crate) wants_json: bool,
+    pub(crate) forbids_calls: bool,
+    pub(crate) tools: Vec<&'a str>,
     /// The user's last message, and the one before it.
-    pub(super) message: Option<String>,
-    pub(super) previous: Option<String>,
+    pub(crate) message: Option<String>,
+    pub(crate) previous: Option<String>,
     /// The model's turns since that message, and before it.
-    pub(super) replies: usize,
-    pub(super) earlier_replies: usize,
+    pub(crate) replies: usize,
+    pub(crate) earlier_replies: usize,
     /// The script and reply that `previous_response_id` names.
-    pub(super) continues: Option<(usize, usize)>,
+    pub(crate) continues: Option<(usize, usize)>,
 }
 
 impl<'a> Request<'a> {
-    pub(super) fn read(api: Api, body: &'a Value) -> Self {
+    pub(crate) fn read(api: Api, body: &'a Value) -> Self {
         let formats =
             [&body["response_format"], &body["text"]["format"], &body["output_config"]["format"]];
         let name = |tool: &'a Value| tool["name"].as_str().or(tool["function"]["name"].as_str());

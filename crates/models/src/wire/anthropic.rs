@@ -1,5 +1,7 @@
 //! Anthropic's Messages API.
 
+pub(super) mod reply;
+
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};

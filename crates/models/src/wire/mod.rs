@@ -10,6 +10,7 @@ mod out;
 mod recorded_tests;
 mod responses;
 mod schema;
+mod serve;
 mod strict;
 mod toolbox;
 

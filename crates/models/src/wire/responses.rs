@@ -1,5 +1,7 @@
 //! OpenAI's Responses API, with nothing stored at the provider.
 
+pub(super) mod reply;
+
 use std::collections::HashMap;
 
 use serde_json::Value;
