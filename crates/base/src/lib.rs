@@ -7,6 +7,7 @@ pub mod events;
 pub mod json;
 pub mod number;
 pub mod problem;
+pub mod recorded;
 pub mod spelling;
 pub mod text;
 mod usd;

@@ -2,11 +2,12 @@
 //! there is no state for concurrent clients to share. There is no I/O here either.
 
 mod error;
-mod request;
+mod place;
 
 use std::time::Duration;
 
-pub(crate) use self::request::Request;
+use self::place::{Place, reply_id};
+use crate::wire::serve::Request;
 use crate::{Api, Move, Reply, Script, ScriptedError, Stub, Turn, Usage, wire_name};
 
 /// What to send back.
@@ -59,13 +60,14 @@ pub fn respond<'h>(
             return problem(api, "bad_request", format!("the request is not JSON: {error}"));
         }
     };
-    let request = Request::read(api, &body);
+    let mut request = Request::read(api, &body);
+    let place = Place::of(&mut request, stub);
     // The official SDKs send the second of these.
     let retries = ["remit-retry-count", "x-stainless-retry-count"]
         .into_iter()
         .find_map(|name| header(name)?.parse().ok());
-    let response = match choose_script(stub, &request, header("remit-assistant")) {
-        Ok((script, played)) => play(stub, &request, script, played, retries.unwrap_or(0)),
+    let response = match choose_script(stub, &place, header("remit-assistant")) {
+        Ok((script, played)) => play(stub, &request, &place, script, played, retries.unwrap_or(0)),
         Err(why) => problem(api, "no_script", why),
     };
     Response { model: request.model.into(), ..response }
@@ -74,20 +76,20 @@ pub fn respond<'h>(
 /// The script's position, and how many of its replies the client has had.
 fn choose_script(
     stub: &Stub,
-    request: &Request<'_>,
+    place: &Place,
     assistant: Option<&str>,
 ) -> Result<(usize, usize), String> {
-    let earlier = request.continues.filter(|(script, _)| *script < stub.scripts.len());
-    let Some(message) = &request.message else {
+    let earlier = place.continues.filter(|(script, _)| *script < stub.scripts.len());
+    let Some(message) = &place.message else {
         let continued = earlier.map(|(script, played)| (script, played.saturating_add(1)));
         return continued.ok_or_else(|| "the request has no user message".into());
     };
-    let previous = request
+    let previous = place
         .previous
         .as_deref()
         .or(earlier.map(|(script, _)| stub.scripts[script].message.as_str()));
     match stub.candidates(assistant, message, previous)[..] {
-        [script] => Ok((script, request.replies)),
+        [script] => Ok((script, place.replies)),
         [] => {
             let nearest = stub.nearest(assistant, message).or_else(|| stub.nearest(None, message));
             let nearest = nearest.map(|script| format!("; the nearest is {}", describe(script)));
@@ -125,7 +127,14 @@ fn choose_turn(turns: &[Turn], played: usize, retries: usize) -> Option<usize> {
     (first <= last).then(|| first.saturating_add(retries).min(last))
 }
 
-fn play(stub: &Stub, request: &Request<'_>, at: usize, played: usize, retries: usize) -> Response {
+fn play(
+    stub: &Stub,
+    request: &Request<'_>,
+    place: &Place,
+    at: usize,
+    played: usize,
+    retries: usize,
+) -> Response {
     let script = &stub.scripts[at];
     let Some(index) = choose_turn(&script.turns, played, retries) else {
         let why = format!(
@@ -135,17 +144,17 @@ fn play(stub: &Stub, request: &Request<'_>, at: usize, played: usize, retries: u
         return problem(request.api, "script_exhausted", why);
     };
     let turn = &script.turns[index];
-    let (response, usage) =
-        match (&turn.action, turn.reply(request.earlier_replies + request.replies)) {
-            (_, Ok(reply)) => {
-                let reply = adapt(reply, turn, request);
-                let (content_type, body) = request.answer(&format!("remit_{at}_{played}"), &reply);
-                let headers = vec![("content-type", content_type.into())];
-                (Response { status: 200, headers, body, ..Response::default() }, reply.usage)
-            }
-            (Move::Error(error), Err(_)) => (self::error::response(request.api, error), None),
-            (_, Err(error)) => return problem(request.api, "bad_script", error.to_string()),
-        };
+    let (response, usage) = match (&turn.action, turn.reply(place.earlier_replies + place.replies))
+    {
+        (_, Ok(reply)) => {
+            let reply = adapt(reply, turn, request);
+            let (content_type, body) = request.answer(&reply_id(request, at, played), &reply);
+            let headers = vec![("content-type", content_type.into())];
+            (Response { status: 200, headers, body, ..Response::default() }, reply.usage)
+        }
+        (Move::Error(error), Err(_)) => (self::error::response(request.api, error), None),
+        (_, Err(error)) => return problem(request.api, "bad_script", error.to_string()),
+    };
     let served = Served { script: at, turn: index, usage: usage.unwrap_or_default() };
     Response { delay: turn.delay, served: Some(served), ..response }
 }

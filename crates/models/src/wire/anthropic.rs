@@ -1,6 +1,7 @@
 //! Anthropic's Messages API.
 
 pub(super) mod reply;
+pub(crate) mod request;
 
 use std::collections::BTreeMap;
 

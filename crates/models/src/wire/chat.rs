@@ -1,6 +1,7 @@
 //! OpenAI's Chat Completions API, and the ways in which its imitators differ.
 
 pub(super) mod reply;
+pub(crate) mod request;
 
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};

@@ -1,16 +1,16 @@
 //! The three wire formats: a prompt to bytes, and bytes to a reply. Nothing here does I/O.
 
 mod aliases;
-mod anthropic;
-mod chat;
+pub(crate) mod anthropic;
+pub(crate) mod chat;
 mod decode;
 mod history;
 mod out;
 #[cfg(test)]
 mod recorded_tests;
-mod responses;
+pub(crate) mod responses;
 mod schema;
-mod serve;
+pub(crate) mod serve;
 mod strict;
 mod toolbox;
 

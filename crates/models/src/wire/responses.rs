@@ -1,6 +1,7 @@
 //! OpenAI's Responses API, with nothing stored at the provider.
 
 pub(super) mod reply;
+pub(crate) mod request;
 
 use std::collections::HashMap;
 

@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
+use remitrun_base::recorded::Message;
 use serde_json::{Value, json};
 
-use super::{anthropic, chat, responses};
-use crate::stand_in::Request;
+use super::{anthropic, chat, list, responses};
 use crate::{Api, Reply, Usage};
 
 /// Small enough that a client which does not join pieces fails here, and not in production.
@@ -14,7 +14,46 @@ const PIECE: usize = 24;
 /// A fixed time keeps a script's bytes the same in every run. Some clients take 0 as missing.
 pub(super) const CREATED: u64 = 1_767_225_600;
 
-impl Request<'_> {
+/// What a client asks of a model.
+pub(crate) struct Request<'a> {
+    pub(crate) api: Api,
+    pub(crate) model: &'a str,
+    pub(crate) stream: bool,
+    /// On Chat, a stream has usage only if it is asked for.
+    pub(crate) wants_usage: bool,
+    pub(crate) wants_json: bool,
+    pub(crate) forbids_calls: bool,
+    /// The names of the tools on offer.
+    pub(crate) tools: Vec<&'a str>,
+    pub(crate) history: Vec<Message>,
+    /// The id of the reply that the history follows, if the provider keeps what came before.
+    pub(crate) continues: Option<&'a str>,
+    /// Whether the provider is to keep the tools too, so that later requests leave them out.
+    pub(crate) is_thread: bool,
+}
+
+impl<'a> Request<'a> {
+    pub(crate) fn read(api: Api, body: &'a Value) -> Self {
+        let name = |tool: &'a Value| tool["name"].as_str().or(tool["function"]["name"].as_str());
+        let common = Self {
+            api,
+            model: body["model"].as_str().unwrap_or("stub"),
+            stream: body["stream"] == true,
+            wants_usage: true,
+            wants_json: false,
+            forbids_calls: body["tool_choice"] == "none" || body["tool_choice"]["type"] == "none",
+            tools: list(&body["tools"]).iter().filter_map(name).collect(),
+            history: Vec::new(),
+            continues: None,
+            is_thread: false,
+        };
+        match api {
+            Api::AnthropicMessages => anthropic::request::read(body, common),
+            Api::OpenaiResponses => responses::request::read(body, common),
+            Api::OpenaiChat => chat::request::read(body, common),
+        }
+    }
+
     /// The content type and the body that give `reply` in answer to this request.
     pub(crate) fn answer(&self, id: &str, reply: &Reply) -> (&'static str, String) {
         let write = match self.api {

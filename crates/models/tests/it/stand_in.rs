@@ -120,3 +120,25 @@ fn a_previous_response_id_stands_for_the_history() {
         previous = serde_json::from_str::<Value>(&answer.body).unwrap()["id"].take();
     }
 }
+
+#[test]
+fn a_thread_stands_for_the_history_and_the_tools() {
+    let turns = json!([{ "calls": [{ "tool": "look" }] }, { "clarify": { "text": "Sure?" } }]);
+    let stub = stub(json!([
+        { "assistant": "a", "message": "Cancel it", "turns": turns },
+        { "assistant": "a", "message": "Yes", "after": "Cancel it", "turns": [{ "answer": { "text": "Done." } }] },
+    ]));
+    let mut body = json!({ "thread": { "type": "create" }, "tools": [{ "name": "look" }, { "name": "clarify" }] });
+    let result = json!([{ "type": "tool_result", "tool_use_id": "call_0_0", "content": "{}" }]);
+    for (content, member, wanted) in [
+        (json!("Cancel it"), "name", "look"),
+        (result, "name", "clarify"),
+        (json!("Yes"), "text", "Done."),
+    ] {
+        body["messages"] = json!([{ "role": "user", "content": content }]);
+        let answer = post(&stub, Api::AnthropicMessages, body, None);
+        let reply: Value = serde_json::from_str(&answer.body).unwrap();
+        assert_eq!(reply["content"][0][member], wanted, "{reply}");
+        body = json!({ "thread": { "type": "continue", "previous_message_id": reply["id"] } });
+    }
+}
