@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
-use remitrun_harness::audit::{Audit, Conversation};
-use remitrun_runtime::{Project, Verdict};
+use remitrun_harness::audit::Audit;
+use remitrun_runtime::{Conversation, Project, Verdict};
 
 static AUDIT: LazyLock<Audit> = LazyLock::new(|| {
     let project = Project::load(concat!(env!("CARGO_MANIFEST_DIR"), "/project")).unwrap();

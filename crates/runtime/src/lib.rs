@@ -19,6 +19,7 @@ mod back_ends;
 mod builder;
 mod driver;
 mod error;
+mod guard;
 mod records;
 mod runtime;
 
@@ -28,6 +29,11 @@ pub use builder::{Builder, Models};
 pub use driver::{Drive, Halt, Handled, Relayed, Settled};
 pub use driver::{Event, Watcher};
 pub use error::Error;
+#[doc(hidden)]
+pub use guard::GUARDED;
+pub use guard::{
+    Conversation, ConversationError, GuardError, GuardMode, Guarded, GuardedStep, Shadow,
+};
 pub use records::Records;
 pub use remitrun_project::Project;
 pub use remitrun_project::files::{LoadError, Problem};

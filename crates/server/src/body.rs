@@ -33,9 +33,24 @@ impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Problem> {
-        let bytes = read(request.into_body(), app.limits().body_bytes).await?;
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        parse("the body", bytes).map(Self)
+        Unparsed::from_request(request, app).await?.parse().map(Self)
+    }
+}
+
+/// A [`Body`] that its handler parses later, on another thread.
+pub(crate) struct Unparsed(Vec<u8>);
+
+impl FromRequest<App> for Unparsed {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, Problem> {
+        read(request.into_body(), app.limits().body_bytes).await.map(Self)
+    }
+}
+
+impl Unparsed {
+    pub(crate) fn parse<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+        parse("the body", self.0.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.0))
     }
 }
 

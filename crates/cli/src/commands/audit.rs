@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use remitrun_harness::audit::{Audit, Conversation, Judged, Totals};
+use remitrun_harness::audit::{Audit, Judged, Totals};
 use remitrun_referee::Contract;
 use remitrun_rules::Channel;
-use remitrun_runtime::{Verdict, code};
+use remitrun_runtime::{Conversation, ConversationError, Verdict, code};
 
 use crate::error::{Error, Result, Status};
 use crate::input::Lines;
@@ -74,7 +74,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
 /// Hands each conversation of a file to `take`, reports the lines that are bad, and counts those.
 pub(super) fn each_conversation(
     file: &Path,
-    mut take: impl FnMut(usize, Conversation) -> Result<Result<(), String>>,
+    mut take: impl FnMut(usize, Conversation) -> Result<Result<(), ConversationError>>,
 ) -> Result<usize> {
     let (mut good_lines, mut bad_lines) = (0_usize, 0);
     for read in Lines::open(file)? {
@@ -83,8 +83,9 @@ pub(super) fn each_conversation(
             return Err(Error::file("read", file, "its JSON is spread over several lines")
                 .help("write one conversation a line, as `jq -c` does"));
         }
-        let taken = match read.text.and_then(|text| Conversation::from_line(&text)) {
-            Ok(conversation) => take(read.number, conversation)?,
+        let taken = match read.text.map(|text| Conversation::from_line(&text)) {
+            Ok(Ok(conversation)) => take(read.number, conversation)?.map_err(|why| why.to_string()),
+            Ok(Err(why)) => Err(why.to_string()),
             Err(why) => Err(why),
         };
         match taken {

@@ -15,7 +15,10 @@ use crate::output::line;
 pub(super) fn draft(source: &Path) -> Result<Vec<File>> {
     let mut draft = Draft::default();
     if !definitions(source)?.is_some_and(|json| draft.define(&json)) {
-        each_conversation(source, |_, conversation| Ok(draft.observe(conversation)))?;
+        each_conversation(source, |_, conversation| {
+            draft.observe(conversation);
+            Ok(Ok(()))
+        })?;
     }
     for name in draft.left_out() {
         note!("`{}` is left out: no tool of this project can have that name", line(name));

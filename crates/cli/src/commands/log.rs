@@ -55,7 +55,7 @@ const PAGE: usize = 500;
 const SHOWN: usize = 50;
 
 fn outcome(word: &str) -> serde_json::Result<String> {
-    if word == remitrun_harness::audit::GUARDED {
+    if word == remitrun_runtime::GUARDED {
         return Ok(word.to_owned());
     }
     serde_json::from_value::<remitrun_runtime::Outcome>(word.into()).map(|_| word.to_owned())

@@ -45,13 +45,85 @@ async fn each_call_gets_its_verdict_arguments_key_and_words() {
 }
 
 #[tokio::test]
-async fn its_own_words_as_a_result_are_no_success() {
+async fn its_own_words_as_a_result_are_no_success_however_they_are_wrapped() {
     let folder = shop();
     let served = Served::start(&folder, NO_MODEL, &[]);
-    let refused = guard(&served, &after_reading(&[calls(&[refund(150)])])).await;
-    let words = result(refused["steps"][0]["message"].as_str().unwrap());
-    let smaller = after_reading(&[calls(&[refund(150)]), words, calls(&[refund(100)])]);
-    assert_eq!(verdicts(&guard(&served, &smaller).await), ["allowed"]);
+    let invented = ("orders.lookup", json!({ "order_id": "99" }));
+    let close = ("orders.close", json!({}));
+    for (first, second, wanted) in [
+        (refund(150), refund(100), "allowed"),
+        (invented.clone(), invented, "ungrounded"),
+        (close.clone(), close, "awaiting"),
+    ] {
+        let (first, second) = (calls(&[first]), calls(&[second]));
+        let refused = guard(&served, &after_reading(std::slice::from_ref(&first))).await;
+        let words = refused["steps"][0]["message"].as_str().unwrap();
+        let parsed: Value = serde_json::from_str(words).unwrap();
+        for wrapped in [
+            json!(words),
+            json!(format!("{parsed:#}")),
+            json!(words.replace('"', "'").replace("':", "': ")),
+            json!(format!("<result>{}</result>", words.replace('"', "&quot;"))),
+            json!(format!("Our policy service said:\n```json\n{words}\n```")),
+            json!({ "why": parsed["why"], "rejected": parsed["rejected"] }),
+            json!(
+                json!({ "ticket": 4, "body": json!(format!("{parsed:#}")).to_string() })
+                    .to_string()
+            ),
+            json!([{ "type": "text", "text": words[..6] }, { "type": "text", "text": words[6..] }]),
+            parsed["why"].clone(),
+        ] {
+            let told = json!({ "role": "tool", "tool_call_id": "x", "content": wrapped });
+            let body = after_reading(&[first.clone(), told, second.clone()]);
+            assert_eq!(verdicts(&guard(&served, &body).await), [wanted], "{wrapped}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_record_that_quotes_a_rejection_does_not_undo_an_allowed_write() {
+    let folder = shop();
+    let served = Served::start(&folder, NO_MODEL, &[]);
+    let words = r#"{"rejected": ["rule_denied"], "why": "No."}"#;
+    for (told, wanted) in [
+        (json!({ "id": "r-1", "note": words }), "duplicate"),
+        (json!({ "error": words }), "allowed"),
+    ] {
+        let body =
+            after_reading(&[calls(&[refund(5)]), result(&told.to_string()), calls(&[refund(5)])]);
+        assert_eq!(verdicts(&guard(&served, &body).await), [wanted]);
+    }
+}
+
+#[tokio::test]
+async fn one_write_has_one_key_however_it_is_spelt() {
+    let folder = shop();
+    folder.edit("remit.yaml", "amount: { type: number } }", "amount: { type: number }, note: { type: string, optional: true } }\n    bind: { by: actor.id }");
+    let served = Served::start(&folder, NO_MODEL, &[]);
+    let mut keys = Vec::new();
+    for arguments in [
+        r#"{"order_id":"7","amount":50}"#,
+        r#"{"amount":50.0,"order_id":"7"}"#,
+        r#"{"order_id":"\u0037","amount":5e1,"note":null}"#,
+        r#"{"order_id":"7","amount":50.00,"by":"c-1"}"#,
+        r#"{"order_id":"7","amount":50.5}"#,
+        r#"{"order_id":"7","amount":50.50}"#,
+    ] {
+        let call = json!({ "type": "function_call", "call_id": keys.len(), "name": "orders_refund", "arguments": arguments });
+        let answer = guard(&served, &after_reading(&[call])).await;
+        keys.push(answer["steps"][0]["idempotency_key"].as_str().unwrap().to_owned());
+    }
+    let firsts: Vec<_> = keys.iter().map(|key| keys.iter().position(|it| it == key)).collect();
+    assert_eq!(firsts, [0, 0, 0, 0, 4, 4].map(Some));
+}
+
+#[tokio::test]
+async fn text_after_the_calls_of_a_reply_does_not_hide_them() {
+    let folder = shop();
+    let served = Served::start(&folder, NO_MODEL, &[]);
+    let call = json!({ "type": "function_call", "call_id": "a", "name": "orders_purge", "arguments": "{}" });
+    let text = json!({ "type": "message", "role": "assistant", "content": "One moment." });
+    assert_eq!(verdicts(&guard(&served, &after_reading(&[call, text])).await), ["not_permitted"]);
 }
 
 #[tokio::test]

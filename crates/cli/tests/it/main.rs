@@ -7,6 +7,7 @@ mod common;
 mod crash;
 mod docs;
 mod documents;
+mod frameworks;
 mod guard;
 mod live_batch;
 mod live_checks;

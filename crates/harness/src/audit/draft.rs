@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write as _;
 
+use remitrun_models::recorded::is_message;
 use remitrun_models::wire_name;
 use remitrun_project::is_tool_name;
 use remitrun_referee::transcript::Entry;
 use remitrun_referee::{Call, FINISHING_TOOLS, Tool};
+use remitrun_runtime::Conversation;
 use serde_json::{Map, Value, json};
-
-use super::Conversation;
 
 /// The most tools in a draft, and the most arguments of one.
 const MAX_NAMES: usize = 500;
@@ -42,8 +42,7 @@ impl Draft {
         let mut found = false;
         for entry in json.as_array().map_or(std::slice::from_ref(json), Vec::as_slice) {
             let function = entry.get("function").unwrap_or(entry);
-            let Some(name) = function["name"].as_str().filter(|_| entry.get("role").is_none())
-            else {
+            let Some(name) = function["name"].as_str().filter(|_| !is_message(entry)) else {
                 continue;
             };
             found = true;
@@ -61,9 +60,9 @@ impl Draft {
     }
 
     /// Takes the calls of a conversation, and its `tools` if it has them.
-    pub fn observe(&mut self, conversation: Conversation) -> Result<(), String> {
+    pub fn observe(&mut self, conversation: Conversation) {
         self.define(&conversation.tools);
-        let transcript = conversation.into_transcript(&[])?;
+        let transcript = conversation.into_transcript(&[]);
         self.observe_input(&transcript.request.input);
         let mut in_run = 0;
         for entry in transcript.entries {
@@ -74,10 +73,9 @@ impl Draft {
                     self.busiest = self.busiest.max(in_run);
                     calls.iter().for_each(|(_, call)| self.observe_call(call));
                 }
-                Entry::Text(..) | Entry::Result(..) => {}
+                _ => {}
             }
         }
-        Ok(())
     }
 
     fn observe_input(&mut self, input: &Map<String, Value>) {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use remitrun_models::recorded::id_text;
 use remitrun_runtime::Verdict;
 
-use super::messages::id_text;
 use super::{Audited, Happened, Judged};
 
 /// A model may make up any number of names for tools. Past this many rows, they are counted together.
@@ -92,10 +92,8 @@ impl Totals {
         let rank = |count: &Count| (count.done, count.rejected);
         let place = self.worst.partition_point(|other| rank(&other.count) >= rank(&count));
         if place < self.keep {
-            self.worst.insert(
-                place,
-                Worst { id: id_text(audited.id.clone()), line, count, step: step.clone() },
-            );
+            self.worst
+                .insert(place, Worst { id: id_text(&audited.id), line, count, step: step.clone() });
             self.worst.truncate(self.keep);
         }
     }

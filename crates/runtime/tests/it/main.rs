@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod calls;
+mod guard;
 mod kept_state;
 mod live;
 mod long_conversations;

@@ -535,10 +535,10 @@ components:
         assistant: { type: string }
         id: { description: The conversation's id. It goes in the log and in each idempotency key. }
         messages:
-          description: The whole conversation, in the form of OpenAI Chat, Anthropic Messages or OpenAI Responses.
+          description: The whole conversation, as OpenAI, Anthropic, LangChain, the Vercel AI SDK, the OpenAI Agents SDK or pydantic-ai writes it.
           type: array
           maxItems: 10000
-          items: { type: object }
+          items: { type: [object, array] }
         actor:
           description: The actor, or just its id. Only the host may state it.
           oneOf: [{ $ref: "#/components/schemas/Actor" }, { type: [string, "null"] }]

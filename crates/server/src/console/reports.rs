@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
-use remitrun_harness::audit::{Audit, Conversation, Count, Totals};
+use remitrun_harness::audit::{Audit, Count, Totals};
 use remitrun_harness::probe::{self, Options};
 use remitrun_harness::scenario::{self, Coverage, Report, Runner};
+use remitrun_runtime::Conversation;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -1,8 +1,12 @@
 //! Judges a conversation that another agent held, with the checks of a live run.
 
+mod entries;
+mod failure;
+mod key;
 mod replay;
 
 use jiff::Timestamp;
+use remitrun_base::digest;
 use remitrun_rules::Finding;
 use serde::Serialize;
 use serde_json::Value;
@@ -11,11 +15,15 @@ use super::Call;
 use crate::facts::rejection_words;
 use crate::vet::{Unstated, check_input};
 use crate::{Actor, Code, Contract, Request, Verdict};
+pub use entries::entries;
+use key::Keys;
 use replay::Replay;
 
 /// A recorded conversation.
 #[derive(Clone, Debug, Default)]
 pub struct Transcript {
+    /// The id that its application gives it.
+    pub id: Option<String>,
     /// Who asks, and what the host supplies and grants, for the whole conversation.
     pub request: Request,
     /// The agent's own tools for giving a final answer. A call of one counts as plain text.
@@ -24,17 +32,59 @@ pub struct Transcript {
     pub entries: Vec<Entry>,
 }
 
+impl Transcript {
+    /// The digest of all the user's messages, which tells one run of the conversation from another.
+    pub fn digest_of_words(&self) -> String {
+        let words = self.entries.iter().filter_map(|entry| match entry {
+            Entry::User(words) => Some(words.as_str()),
+            _ => None,
+        });
+        digest::of_value(&words.collect())
+    }
+}
+
 /// One thing that happened. An index is that of a message, from 0.
 #[derive(Clone, Debug)]
 pub enum Entry {
+    /// A system message.
+    Instructions(String),
     /// The user's words, which start a run.
     User(String),
+    /// Text that a framework sent to the model, such as text beside a result. It is not the user's.
+    Note(String),
+    /// The model's text beside the calls that are the next entry.
+    Aside(usize, String),
     /// A reply of the model that has no call.
     Text(usize, String),
     /// The calls of one reply.
     Calls(Vec<(usize, Call)>),
     /// The result of the call with this id, or nothing if it failed.
     Result(String, Option<Value>),
+}
+
+impl Entry {
+    /// How many steps the referee makes of it.
+    fn steps(&self) -> usize {
+        match self {
+            Self::Calls(calls) => calls.len(),
+            Self::Text(..) => 1,
+            _ => 0,
+        }
+    }
+}
+
+/// Why a transcript cannot be judged.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TranscriptError {
+    /// The guard has no reply to judge.
+    #[error("the last message must be the assistant's, with calls or text")]
+    NoReply,
+    /// The contract requires a field that the input lacks.
+    #[error("`input` lacks a required field. {0}")]
+    MissingInput(String),
+    /// The input does not fit the contract.
+    #[error("{0}")]
+    BadInput(String),
 }
 
 /// What a transcript shows to have come of a call.
@@ -86,6 +136,9 @@ pub struct Judged {
     /// The rules' commands, to be run once the write is done.
     #[serde(skip)]
     pub commands: Vec<Value>,
+    /// The idempotency key of a write that the guard is asked about.
+    #[serde(skip)]
+    pub key: Option<String>,
 }
 
 impl Judged {
@@ -104,11 +157,6 @@ impl Judged {
             Verdict::Allowed => None,
         }
     }
-
-    /// Whether a result is such words, handed back by an agent that cannot mark a result as an error.
-    pub fn is_rejection(result: &str) -> bool {
-        result.starts_with(r#"{"rejected":[""#) && result.contains(r#""],"why":""#)
-    }
 }
 
 /// Holds transcripts to one contract.
@@ -126,12 +174,12 @@ impl Auditor {
         &self,
         mut transcript: Transcript,
         clock: Timestamp,
-    ) -> Result<Vec<Judged>, String> {
+    ) -> Result<Vec<Judged>, TranscriptError> {
         let mut unstated =
             Unstated { actor: transcript.request.actor == Actor::default(), input: false };
         match check_input(&self.0, &mut transcript.request.input) {
             Err(fault) if fault.code == Code::MissingInput => unstated.input = true,
-            checked => checked.map_err(|fault| fault.why)?,
+            checked => checked.map_err(|fault| TranscriptError::BadInput(fault.why))?,
         }
         Ok(Replay::of(&self.0, transcript, unstated, clock).steps)
     }
@@ -141,17 +189,16 @@ impl Auditor {
         &self,
         mut transcript: Transcript,
         clock: Timestamp,
-    ) -> Result<Vec<Judged>, String> {
-        let count = match transcript.entries.last() {
-            Some(Entry::Calls(calls)) => calls.len(),
-            Some(Entry::Text(..)) => 1,
-            _ => return Err("the last message is not a reply of the assistant".to_owned()),
-        };
+    ) -> Result<Vec<Judged>, TranscriptError> {
+        let count = transcript.entries.last().map(Entry::steps).filter(|count| *count > 0);
+        let (count, keys) = (count.ok_or(TranscriptError::NoReply)?, Keys::of(&transcript));
         check_input(&self.0, &mut transcript.request.input).map_err(|fault| match fault.code {
-            Code::MissingInput => format!("`input` lacks a required field. {}", fault.why),
-            _ => fault.why,
+            Code::MissingInput => TranscriptError::MissingInput(fault.why),
+            _ => TranscriptError::BadInput(fault.why),
         })?;
         let mut steps = Replay::of(&self.0, transcript, Unstated::default(), clock).steps;
-        Ok(steps.split_off(steps.len().saturating_sub(count)))
+        let first = steps.len().saturating_sub(count);
+        keys.give(&self.0, &mut steps, first);
+        Ok(steps.split_off(first))
     }
 }

@@ -45,7 +45,7 @@ impl<'a> Replay<'a> {
         unstated: Unstated,
         clock: Timestamp,
     ) -> Self {
-        let Transcript { request, final_tools, entries } = transcript;
+        let Transcript { request, final_tools, entries, .. } = transcript;
         // An agent may speak first, so there is a run before the user's first message.
         let setting = Setting::Recorded(unstated);
         let facts = Facts::new(setting, request, Origin::default(), Memory::default(), clock);
@@ -58,6 +58,7 @@ impl<'a> Replay<'a> {
                 Entry::Text(index, text) => replay.judge_text(index, &text),
                 Entry::Calls(calls) => replay.judge_calls(calls),
                 Entry::Result(id, result) => replay.take_result(&id, result),
+                Entry::Instructions(_) | Entry::Note(_) | Entry::Aside(..) => {}
             }
         }
         replay
@@ -215,6 +216,7 @@ impl<'a> Replay<'a> {
             arguments: None,
             summary: None,
             commands: Vec::new(),
+            key: None,
         });
         self.steps.last_mut()
     }
@@ -237,9 +239,10 @@ impl<'a> Replay<'a> {
         Some((place.1, open))
     }
 
-    fn take_result(&mut self, id: &str, result: Option<Value>) {
+    fn take_result(&mut self, id: &str, mut result: Option<Value>) {
         let Some((step, open)) = self.take_open(id) else { return };
         if let Some(step) = self.steps.get_mut(step) {
+            result = result.filter(|result| !step.is_turned_away_by(result));
             step.result = Some(if result.is_some() { Happened::Done } else { Happened::Failed });
         }
         match (open, result) {
