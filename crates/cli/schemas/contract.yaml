@@ -50,4 +50,4 @@ properties:
     minProperties: 1
     additionalProperties: { $ref: answerField }
   reply: { description: A template over `fields` and `input` that is shown in place of the model's text., $ref: text }
-  failure_patterns: { description: "Regular expressions. In a transcript, a tool's result that matches one is a failure.", $ref: texts }
+  failure_patterns: { description: "Regular expressions. A tool's result that matches one is a failure.", $ref: texts }

@@ -125,6 +125,7 @@ definitions:
       grounded: { description: "Arguments whose values must occur in the user's words, the input or a source already read.", $ref: texts }
       requires: { description: Templates of the sources that must have been read first., $ref: texts }
       changes: { description: "For a write, the template of the source that it alters, which must have been read.", $ref: text }
+      repeatable: { description: "For a write that sets a state. It may be repeated in a run once another write has altered its `changes` source.", type: boolean }
       rules:
         description: The rules that are evaluated before every call.
         required: [ruleset, entity, operation]

@@ -76,6 +76,7 @@ pub fn adopt_schema(tool: &mut Tool, schema: Value) -> Result<(), String> {
             stray.join(".")
         ));
     }
+    tool.lacks_schema = false;
     tool.parameters = Schema::new(schema).map_err(|error| {
         format!("the server's schema for the tool `{name}` is not valid: {error}")
     })?;

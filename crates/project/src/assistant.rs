@@ -44,7 +44,6 @@ const LIMITS: [&str; 7] =
 pub(super) struct Assistant {
     pub(super) contract: Arc<Contract>,
     pub(super) content: Value,
-    pub(super) failure_patterns: Vec<Regex>,
 }
 
 pub(super) fn read_all(
@@ -125,14 +124,14 @@ impl ContractReader<'_> {
             self.reader
                 .report(extra.problem(format!("there are more than {MAX_PATTERNS} patterns")));
         }
-        let failure_patterns: Vec<_> = patterns
+        contract.failure_patterns = patterns
             .iter()
             .take(MAX_PATTERNS)
             .filter_map(|pattern| self.pattern(pattern))
             .collect();
-        let content = content::of(&contract, self.tools, &failure_patterns);
+        let content = content::of(&contract, self.tools);
         contract.digest = super::numbers::digest(&content);
-        Assistant { contract: Arc::new(contract), content, failure_patterns }
+        Assistant { contract: Arc::new(contract), content }
     }
 
     fn instructions(&mut self) -> Option<String> {

@@ -7,7 +7,6 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use regex::Regex;
 use remitrun_base::digest;
 use remitrun_referee::{Contract, Effect, Field, Tool};
 use remitrun_rules::Ruleset;
@@ -18,11 +17,7 @@ use super::load::Named;
 use super::tool::Declared;
 use crate::files::Node;
 
-pub(super) fn of(
-    contract: &Contract,
-    tools: &Named<Declared>,
-    failure_patterns: &[Regex],
-) -> Value {
+pub(super) fn of(contract: &Contract, tools: &Named<Declared>) -> Value {
     let (limits, evidence) = (&contract.limits, &contract.evidence);
     let closed_set =
         contract.tools.iter().map(|(name, it)| (name.clone(), tool(it, tools.get(name))));
@@ -53,7 +48,7 @@ pub(super) fn of(
         })),
         "answer": contract.answer.as_ref().map(fields),
         "reply": text(&contract.reply),
-        "failure_patterns": texts(failure_patterns),
+        "failure_patterns": texts(&contract.failure_patterns),
         "timezone": contract.timezone.iana_name(),
     }))
 }
@@ -102,6 +97,7 @@ fn tool(tool: &Tool, declared: Option<&Declared>) -> Value {
         "grounded": texts(&tool.grounded),
         "requires": texts(&tool.requires),
         "changes": text(&tool.changes),
+        "repeatable": tool.repeatable.then_some(true),
         "rules": gate,
         "label": tool.label,
         "summary": text(&tool.summary),

@@ -226,7 +226,10 @@ impl Project {
 
     /// What marks a tool's result in a transcript as a failure.
     pub fn failure_patterns(&self, assistant: &str) -> &[Regex] {
-        self.0.assistants.get(assistant).map_or(&[], |assistant| &assistant.failure_patterns)
+        self.0
+            .assistants
+            .get(assistant)
+            .map_or(&[], |assistant| &assistant.contract.failure_patterns)
     }
 
     /// Every tool that `remit.yaml` declares, before a contract adds `roles` and `authorize`.

@@ -18,7 +18,7 @@ use super::{BackEnd, DatabaseSpec, fields};
 use crate::files::{Node, Problem, Reader, quoted};
 
 pub(super) const RULE_TOOLS: [&str; 3] = ["list_rules", "evaluate_rules", "explain_rule"];
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 16] = [
     "description",
     "effect",
     "arguments",
@@ -29,6 +29,7 @@ const KEYS: [&str; 15] = [
     "grounded",
     "requires",
     "changes",
+    "repeatable",
     "rules",
     "label",
     "summary",
@@ -181,6 +182,7 @@ impl ToolReader<'_> {
         let parameters = schema.and_then(|schema| fields::compile(self.reader, place, schema));
         let parameters = parameters.or_else(|| Schema::new(json!({})).ok())?;
         let mut tool = Tool::new(self.key.name(), effect.unwrap_or(Effect::Write), parameters);
+        tool.lacks_schema = !states_arguments;
         (tool.bind, tool.gate) = (bind, gate.flatten());
         tool.description = self.description(defined);
         self.conditions(&mut tool);
@@ -315,7 +317,7 @@ impl ToolReader<'_> {
     /// Reads what must hold before a call, and what follows from one.
     fn conditions(&mut self, tool: &mut Tool) {
         let node = self.node;
-        for key in ["changes", "label"]
+        for key in ["changes", "repeatable", "label"]
             .iter()
             .filter_map(|key| node.key(key))
             .filter(|_| tool.effect != Effect::Write)
@@ -339,6 +341,14 @@ impl ToolReader<'_> {
         tool.changes = node
             .get("changes")
             .and_then(|source| self.scope.template(self.reader, source, &CALL_ROOTS));
+        tool.repeatable =
+            node.get("repeatable").and_then(|it| self.reader.boolean(it)) == Some(true);
+        if let Some(key) =
+            node.key("repeatable").filter(|_| tool.repeatable && node.get("changes").is_none())
+        {
+            let warning = key.problem("`repeatable` has no effect without `changes`");
+            self.reader.warn(warning.help("name the source whose state the tool sets"));
+        }
         let roots = ["args", "actor", "input", "original"];
         let roots = if node.get("changes").is_some() { &roots[..] } else { &CALL_ROOTS };
         tool.summary = node

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::facts::Write;
 use crate::json::{alternatives, plain};
+use crate::vet::Repeat;
 use crate::{ActionStatus, Code, Confirmation};
 
 pub(crate) const DECLINED: &str = "I cannot help with that.";
@@ -60,7 +61,9 @@ fn action(write: &Write) -> String {
     match (write.status, &write.label) {
         (ActionStatus::Done, Some(label)) => format!("Done: {label} ({tool})."),
         (ActionStatus::Done, None) => format!("Done: {tool}."),
-        (ActionStatus::Unknown, _) => format!("Not known whether it took effect: {tool}."),
+        (status, _) if status == ActionStatus::Unknown || write.repeats(Repeat::Unknown) => {
+            format!("Not known whether it took effect: {tool}.")
+        }
         (ActionStatus::Failed, _) => format!("Not done: {tool} failed."),
         (ActionStatus::Denied, _) => {
             format!("Not done: the rules deny {tool}.{}", blocking(&write.call.findings))
@@ -71,6 +74,7 @@ fn action(write: &Write) -> String {
                 Some(Code::Interrupted | Code::ContractChanged) => "was not reached",
                 Some(Code::NotAuthorized) => "was not authorized",
                 Some(Code::NotPermitted) => "is not permitted for you",
+                Some(Code::Duplicate) => "was not made a second time",
                 Some(Code::Unavailable) => "is not available",
                 Some(Code::Ungrounded) => "was proposed with a value that nobody gave",
                 _ => "did not pass its checks",

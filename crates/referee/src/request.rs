@@ -190,28 +190,73 @@ impl<'de> Deserialize<'de> for Grant {
 
 /// A person's answer to a pause.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an answer `{ confirm, resolutions, actor }`")]
+#[serde(from = "ConsentJson", into = "ConsentJson")]
 #[non_exhaustive]
 pub struct Consent {
     /// Whether the writes may be made.
     pub confirm: bool,
     /// Findings that the person resolves.
-    #[serde(default, deserialize_with = "null_as_default")]
     pub resolutions: Vec<Resolution>,
     /// Who answers, which must be the run's actor. Left out, the host vouches that it is.
-    #[serde(default)]
     pub actor: Option<Actor>,
+    /// The roles that the actor has now, which may be none. Left out, they are those of `actor` if
+    /// it has any, and otherwise those of the request. In JSON this is `actor.roles`.
+    pub roles: Option<Vec<String>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an answer `{ confirm, resolutions, actor }`")]
+struct ConsentJson {
+    confirm: bool,
+    #[serde(default, deserialize_with = "null_as_default")]
+    resolutions: Vec<Resolution>,
+    actor: Option<Answerer>,
+}
+
+/// An actor whose roles may be left unsaid, which is not the same as having none.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an actor `{ id, roles, tenant }`")]
+struct Answerer {
+    id: Option<String>,
+    roles: Option<Vec<String>>,
+    tenant: Option<String>,
+}
+
+impl From<ConsentJson> for Consent {
+    fn from(ConsentJson { confirm, resolutions, actor }: ConsentJson) -> Self {
+        let roles = actor.as_ref().and_then(|actor| actor.roles.clone());
+        let actor = actor.map(|it| Actor {
+            id: it.id,
+            roles: it.roles.unwrap_or_default(),
+            tenant: it.tenant,
+        });
+        Self { confirm, resolutions, actor, roles }
+    }
+}
+
+impl From<Consent> for ConsentJson {
+    fn from(consent: Consent) -> Self {
+        let roles = consent.given_roles().cloned();
+        let actor = consent.actor.map(|Actor { id, tenant, .. }| Answerer { id, roles, tenant });
+        Self { confirm: consent.confirm, resolutions: consent.resolutions, actor }
+    }
 }
 
 impl Consent {
     /// Lets the writes go ahead.
     pub fn yes() -> Self {
-        Self { confirm: true, resolutions: Vec::new(), actor: None }
+        Self { confirm: true, resolutions: Vec::new(), actor: None, roles: None }
     }
 
     /// Refuses the writes.
     pub fn no() -> Self {
         Self { confirm: false, ..Self::yes() }
+    }
+
+    /// The roles that take the place of the request's, if the answer gives any.
+    pub(crate) fn given_roles(&self) -> Option<&Vec<String>> {
+        let actors = self.actor.as_ref().map(|actor| &actor.roles);
+        self.roles.as_ref().or(actors.filter(|roles| !roles.is_empty()))
     }
 }
 

@@ -6,6 +6,7 @@ use remitrun_rules::{Finding, Resolution, Ruleset};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::contract::History;
 use crate::json::{MAX_DEPTH, clip, depth, listed};
 use crate::vet::Situation;
 use crate::{Contract, Effect, Schema, Tool, Yields};
@@ -70,7 +71,7 @@ pub(crate) fn answer(
         (object_in(arguments, "data_json")?, object_in(arguments, "original_json")?);
     let resolutions = Option::<Vec<Resolution>>::deserialize(&arguments["resolutions"]);
     let resolutions = resolutions.map_err(|error| error.to_string())?.unwrap_or_default();
-    let context = situation.rule_context();
+    let context = situation.rule_context(History::WHOLE);
     let view = &arguments["view"];
     let request =
         remitrun_rules::Request::new(text(arguments, "entity"), text(arguments, "operation"))

@@ -26,6 +26,9 @@ pub(crate) struct Args {
     accept_risk: Vec<(String, String)>,
     #[command(flatten)]
     actor: ActorOptions,
+    /// Say that the actor has no roles now. Without this or --role, those of the request stand
+    #[arg(long, requires = "id", conflicts_with = "role")]
+    no_roles: bool,
     #[command(flatten)]
     models: ModelOptions,
 }
@@ -53,6 +56,7 @@ impl Args {
     fn consent(&self, paused: &RunResult) -> Result<Consent> {
         let mut consent = if self.no { Consent::no() } else { Consent::yes() };
         consent.actor = Some(self.actor.actor()).filter(|actor| *actor != Actor::default());
+        consent.roles = self.no_roles.then(Vec::new);
         let Some(pause) = &paused.confirmation else { return Ok(consent) };
         for name in &self.acknowledge {
             consent

@@ -15,6 +15,7 @@ mod mcp;
 mod prices;
 mod probe;
 mod projects;
+mod promises;
 mod released;
 mod rule_drafts;
 mod rule_slips;

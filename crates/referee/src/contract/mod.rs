@@ -1,6 +1,7 @@
 //! What an assistant may do, in the form that the referee reads.
 
 mod catalog;
+mod gate;
 mod path;
 mod schema;
 mod template;
@@ -12,15 +13,18 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
+use regex::Regex;
 use remitrun_rules::Ruleset;
 
 pub(crate) use catalog::contradict;
 pub use catalog::{Catalog, Dispute, Document, Lapse};
+pub use gate::Gate;
+pub(crate) use gate::History;
 pub use path::{Path, SyntaxError};
 pub(crate) use schema::object_of;
 pub use schema::{Field, Schema};
 pub use template::{Part, Template};
-pub use tool::{Authorize, Effect, Gate, SourceSpec, Tool, Yields};
+pub use tool::{Authorize, Effect, SourceSpec, Tool, Yields};
 
 use crate::Usd;
 
@@ -63,6 +67,8 @@ pub struct Contract {
     pub answer: Option<IndexMap<String, Field>>,
     /// Shown in place of the model's text. Roots: `fields`, `input`.
     pub reply: Option<Template>,
+    /// A tool's result that matches one of these is a failure.
+    pub failure_patterns: Vec<Regex>,
     /// How long a confirmation can be answered.
     pub retention: Duration,
     /// The zone in which `now` has a date.
@@ -89,6 +95,7 @@ impl Contract {
             evidence: Evidence::default(),
             answer: None,
             reply: None,
+            failure_patterns: Vec::new(),
             retention: Duration::from_secs(24 * 60 * 60),
             timezone: TimeZone::UTC,
         }

@@ -1,12 +1,9 @@
 //! One tool of a contract's closed set.
 
-use std::sync::Arc;
-
 use indexmap::IndexMap;
-use remitrun_rules::Ruleset;
 use serde::{Deserialize, Serialize};
 
-use super::{Path, Schema, Template};
+use super::{Gate, Path, Schema, Template};
 
 /// A tool as the referee sees it: everything but its back end.
 #[derive(Clone, Debug)]
@@ -20,6 +17,8 @@ pub struct Tool {
     pub effect: Effect,
     /// The arguments that the model gives. Bound ones are not among them.
     pub parameters: Schema,
+    /// Whether `parameters` takes anything only because the tool's MCP server has not been asked.
+    pub lacks_schema: bool,
     /// Arguments that the host supplies. Roots: `actor`, `input`.
     pub bind: IndexMap<String, Path>,
     /// Whether the capability is switched on.
@@ -38,6 +37,8 @@ pub struct Tool {
     pub requires: Vec<Template>,
     /// The source that a write alters. Roots: `args`, `actor`, `input`.
     pub changes: Option<Template>,
+    /// Whether it sets a state, so that a write may be repeated once another has altered its source.
+    pub repeatable: bool,
     /// The rules that are evaluated before each call.
     pub gate: Option<Gate>,
     /// What a done write is called.
@@ -56,6 +57,7 @@ impl Tool {
             description: String::new(),
             effect,
             parameters,
+            lacks_schema: false,
             bind: IndexMap::new(),
             enabled: true,
             roles: Vec::new(),
@@ -65,6 +67,7 @@ impl Tool {
             grounded: Vec::new(),
             requires: Vec::new(),
             changes: None,
+            repeatable: false,
             gate: None,
             label: None,
             summary: None,
@@ -141,27 +144,4 @@ pub struct SourceSpec {
     pub updated: Option<Path>,
     /// Who answers for the record.
     pub owner: Option<Path>,
-}
-
-/// The rules in front of a tool.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Gate {
-    /// The compiled ruleset.
-    pub ruleset: Arc<Ruleset>,
-    /// The entity that the arguments describe.
-    pub entity: String,
-    /// The operation that the call is.
-    pub operation: String,
-}
-
-impl Gate {
-    /// The gate for one operation on one entity.
-    pub fn new(
-        ruleset: Arc<Ruleset>,
-        entity: impl Into<String>,
-        operation: impl Into<String>,
-    ) -> Self {
-        Self { ruleset, entity: entity.into(), operation: operation.into() }
-    }
 }

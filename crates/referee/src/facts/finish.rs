@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use super::{Facts, Proposal};
 use crate::compose::{self, Account};
 use crate::evidence::{Answer, Witnessed, words_of};
-use crate::vet::{Checked, Rejection, Situation, Unmet, require};
+use crate::vet::{Checked, Rejection, Repeat, Situation, Unmet, require};
 use crate::{ActionStatus, Claim, Code, Contract, Detail, Outcome};
 
 /// How a run ends.
@@ -32,8 +32,8 @@ struct Accepted {
     text: String,
     fields: Map<String, Value>,
     claims: Vec<Claim>,
-    /// Whether it passed only because the last read found nothing.
-    found_nothing: bool,
+    /// Whether it lacks fields or claims, and passed only because the last read found nothing.
+    is_partial: bool,
 }
 
 impl Facts {
@@ -100,16 +100,20 @@ impl Facts {
 
     fn accept(&self, contract: &Contract, mut answer: Answer<'_>) -> Result<Accepted, Rejected> {
         use ActionStatus::{Denied, Done, Failed};
-        let wrote =
-            self.actions.iter().any(|action| matches!(action.status, Done | Failed | Denied));
-        let excused = wrote || self.last_read_was_empty;
+        let wrote = self.actions.iter().any(|write| {
+            matches!(write.status, Done | Failed | Denied) || write.repeats(Repeat::Unknown)
+        });
+        // After an empty read the answer may lack fields. It may lack every claim only if no read
+        // found anything.
+        let excused =
+            wrote || (self.last_read_was_empty && (answer.has_claims() || !self.any_read_found));
         let is_complete = match answer.check_complete() {
             // An answer with no claim at all is rejected below, with the clearer code `no_evidence`.
             Err(rejection) if !excused && answer.has_claims() => return Err(rejection.into()),
             checked => checked.is_ok(),
         };
-        let found_nothing = !(wrote || (answer.has_claims() && is_complete));
-        if found_nothing {
+        let is_partial = !(wrote || (answer.has_claims() && is_complete));
+        if is_partial {
             // Remit writes this reply itself, so the figures in the model's text need no check.
             answer.text.clear();
         }
@@ -118,7 +122,7 @@ impl Facts {
         if !rejections.is_empty() {
             return Err(Rejected { rejections, claims });
         }
-        Ok(Accepted { text: answer.text, fields: answer.fields, claims, found_nothing })
+        Ok(Accepted { text: answer.text, fields: answer.fields, claims, is_partial })
     }
 
     fn witnessed(&self) -> Witnessed<'_> {
@@ -135,8 +139,9 @@ impl Facts {
         let mut checked = answer.fields.clone();
         checked.retain(|name, _| !is_prose(name));
         let composed = |closing| Account { fields: Some(&checked), ..self.account() }.tell(closing);
-        let (text, fields) = if self.check_nothing_stands().is_err() || answer.found_nothing {
-            (composed(if answer.found_nothing { compose::FOUND_NOTHING } else { "" }), checked)
+        let (text, fields) = if self.check_nothing_stands().is_err() || answer.is_partial {
+            let found_nothing = answer.is_partial && !self.any_read_found;
+            (composed(if found_nothing { compose::FOUND_NOTHING } else { "" }), checked)
         } else if let Some(reply) = &contract.reply {
             let roots = [("fields", &json!(answer.fields)), ("input", &json!(self.request.input))];
             (reply.render(&roots).unwrap_or_else(|| composed("")), answer.fields)

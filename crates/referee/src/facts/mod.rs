@@ -8,6 +8,7 @@
 //!
 //! A call that the ruling rejects goes to [`Facts::reject`] in place of `admit`.
 
+mod correction;
 mod finish;
 mod setting;
 mod settle;
@@ -24,6 +25,7 @@ pub(crate) use setting::Setting;
 pub(crate) use writes::{Write, WriteKey};
 
 use crate::json::{MAX_DEPTH, depth};
+use crate::memory::Unsettled;
 use crate::vet::{Approval, Checked, Original, Rejection, Ruling, Situation, Vetted};
 use crate::{
     ActionStatus, Call, Code, Contract, Detail, Effect, Grant, Memory, Origin, Request, Step, Tool,
@@ -52,6 +54,8 @@ pub(crate) struct Facts {
     /// How many records each result had.
     counts: Vec<usize>,
     last_read_was_empty: bool,
+    #[serde(default)]
+    any_read_found: bool,
     /// The blocking findings of the last `evaluate_rules`, until a write is done.
     advice: Vec<Finding>,
 }
@@ -127,7 +131,7 @@ impl Facts {
         let step = self.add_step(&tool.name, &[], proposal.detail(&call));
         let key = (tool.effect == Effect::Write).then(|| {
             let key = self.add_write(Write::new(&tool.name, &call, ActionStatus::Unknown));
-            self.memory.note_unsettled(key.to_string(), &tool.name, &call);
+            self.memory.unsettled.insert(key.to_string(), Unsettled::under_way(&tool.name, &call));
             key
         });
         Ticket { proposal, call, step, key }

@@ -6,6 +6,7 @@
 //! | The record that a write alters | Read again | Read again | The latest on record |
 //! | A result past `result_bytes` | Cut | Cut | Kept whole |
 //! | A missing actor or input | Rejected | Rejected | Unchecked in an audit |
+//! | The schema that an MCP tool's server gives | Checked | Checked | Unchecked |
 //! | Time, cost and tokens | Limited | Time, as a call arrives | Not limited |
 //! | The calls of one reply | Each sees the results before it | Each comes alone | None sees a result |
 //! | A call that needs a person | Pauses the run | Waits aside | Is admitted |
@@ -15,7 +16,7 @@
 //! | The last attempt, a hand-off, an unknown write | Ends the run | Ends the run | Judging goes on |
 //! | A result of a rejected call | There is none | There is none | Is taken in |
 //!
-//! The methods here give the first four rows to the checks. The other rows are about when a call is
+//! The methods here give the first rows to the checks. The other rows are about when a call is
 //! judged, which `run`, `run::relay` and `run::transcript` decide. `docs/referee.md` has the same table.
 
 use serde::{Deserialize, Serialize};
@@ -35,6 +36,8 @@ pub(crate) enum Setting {
     Relayed(Relay),
     /// Another agent has run the tools, and Remit reads its messages.
     Recorded(Unstated),
+    /// The same, for an earlier run of which the guard only needs to know what it did.
+    Past,
 }
 
 impl Setting {
@@ -45,29 +48,35 @@ impl Setting {
 
     /// Whether a record can be read again just before a write alters it.
     pub(crate) fn can_read_again(self) -> bool {
-        !matches!(self, Self::Recorded(_))
+        !matches!(self, Self::Recorded(_) | Self::Past)
     }
 
     /// How much of a result the model sees. Another agent has shown its model the whole.
     pub(crate) fn result_bytes(self, contract: &Contract) -> usize {
         match self {
             Self::Live | Self::Relayed(_) => contract.limits.result_bytes,
-            Self::Recorded(_) => usize::MAX,
+            Self::Recorded(_) | Self::Past => usize::MAX,
         }
     }
 
     /// The parts of the request that nobody recorded.
     pub(crate) fn unstated(self) -> Unstated {
         match self {
-            Self::Live | Self::Relayed(_) => Unstated::default(),
+            Self::Live | Self::Relayed(_) | Self::Past => Unstated::default(),
             Self::Recorded(unstated) => unstated,
         }
+    }
+
+    /// Whether the rules' findings and the checks on answers are wanted. They may read the whole
+    /// history, so to make them for every earlier run would take a time that grows with its square.
+    pub(crate) fn needs_findings(self) -> bool {
+        !matches!(self, Self::Past)
     }
 
     pub(crate) fn relay(self) -> Option<Relay> {
         match self {
             Self::Relayed(relay) => Some(relay),
-            Self::Live | Self::Recorded(_) => None,
+            Self::Live | Self::Recorded(_) | Self::Past => None,
         }
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Facts, Ticket, Write, WriteKey};
 use crate::json::{MAX_DEPTH, clip, depth};
-use crate::memory::{Intake, MadeWrite, Sent, Trust};
+use crate::memory::{Intake, MadeWrite, Sent, Trust, Unsettled};
 use crate::vet::Situation;
 use crate::{ActionStatus, Contract, Effect, Fate, Told, Tool, Yields, rule_tools};
 
@@ -25,11 +25,13 @@ impl Facts {
             (Fate::Done(result), Some(tool)) => {
                 self.take_in(ticket, &self.intake(contract, tool, &ticket.call.arguments), result)
             }
-            (Fate::Done(_), None) => self.fail(ticket, "the contract no longer has this tool"),
-            (Fate::Unknown(why), _) if ticket.key.is_some() => {
-                self.fail(ticket, &format!("it may or may not have taken effect: {why}"))
+            (Fate::Done(_), None) => {
+                self.fail(contract, ticket, "the contract no longer has this tool")
             }
-            (Fate::Failed(why) | Fate::Unknown(why), _) => self.fail(ticket, &why),
+            (Fate::Unknown(why), _) if ticket.key.is_some() => {
+                self.fail(contract, ticket, &format!("it may or may not have taken effect: {why}"))
+            }
+            (Fate::Failed(why) | Fate::Unknown(why), _) => self.fail(contract, ticket, &why),
         }
     }
 
@@ -63,11 +65,17 @@ impl Facts {
         let mut write = Write::new(tool, call, ActionStatus::Unknown);
         self.memory.unsettled.shift_remove(&key.to_string());
         match fate {
-            Fate::Unknown(_) => self.memory.note_unsettled(key.to_string(), tool, call),
+            Fate::Unknown(_) => {
+                let unknown = Unsettled { is_unknown: true, ..Unsettled::under_way(tool, call) };
+                self.memory.unsettled.insert(key.to_string(), unknown);
+            }
             Fate::Failed(_) => write.status = ActionStatus::Failed,
             Fate::Done(result) => {
                 write.status = ActionStatus::Done;
-                write.label = contract.tools.get(tool).and_then(|tool| tool.label.clone());
+                if let Some(tool) = contract.tools.get(tool) {
+                    write.label.clone_from(&tool.label);
+                    self.make_good(tool, key);
+                }
                 // The rules see the result only if the model could.
                 let is_kept = depth(result) <= MAX_DEPTH
                     && result.to_string().len() <= self.setting.result_bytes(contract);
@@ -93,7 +101,7 @@ impl Facts {
         let advice =
             match rule_tools::answer(&Situation::new(contract, self), &tool.name, arguments) {
                 Ok(advice) => advice,
-                Err(error) => return self.fail(ticket, &error.to_string()),
+                Err(error) => return self.fail(contract, ticket, &error.to_string()),
             };
         // A denial is lifted only by an evaluation under the real view and resolutions. Otherwise
         // the model could lift it by supposing resolutions that nobody has given.
@@ -116,6 +124,7 @@ impl Facts {
         self.counts.push(taken.records);
         if intake.tool.effect == Effect::Read {
             self.last_read_was_empty = taken.records == 0;
+            self.any_read_found |= taken.records > 0;
         }
         if let Some((_, detail)) = self.steps.get_mut(ticket.step) {
             detail.sources = taken.ids;
@@ -123,8 +132,9 @@ impl Facts {
         Told::result(&ticket.proposal, taken.content)
     }
 
-    fn fail(&mut self, ticket: &Ticket, why: &str) -> Told {
-        let why = clip(why, 2000);
+    fn fail(&mut self, contract: &Contract, ticket: &Ticket, why: &str) -> Told {
+        // An error counts against `result_bytes` too, and a character takes up to four bytes.
+        let why = clip(why, (self.setting.result_bytes(contract) / 4).clamp(200, 2000));
         let told = Told::error(&ticket.proposal, json!({ "failed": why }).to_string());
         if let Some((_, detail)) = self.steps.get_mut(ticket.step) {
             detail.why = Some(why);

@@ -5,9 +5,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Facts;
+use super::correction::corrects;
 use crate::json::equal;
-use crate::vet::Vetted;
-use crate::{ActionStatus, Code, Outcome};
+use crate::vet::{Repeat, Vetted};
+use crate::{ActionStatus, Code, Outcome, Tool};
 
 /// A write that became a step.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,6 +20,9 @@ pub(crate) struct Write {
     pub(crate) status: ActionStatus,
     /// The code that rejected it.
     pub(crate) code: Option<Code>,
+    /// Whether a later write has done what this one failed to.
+    #[serde(default)]
+    pub(super) is_made_good: bool,
 }
 
 /// Names a write by its run and its place among that run's actions. As text, it is the idempotency key.
@@ -36,7 +40,8 @@ impl fmt::Display for WriteKey {
 
 impl Write {
     pub(super) fn new(tool: &str, call: &Vetted, status: ActionStatus) -> Self {
-        Self { tool: tool.to_owned(), label: None, call: call.clone(), status, code: None }
+        let (tool, call) = (tool.to_owned(), call.clone());
+        Self { tool, label: None, call, status, code: None, is_made_good: false }
     }
 
     /// Whether it took effect, or may have.
@@ -44,11 +49,9 @@ impl Write {
         matches!(self.status, ActionStatus::Done | ActionStatus::Unknown)
     }
 
-    fn is_made_good_by(&self, later: &Self) -> bool {
-        let same_source = later.call.changes.is_some() && later.call.changes == self.call.changes;
-        later.status == ActionStatus::Done
-            && later.tool == self.tool
-            && (same_source || equal(&later.call.proposed, &self.call.proposed))
+    /// Whether it was rejected for repeating a write of this kind.
+    pub(crate) fn repeats(&self, repeat: Repeat) -> bool {
+        self.code == Some(Code::Duplicate) && self.call.repeats.unwrap_or(Repeat::Latest) == repeat
     }
 }
 
@@ -67,13 +70,27 @@ impl Facts {
         self.actions.iter().filter(|write| write.status == ActionStatus::Done)
     }
 
-    /// The writes that were not done, and that no later one has made good.
+    /// An admitted write is done. That makes good each earlier try of the very same write.
+    pub(super) fn make_good(&mut self, tool: &Tool, key: &WriteKey) {
+        let Some((earlier, [done, ..])) = self.actions.split_at_mut_checked(key.action) else {
+            return;
+        };
+        if key.run != self.origin.run || !done.counts_as_made() {
+            return;
+        }
+        for write in earlier.iter_mut().filter(|it| it.tool == tool.name && !it.counts_as_made()) {
+            let (tried, done) = (&write.call.proposed, &done.call.proposed);
+            write.is_made_good |= equal(tried, done)
+                || (write.code == Some(Code::BadArguments) && corrects(tool, tried, done));
+        }
+    }
+
+    /// The writes that were not done, and that no other has made good.
     pub(super) fn standing(&self) -> impl Iterator<Item = &Write> {
-        self.actions.iter().enumerate().filter_map(|(index, write)| {
-            let stands = write.status != ActionStatus::Done
-                && write.code != Some(Code::Duplicate)
-                && !self.actions.iter().skip(index + 1).any(|later| write.is_made_good_by(later));
-            stands.then_some(write)
+        self.actions.iter().filter(|write| {
+            write.status != ActionStatus::Done
+                && !write.is_made_good
+                && !write.repeats(Repeat::Latest)
         })
     }
 
@@ -81,8 +98,10 @@ impl Facts {
     pub(crate) fn outcome(&self) -> (Outcome, Option<Code>) {
         let stands = |status| self.standing().any(|write| write.status == status);
         let (denied, failed) = (stands(ActionStatus::Denied), stands(ActionStatus::Failed));
+        let unknown = self.standing().any(|write| write.repeats(Repeat::Unknown));
         match self.done().next() {
-            Some(_) => (Outcome::Acted, (denied || failed).then_some(Code::Partial)),
+            Some(_) => (Outcome::Acted, (denied || failed || unknown).then_some(Code::Partial)),
+            None if unknown => (Outcome::HandedOff, Some(Code::ActionUnknown)),
             None if denied => (Outcome::Declined, Some(Code::RuleDenied)),
             None if failed => (Outcome::HandedOff, Some(Code::ActionFailed)),
             None => (Outcome::Answered, None),

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{Excerpts, Memory, Passage, Sent, Source, Trust};
-use crate::json::{MAX_DEPTH, depth, plain};
+use crate::json::{MAX_DEPTH, depth, leaves, plain};
 use crate::vet::{Checked, Unmet, require};
 use crate::{Contract, Document, Effect, Tool, Yields};
 
@@ -31,38 +31,58 @@ pub(crate) struct Taken {
 }
 
 impl<'a> Intake<'a> {
-    /// Keeps the whole records that fit in `result_bytes`.
+    /// Keeps as many whole records as fit in the limit, which counts all that the model is sent.
     pub(crate) fn take(&self, memory: &mut Memory, result: Value) -> Taken {
-        let records = records_of(result);
+        let mut records = records_of(result);
         let count = records.len();
-        let mut room = self.limit;
-        let (mut ids, mut shown) = (Vec::new(), Vec::new());
-        for record in records {
-            let Some(json) = (depth(&record) <= MAX_DEPTH).then(|| record.to_string()) else {
-                break;
-            };
-            if check_size(json.len(), room).is_err() {
+        let before = memory.counts.get(&self.tool.name).copied().unwrap_or_default();
+        let (mut ids, mut entries, mut bytes) = (Vec::new(), Vec::new(), 0);
+        for (record, number) in records.iter().zip(before + 1..) {
+            if depth(record) > MAX_DEPTH || bytes > self.limit {
                 break;
             }
-            room = room.saturating_sub(json.len());
-            let (id, entry) = match self.passage_in(&record) {
-                Some((collection, document, passage)) => {
-                    self.keep_passage(memory, collection, document, passage)
-                }
-                None => {
-                    let id = self.keep_record(memory, record);
-                    let entry = format!(r#"{{"source":{},"record":{json}}}"#, json!(id));
-                    (id, entry)
-                }
-            };
+            let (id, entry) = self.entry_of(memory, record, number);
+            bytes += entry.len() + ",".len();
             ids.push(id);
-            shown.push(entry);
+            entries.push(entry);
         }
+        // The note of a cut takes room too, so records are given back until the whole fits.
+        let size = |shown, bytes: usize| self.content("", shown, count).len() + bytes - ",".len();
+        while check_size(size(entries.len(), bytes), self.limit).is_err()
+            && let Some(entry) = entries.pop()
+        {
+            bytes -= entry.len() + ",".len();
+        }
+        ids.truncate(entries.len());
+        for (record, id) in records.drain(..ids.len()).zip(&ids) {
+            match self.passage_in(&record) {
+                Some((collection, document, passage)) => {
+                    self.keep_passage(memory, collection, document, passage);
+                }
+                None => self.keep_record(memory, id, record),
+            }
+        }
+        Taken { content: self.content(&entries.join(","), ids.len(), count), ids, records: count }
+    }
+
+    /// A record's id, and the record as the model is shown it. It is the tool's `number`th.
+    fn entry_of(&self, memory: &Memory, record: &Value, number: u64) -> (String, String) {
+        if let Some((collection, document, passage)) = self.passage_in(record) {
+            return (document.id.clone(), self.passage_entry(collection, document, &passage));
+        }
+        // What the model shaped must never take the place of what a back end said.
+        let id = self
+            .own_id(record)
+            .filter(|id| self.trust == Trust::BackEnd || memory.trusted(id).is_none())
+            .unwrap_or_else(|| format!("{}#{number}", self.tool.name));
+        let entry = format!(r#"{{"source":{},"record":{record}}}"#, json!(id));
+        (id, entry)
+    }
+
+    fn content(&self, entries: &str, shown: usize, count: usize) -> String {
         let status = if self.tool.effect == Effect::Write { r#""status":"done","# } else { "" };
-        let note = self.note(shown.len(), count).map(|note| format!(r#","note":{}"#, json!(note)));
-        let content =
-            format!(r#"{{{status}"results":[{}]{}}}"#, shown.join(","), note.unwrap_or_default());
-        Taken { ids, records: count, content }
+        let note = self.note(shown, count).map(|note| format!(r#","note":{}"#, json!(note)));
+        format!(r#"{{{status}"results":[{entries}]{}}}"#, note.unwrap_or_default())
     }
 
     /// Replaces one source from a repeated read. False if the result no longer has it.
@@ -100,18 +120,10 @@ impl<'a> Intake<'a> {
         self.tool.source.id.as_ref()?.render(&[("record", record), ("args", self.arguments)])
     }
 
-    fn keep_record(&self, memory: &mut Memory, record: Value) -> String {
-        let count = memory.counts.entry(self.tool.name.clone()).or_default();
-        *count += 1;
-        let count = *count;
-        // What the model shaped must never take the place of what a back end said.
-        let id = self
-            .own_id(&record)
-            .filter(|id| self.trust == Trust::BackEnd || memory.trusted(id).is_none());
-        let id = id.unwrap_or_else(|| format!("{}#{count}", self.tool.name));
-        let source = self.source_of(memory, &id, record);
-        memory.keep(&id, source);
-        id
+    fn keep_record(&self, memory: &mut Memory, id: &str, record: Value) {
+        *memory.counts.entry(self.tool.name.clone()).or_default() += 1;
+        let source = self.source_of(memory, id, record);
+        memory.keep(id, source);
     }
 
     fn source_of(&self, memory: &Memory, id: &str, record: Value) -> Source {
@@ -128,6 +140,8 @@ impl<'a> Intake<'a> {
             (key.clone(), value)
         });
         let call = Sent { tool: self.tool.name.clone(), arguments: self.arguments.clone() };
+        let given = self.arguments.as_object().into_iter().flatten();
+        let given = given.filter(|(name, _)| !self.tool.bind.contains_key(*name));
         let last_read = match self.tool.effect {
             Effect::Read => Some(call.clone()),
             _ => memory.trusted(id).and_then(|earlier| earlier.last_read.clone()),
@@ -144,6 +158,7 @@ impl<'a> Intake<'a> {
             turn: memory.turn(),
             read_at: self.now,
             last_read,
+            echoes: memory.echoes(id, given.flat_map(|(_, value)| leaves(value))),
             record,
         }
     }
@@ -161,8 +176,7 @@ impl<'a> Intake<'a> {
         collection: &str,
         document: &Document,
         passage: Passage,
-    ) -> (String, String) {
-        let entry = self.entry_for(collection, document, &passage);
+    ) {
         let earlier =
             memory.sources.get_mut(&document.id).and_then(|source| source.document.take());
         let mut excerpts = earlier
@@ -179,16 +193,17 @@ impl<'a> Intake<'a> {
             json!({ "title": document.title, "about": document.about, "facts": document.facts });
         let source = Source {
             document: Some(excerpts),
+            // A document says the same whatever it was searched for.
+            echoes: Vec::new(),
             about: document.about.clone(),
             updated: document.updated.clone(),
             owner: document.owner.clone(),
             ..self.source_of(memory, &document.id, record)
         };
         memory.keep(&document.id, source);
-        (document.id.clone(), entry)
     }
 
-    fn entry_for(&self, collection: &str, document: &Document, passage: &Passage) -> String {
+    fn passage_entry(&self, collection: &str, document: &Document, passage: &Passage) -> String {
         let now = self.now.to_zoned_datetime(self.contract.timezone.clone());
         let catalog = self.contract.catalogs.get(collection);
         let lapse = catalog

@@ -14,6 +14,7 @@ use serde_json::{Map, Value};
 pub(crate) use cache::{Cache, Progress};
 pub(crate) use intake::Intake;
 
+use crate::Fate;
 use crate::vet::Vetted;
 
 /// What one run hands on to the next of its conversation.
@@ -26,7 +27,7 @@ pub struct Memory {
     /// The writes that are known to have taken effect.
     pub(crate) writes: Vec<MadeWrite>,
     /// The writes that are under way or whose fate is unknown, by their keys.
-    pub(crate) unsettled: IndexMap<String, MadeWrite>,
+    pub(crate) unsettled: IndexMap<String, Unsettled>,
     /// How many records each tool has given.
     counts: BTreeMap<String, u64>,
     /// The id of each source that has come in since the memory was loaded, for the caches.
@@ -40,6 +41,29 @@ impl Memory {
     /// The id of each source that has been read, oldest first.
     pub fn source_ids(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.sources.keys().map(String::as_str)
+    }
+
+    /// The keys of the writes whose fate is unknown. None of them may be repeated until it is resolved.
+    pub fn unknown_writes(&self) -> Vec<String> {
+        self.unsettled.iter().filter(|(_, it)| it.is_unknown).map(|(key, _)| key.clone()).collect()
+    }
+
+    /// Adds a write of unknown fate that was sent outside this conversation.
+    pub fn add_unknown(&mut self, key: String, tool: String, arguments: Value) {
+        let write = MadeWrite { tool, arguments, original: Value::Null, result: Value::Null };
+        let unknown = Unsettled { write, proposed: Value::Null, is_unknown: true };
+        self.unsettled.entry(key).or_insert(unknown);
+    }
+
+    /// Takes what has been found out about the write with this key.
+    pub fn resolve(&mut self, key: &str, fate: &Fate) {
+        match fate {
+            Fate::Done(_) => {
+                self.writes.extend(self.unsettled.shift_remove(key).map(|it| it.write))
+            }
+            Fate::Failed(_) => drop(self.unsettled.shift_remove(key)),
+            Fate::Unknown(_) => {}
+        }
     }
 
     /// The number of the current run within the conversation, from 1.
@@ -58,11 +82,7 @@ impl Memory {
 
     /// The writes that took effect, then those that may have. The rules count both.
     pub(crate) fn made_writes(&self) -> impl Iterator<Item = &MadeWrite> {
-        self.writes.iter().chain(self.unsettled.values())
-    }
-
-    pub(crate) fn note_unsettled(&mut self, key: String, tool: &str, call: &Vetted) {
-        self.unsettled.insert(key, MadeWrite::new(tool, call));
+        self.writes.iter().chain(self.unsettled.values().map(|it| &it.write))
     }
 
     /// Keeps a source, in place of any that has its id.
@@ -98,6 +118,9 @@ pub(crate) struct Source {
     pub(crate) read_at: Timestamp,
     /// The last call with effect `read` that gave it.
     pub(crate) last_read: Option<Sent>,
+    /// The model's own values in the call. Where the record only repeats one, that grounds nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) echoes: Vec<Value>,
 }
 
 /// Who decided what a source says.
@@ -143,6 +166,26 @@ pub(crate) struct MadeWrite {
     pub(crate) arguments: Value,
     pub(crate) original: Value,
     pub(crate) result: Value,
+}
+
+/// A write that may yet turn out to have failed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Unsettled {
+    pub(crate) write: MadeWrite,
+    /// Its arguments before the rules computed theirs.
+    pub(crate) proposed: Value,
+    /// False while it is only under way.
+    pub(crate) is_unknown: bool,
+}
+
+impl Unsettled {
+    pub(crate) fn under_way(tool: &str, call: &Vetted) -> Self {
+        Self {
+            write: MadeWrite::new(tool, call),
+            proposed: call.proposed.clone(),
+            is_unknown: false,
+        }
+    }
 }
 
 impl MadeWrite {

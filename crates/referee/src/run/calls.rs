@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 
 use super::{Fate, Permit, Phase, Read, Run, Told};
 use crate::facts::{Proposal, Ticket};
-use crate::vet::{Original, Ruling};
-use crate::{Code, Contract, Outcome, Tool, Yields};
+use crate::json::alternatives;
+use crate::vet::{Checked, Original, Ruling};
+use crate::{ActionStatus, Code, Contract, Outcome, Tool, Yields};
 
 impl Run {
     /// Handles the first call in the queue, and the reads that may overlap with it.
@@ -87,7 +88,8 @@ impl Run {
                 tickets.iter().for_each(|ticket| self.settle(contract, ticket, next()));
             }
             Phase::Rereading { source, read } => {
-                let found = self.facts.refresh(contract, &source, &read, next());
+                let fate = true_fate(contract, &read.tool, next());
+                let found = self.facts.refresh(contract, &source, &read, fate);
                 if let Some(write) = self.queue.front_mut() {
                     write.original = if found { Original::Latest } else { Original::Gone };
                 }
@@ -103,11 +105,18 @@ impl Run {
         Permit { tool, arguments, action: key.action, key: key.to_string() }
     }
 
-    /// Takes what came of the write, after [`super::Next::Write`].
-    pub fn handle_write(&mut self, contract: &Contract, permit: Permit, fate: Fate) {
+    /// Takes what came of the write, after [`super::Next::Write`]. Gives the status to record,
+    /// since a result that the back end calls a success may match `failure_patterns`.
+    pub fn handle_write(
+        &mut self,
+        contract: &Contract,
+        permit: Permit,
+        fate: Fate,
+    ) -> ActionStatus {
         if permit.key == self.facts.last_key().to_string() {
             self.settle_write(contract, fate);
         }
+        self.facts.actions.get(permit.action).map_or(ActionStatus::Unknown, |write| write.status)
     }
 
     /// Settles the write whose permit is out, if there is one.
@@ -126,6 +135,7 @@ impl Run {
     }
 
     fn settle(&mut self, contract: &Contract, ticket: &Ticket, fate: Fate) {
+        let fate = true_fate(contract, &ticket.proposal.call.tool, fate);
         let told = self.facts.settle(contract, ticket, fate);
         let tool = contract.tools.get(&ticket.proposal.call.tool);
         let hands_off = !told.is_error && tool.is_some_and(|tool| tool.hands_off);
@@ -134,4 +144,26 @@ impl Run {
             self.end(Outcome::HandedOff, None, crate::compose::HANDED_OFF);
         }
     }
+}
+
+/// Some back ends report an error as an ordinary result. Documents and rules are Remit's own, and do not.
+fn true_fate(contract: &Contract, tool: &str, fate: Fate) -> Fate {
+    match (&fate, contract.tools.get(tool).map(|tool| &tool.yields)) {
+        (Fate::Done(result), Some(Yields::Records | Yields::Query)) => {
+            check_patterns(contract, result).map_or_else(Fate::Failed, |()| fate)
+        }
+        _ => fate,
+    }
+}
+
+/// Fails with the result's text, if that matches one of the contract's `failure_patterns`.
+fn check_patterns(contract: &Contract, result: &Value) -> Checked<String> {
+    if contract.failure_patterns.is_empty() {
+        return Ok(());
+    }
+    // An MCP server may answer in several blocks of text.
+    let blocks: Option<Vec<_>> = alternatives(result).iter().map(Value::as_str).collect();
+    let text =
+        blocks.filter(|it| !it.is_empty()).map_or_else(|| result.to_string(), |it| it.join("\n"));
+    if contract.failure_patterns.iter().any(|it| it.is_match(&text)) { Err(text) } else { Ok(()) }
 }

@@ -93,6 +93,9 @@ impl Run {
         if self.facts.request.now.is_none() && !was_just_shown_again {
             self.facts.now = clock;
         }
+        if let Some(roles) = consent.given_roles() {
+            self.facts.request.actor.roles.clone_from(roles);
+        }
         for proposal in &mut self.queue {
             proposal.original = Original::Stale;
             if let Some(shown) = proposal.shown.take() {

@@ -238,7 +238,7 @@ impl Run {
         &self.facts.memory
     }
 
-    /// For a driver that saves the memory apart from the run, and puts it back.
+    /// For a driver that saves the memory apart from the run, or has learnt more of its unknown writes.
     pub fn memory_mut(&mut self) -> &mut Memory {
         &mut self.facts.memory
     }

@@ -28,6 +28,8 @@ pub(crate) struct Index {
     spelt: usize,
 }
 
+type Counts<'a> = &'a mut dyn FnMut(usize) -> bool;
+
 #[derive(Debug)]
 struct Entry {
     original: String,
@@ -81,19 +83,26 @@ impl Index {
     /// Whether `value` stands whole in one of the texts. `name` says what the value is, so that
     /// "order-8841" holds the `order_id` 8841.
     pub(crate) fn has(&mut self, value: &Value, name: &str) -> bool {
+        self.has_among(value, name, &mut |_| true)
+    }
+
+    /// The same, among the texts whose numbers `counts` accepts.
+    pub(crate) fn has_among(&mut self, value: &Value, name: &str, counts: Counts<'_>) -> bool {
         let Some(spelling) = scalar_text(value) else { return false };
         // A database gives a boolean as 0 or 1.
         let flag = value.as_bool().map(|flag| u8::from(flag).to_string());
         let others = flag.into_iter().chain(instant(&spelling));
-        if self.has_whole(&spelling) || others.into_iter().any(|other| self.has_whole(&other)) {
+        if self.has_whole(&spelling, counts)
+            || others.into_iter().any(|other| self.has_whole(&other, counts))
+        {
             return true;
         }
         let wanted = Text::new(&spelling);
         self.lex();
-        self.has_lexemes(&wanted, name)
+        self.has_lexemes(&wanted, name, counts)
             || wanted.as_code().is_some_and(|code| {
                 self.spell_codes();
-                self.has_whole(&code)
+                self.has_whole(&code, counts)
             })
     }
 
@@ -101,13 +110,13 @@ impl Index {
         !self.entries[self.entries[entry].from].is_forgotten
     }
 
-    fn has_whole(&self, spelling: &str) -> bool {
+    fn has_whole(&self, spelling: &str, counts: Counts<'_>) -> bool {
         let entries = self.whole.get(spelling).into_iter().flatten();
-        entries.rev().any(|entry| self.is_live(*entry))
+        entries.rev().any(|entry| self.is_live(*entry) && counts(self.entries[*entry].from))
     }
 
     /// Looks only round the places of the value's rarest lexeme.
-    fn has_lexemes(&self, wanted: &Text, name: &str) -> bool {
+    fn has_lexemes(&self, wanted: &Text, name: &str, counts: Counts<'_>) -> bool {
         let lists = wanted.core().iter().map(|lexeme| {
             let lists =
                 own_keys(wanted, lexeme).into_iter().filter_map(|key| self.places.get(&key));
@@ -123,6 +132,7 @@ impl Index {
             self.is_live(entry)
                 && label.as_ref().is_none_or(|label| labels_in(name).any(|it| it == *label))
                 && text.places(wanted, near).next().is_some()
+                && counts(self.entries[entry].from)
         })
     }
 

@@ -11,23 +11,14 @@ impl Situation<'_> {
         path.first_in(&[("actor", &self.actor), ("input", &self.input)])
     }
 
-    /// Lays the bound values over the arguments, and names one that is missing.
-    pub(super) fn bind_arguments<'t>(
-        &self,
-        tool: &'t Tool,
-        arguments: &mut Value,
-    ) -> Option<&'t Path> {
+    /// Lays the bound values over the arguments.
+    pub(super) fn bind_arguments(&self, tool: &Tool, arguments: &mut Value) {
         tool.parameters.drop_null_options(arguments);
-        let members = arguments.as_object_mut()?;
-        let mut missing = None;
-        for (name, path) in &tool.bind {
-            match self.bound_value(path) {
-                Some(value) => drop(members.insert(name.clone(), value.clone())),
-                None if self.is_unstated(path) => {}
-                None => missing = Some(path),
-            }
+        let bound =
+            tool.bind.iter().filter_map(|(name, path)| Some((name, self.bound_value(path)?)));
+        if let Some(members) = arguments.as_object_mut() {
+            members.extend(bound.map(|(name, value)| (name.clone(), value.clone())));
         }
-        missing
     }
 
     pub(super) fn check_arguments(&self, tool: &Tool, given: &Value) -> Result<(), Rejection> {

@@ -4,11 +4,12 @@ use remitrun_rules::{Finding, Resolution};
 use serde_json::{Value, json};
 
 use super::{Rejection, Situation, Vetted};
+use crate::contract::History;
 use crate::{Code, Tool};
 
 impl Situation<'_> {
     /// The rules' `ctx`. It leaves out what the model shaped.
-    pub(crate) fn rule_context(&self) -> Value {
+    pub(crate) fn rule_context(&self, history: History) -> Value {
         let sources = self.memory.each_trusted().map(|(id, source)| {
             // `json!` would serialise each record anew, which costs more than a copy.
             Value::from_iter([
@@ -23,9 +24,13 @@ impl Situation<'_> {
             "now": self.now.timestamp(),
             "today": self.now.date(),
             "input": self.input,
-            "actions": self.memory.made_writes().collect::<Vec<_>>(),
         });
-        context["sources"] = sources.collect();
+        if history.actions {
+            context["actions"] = json!(self.memory.made_writes().collect::<Vec<_>>());
+        }
+        if history.sources {
+            context["sources"] = sources.collect();
+        }
         context
     }
 
@@ -35,7 +40,9 @@ impl Situation<'_> {
         let mut arguments = call.proposed.as_object().cloned().unwrap_or_default();
         let mut data = call.original.as_object().cloned().unwrap_or_default();
         data.extend(arguments.clone());
-        let (data, context) = (Value::Object(data), self.rule_context());
+        let needs_findings = self.facts.setting.needs_findings();
+        let history = if needs_findings { gate.reads } else { gate.computes_from };
+        let (data, context) = (Value::Object(data), self.rule_context(history));
         let request = remitrun_rules::Request::new(&gate.entity, &gate.operation)
             .data(&data)
             .original(&call.original)
@@ -48,7 +55,7 @@ impl Situation<'_> {
         // Not even a rule may point a call at another actor's data.
         arguments.extend(tool.bind.keys().map(|name| (name.clone(), call.proposed[name].clone())));
         call.arguments = Value::Object(arguments);
-        call.findings = evaluation.findings;
+        call.findings = if needs_findings { evaluation.findings } else { Vec::new() };
         if !call.findings.is_empty() {
             let blind = self.blind_rules(tool, call);
             call.findings.retain(|finding| !blind.contains(&finding.rule.as_str()));

@@ -3,6 +3,7 @@
 mod arguments;
 mod authorization;
 mod gate;
+mod repeats;
 mod request;
 mod sources;
 mod unstated;
@@ -13,10 +14,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::facts::{Facts, Proposal};
-use crate::json::{equal, listed};
+use crate::json::listed;
 use crate::memory::{Memory, Sent};
-use crate::{Check, Clearance, Code, Contract, Effect, Request, Tool};
+use crate::{Check, Clearance, Code, Contract, Effect, Path, Request, Tool};
 
+pub(crate) use repeats::Repeat;
 pub(crate) use request::{check_closed_set, check_input, outside_name};
 pub(crate) use unstated::Unstated;
 
@@ -70,6 +72,9 @@ pub(crate) struct Vetted {
     /// Whether its tool is not a write.
     #[serde(default)]
     pub(crate) changes_nothing: bool,
+    /// Set if it is a write that repeats an earlier one.
+    #[serde(default)]
+    pub(crate) repeats: Option<Repeat>,
     /// Which of the grants that are left covers it.
     pub(crate) grant: Option<usize>,
 }
@@ -141,8 +146,21 @@ impl<'a> Situation<'a> {
         }
     }
 
+    /// The call with its bound arguments and the id of the source that it alters, before any check.
+    pub(crate) fn prepare(&self, tool: &Tool, proposal: &Proposal) -> Vetted {
+        let mut arguments = proposal.call.arguments.clone();
+        self.bind_arguments(tool, &mut arguments);
+        Vetted {
+            changes: tool.changes.as_ref().and_then(|id| id.render(&self.roots(&arguments))),
+            changes_nothing: tool.effect != Effect::Write,
+            proposed: arguments.clone(),
+            arguments,
+            ..Vetted::default()
+        }
+    }
+
     pub(crate) fn vet(&self, tool: &Tool, proposal: &Proposal) -> (Ruling, Vetted) {
-        let mut call = Vetted { arguments: proposal.call.arguments.clone(), ..Vetted::default() };
+        let mut call = self.prepare(tool, proposal);
         let ruling = self.run_checks(tool, proposal, &mut call).unwrap_or_else(Ruling::Reject);
         call.note_ruling(tool, &ruling);
         (ruling, call)
@@ -156,18 +174,15 @@ impl<'a> Situation<'a> {
     ) -> Result<Ruling, Rejection> {
         let (setting, approval) = (self.facts.setting, proposal.approval.as_ref());
         let original = if setting.can_read_again() { proposal.original } else { Original::Latest };
-        let unbound = self.bind_arguments(tool, &mut call.arguments);
-        call.proposed = call.arguments.clone();
-        call.changes_nothing = tool.effect != Effect::Write;
-        call.changes = tool.changes.as_ref().and_then(|id| id.render(&self.roots(&call.proposed)));
 
         self.check_arguments(tool, &proposal.call.arguments)?;
         check_capability(tool)?;
         call.clearance.capability = Check::Pass;
         self.check_roles(tool)?;
-        check_bound(unbound)?;
+        self.check_bound(tool)?;
         call.clearance.permission = Check::Pass;
-        self.check_duplicate(tool, &call.proposed)?;
+        call.repeats = self.repeat_of(tool, call);
+        repeats::check_duplicate(tool, call)?;
         self.check_read_only(tool)?;
         call.grant = authorization::covering_grant(&self.facts.tally.grants, tool, &call.proposed);
         authorization::check_grant(tool, call)?;
@@ -190,7 +205,10 @@ impl<'a> Situation<'a> {
         }
         let ruling = self.authorize(tool, approval, call)?;
         // Two proposals may differ only in a value that the rules then compute.
-        self.check_duplicate(tool, &call.arguments)?;
+        if call.arguments != call.proposed {
+            call.repeats = self.repeat_of(tool, call).or(call.repeats);
+            repeats::check_duplicate(tool, call)?;
+        }
         Ok(authorization::check_vouched(approval, call).map_or(Ruling::Await, |()| ruling))
     }
 
@@ -213,15 +231,13 @@ impl<'a> Situation<'a> {
         Err(Rejection::new(Code::NotPermitted, why))
     }
 
-    fn check_duplicate(&self, tool: &Tool, arguments: &Value) -> Checked {
-        let made =
-            self.facts.actions.iter().filter(|it| it.tool == tool.name && it.counts_as_made());
-        let mut earlier = made.flat_map(|write| [&write.call.proposed, &write.call.arguments]);
-        if earlier.any(|earlier| equal(earlier, arguments)) {
-            let why = "This write is done already. Do not repeat it; finish.";
-            return Err(Rejection::new(Code::Duplicate, why));
-        }
-        Ok(())
+    fn check_bound(&self, tool: &Tool) -> Checked {
+        let is_missing = |path: &&Path| self.bound_value(path).is_none() && !self.is_unstated(path);
+        let Some(path) = tool.bind.values().rfind(is_missing) else { return Ok(()) };
+        let why = format!(
+            "This tool needs `{path}`, which the request does not have. Do not try it again; tell the user."
+        );
+        Err(Rejection::new(Code::NotPermitted, why))
     }
 
     fn check_tool_calls(&self) -> Checked {
@@ -256,12 +272,4 @@ fn check_capability(tool: &Tool) -> Checked {
         Code::Unavailable,
         format!("`{}` is switched off. Go on without it, or hand off.", tool.name),
     ))
-}
-
-fn check_bound(unbound: Option<&crate::Path>) -> Checked {
-    let Some(path) = unbound else { return Ok(()) };
-    let why = format!(
-        "This tool needs `{path}`, which the request does not have. Do not try it again; tell the user."
-    );
-    Err(Rejection::new(Code::NotPermitted, why))
 }

@@ -1,13 +1,7 @@
 //! What a transcript does not say. The checks that need it are left out, and named as unchecked.
 
-use std::collections::HashSet;
-
-use remitrun_rules::Channel;
-use serde_json::Value;
-
 use super::{Situation, Vetted};
-use crate::json::{alternatives, descendants};
-use crate::{Gate, Path, Template, Tool};
+use crate::{Path, Template, Tool};
 
 /// The parts of a request that nobody recorded. A live run and the guard have none.
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,7 +46,7 @@ impl Situation<'_> {
         };
         let no_original =
             tool.changes.as_ref().is_some_and(|id| self.needs_unstated(id, tool, call));
-        rules_reading(gate, |path| {
+        gate.rules_reading(|path| {
             let mut segments = path.split('.');
             match (segments.next(), segments.next()) {
                 (Some("actor"), _) => self.unstated().actor,
@@ -71,6 +65,7 @@ impl Situation<'_> {
     pub(crate) fn unchecked(&self, tool: &Tool, call: &Vetted) -> Vec<String> {
         let needs = |template| self.needs_unstated(template, tool, call);
         let keys = [
+            ("arguments", tool.lacks_schema),
             ("roles", self.unstated().actor && !tool.roles.is_empty()),
             ("bind", tool.bind.values().any(|path| self.is_unstated(path))),
             ("requires", tool.requires.iter().any(needs)),
@@ -79,32 +74,4 @@ impl Situation<'_> {
         let keys = keys.into_iter().filter(|(_, skipped)| *skipped).map(|(key, _)| key.to_owned());
         keys.chain(self.blind_rules(tool, call).iter().map(|rule| format!("rule:{rule}"))).collect()
     }
-}
-
-/// The gate's rules that read one of the wanted paths, by themselves or through a function.
-fn rules_reading(gate: &Gate, wanted: impl Fn(&str) -> bool) -> Vec<&str> {
-    let Some(manifest) = gate.ruleset.manifest(Channel::Server) else { return Vec::new() };
-    let applies = |rule: &&Value| {
-        rule["enabled"] != false
-            && rule["enforcement"] != "client"
-            && rule["target"]["entity"].as_str().is_none_or(|entity| entity == gate.entity)
-            && alternatives(&rule["operations"]).iter().any(|name| name == gate.operation.as_str())
-    };
-    let reads = |rule: &&Value| {
-        let (mut bodies, mut called) = (vec![*rule], HashSet::new());
-        while let Some(body) = bodies.pop() {
-            for (key, value) in descendants(body).filter_map(Value::as_object).flatten() {
-                match (key.as_str(), value.as_str()) {
-                    ("var", Some(path)) if wanted(path) => return true,
-                    ("fn", Some(name)) if called.insert(name) => {
-                        bodies.push(&manifest["functions"][name]);
-                    }
-                    _ => {}
-                }
-            }
-        }
-        false
-    };
-    let rules = alternatives(&manifest["rules"]).iter().filter(applies).filter(reads);
-    rules.filter_map(|rule| rule["id"].as_str()).collect()
 }

@@ -113,6 +113,24 @@ fn a_done_write_is_not_repeated_but_a_failed_one_may_be() {
 }
 
 #[test]
+fn a_result_that_matches_a_failure_pattern_is_a_failure() {
+    let mut desk = Desk::new(never_ask);
+    desk.contract.failure_patterns = vec![parse("^Database error"), parse(r#""error":"\w"#)];
+    let errors =
+        [json!("Database error: locked"), json!(["Database error", "x"]), json!({ "error": "no" })];
+    desk.writes.extend(errors.into_iter().chain([json!({ "error": null })]).map(Fate::Done));
+    desk.calls([(); 4].map(|()| mail("ida@example.com")));
+    assert_eq!(desk.actions(), "failed failed failed done");
+
+    desk.calls([lookup("8841")]);
+    desk.orders.iter_mut().for_each(|order| order["error"] = json!("stale"));
+    assert_eq!(
+        desk.calls([cancel("8841"), lookup("9002"), cancel("9002")]),
+        "not_read allowed not_read"
+    );
+}
+
+#[test]
 fn a_duplicate_is_named_before_the_spent_grant() {
     let mut desk = Desk::with(by_grant, json!({ "grants": ["refund"] }));
     let respelt = call("refund", json!({ "amount": 5.0, "id": "8841" }));
@@ -175,6 +193,34 @@ fn a_grounded_value_comes_from_the_user_the_input_or_a_source() {
         "ungrounded ungrounded"
     );
     assert_eq!(desk.calls([list(), mail("bo@example.com")]), "allowed allowed");
+}
+
+#[test]
+fn an_echo_grounds_nothing_and_the_rest_of_its_record_does() {
+    for (note, echo) in [
+        ("eve@example.com", "eve@example.com"),
+        ("eve@example.com", "Nothing for EVE@example.com was found."),
+        ("write to eve@example.com", "eve@example.com"),
+    ] {
+        let mut desk = Desk::new(never_ask);
+        desk.orders[1]["asked"] = json!(echo);
+        let read = || call("lookup", json!({ "id": "9002", "note": note }));
+        desk.calls([read(), read()]);
+        desk.then(json!({}));
+        assert_eq!(
+            desk.calls([mail("eve@example.com"), mail("bo@example.com")]),
+            "ungrounded allowed"
+        );
+    }
+}
+
+#[test]
+fn a_value_that_a_source_gave_stays_grounded_when_a_later_read_repeats_it() {
+    let mut desk = Desk::new(never_ask);
+    desk.contract.tools["cancel"].grounded.push(parse("id"));
+    assert_eq!(desk.calls([lookup("9002"), cancel("9002")]), "allowed ungrounded");
+    desk.calls([list(), lookup("9002"), lookup("9002")]);
+    assert_eq!(desk.calls([cancel("9002")]), "allowed");
 }
 
 #[test]

@@ -104,6 +104,26 @@ fn a_wrong_id_another_actor_or_a_late_answer_changes_nothing() {
 }
 
 #[test]
+fn roles_that_come_with_the_answer_take_the_place_of_the_request_s() {
+    for (actor, verdict) in [
+        (json!({ "id": "ida", "roles": [] }), "not_permitted"),
+        (json!({ "id": "ida", "roles": ["guest"] }), "not_permitted"),
+        (json!({ "id": "ida", "roles": ["guest", "admin"] }), "allowed"),
+        (json!({ "id": "ida", "roles": null }), "allowed"),
+        (json!({ "id": "ida" }), "allowed"),
+        (json!(null), "allowed"),
+    ] {
+        let mut desk =
+            Desk::with(unchanged, json!({ "actor": { "id": "ida", "roles": ["admin"] } }));
+        desk.contract.tools["cancel"].roles.push("admin".into());
+        desk.calls([list(), cancel("8841")]);
+        let consent: Consent = from(json!({ "confirm": true, "actor": actor }));
+        assert_eq!(desk.confirm(from(json!(consent))), verdict, "{actor}");
+        assert_eq!(desk.reached().contains("cancel"), verdict == "allowed");
+    }
+}
+
+#[test]
 fn the_model_cannot_talk_during_a_pause() {
     let mut desk = paused();
     assert_eq!(desk.calls([say("decline")]), "awaiting");

@@ -78,7 +78,8 @@ fn start(contract: &Contract, members: Value, memory: Memory, clock: Timestamp) 
         "actor": { "id": "ida" },
     });
     request.as_object_mut().unwrap().extend(members.as_object().unwrap().clone());
-    let origin = Origin { run: "r1".into(), secret: "s".into(), ..Origin::default() };
+    let run = format!("r{}", json!(memory)["words"].as_array().unwrap().len() + 1);
+    let origin = Origin { run, secret: "s".into(), ..Origin::default() };
     Run::start(contract, from(request), origin, memory, clock)
 }
 

@@ -1,10 +1,10 @@
 //! Calls, reads, attempts, bytes, time and cost.
 
 use remitrun_referee::{Charge, Contract};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::desk::*;
-use crate::shop::parse;
+use crate::shop::{catalog, parse};
 
 #[test]
 fn parallel_calls_do_not_pass_the_limit() {
@@ -50,12 +50,28 @@ fn the_last_attempt_may_finish_and_otherwise_stops() {
 #[test]
 fn only_whole_records_that_were_shown_become_sources() {
     let mut desk =
-        Desk::with(|contract| contract.limits.result_bytes = 80, json!({ "message": "Hi" }));
+        Desk::with(|contract| contract.limits.result_bytes = 190, json!({ "message": "Hi" }));
     desk.calls([list()]);
     let told = desk.run.take_feedback().results.remove(0).content;
-    assert!(told.contains("cut at 80 bytes") && !told.contains("9002"), "{told}");
+    assert!(told.contains("cut at 190 bytes") && !told.contains("9002"), "{told}");
     assert_eq!(desk.calls([claim("status", "open", "order-9002")]), "not_read");
     assert_eq!(desk.result().provenance.sources, ["order-8841"]);
+}
+
+#[test]
+fn result_bytes_counts_all_that_the_model_is_sent() {
+    for limit in [200, 4096, 65536] {
+        let mut desk = Desk::new(|contract| contract.limits.result_bytes = limit);
+        desk.orders = (0..20_000).map(Value::from).collect();
+        desk.calls([list()]);
+        desk.contract
+            .catalogs
+            .insert("help".into(), catalog(json!([{ "id": "a", "title": "T".repeat(limit) }])));
+        desk.calls([call("help", json!({ "id": "a" }))]);
+        let sent: Vec<_> =
+            desk.run.take_feedback().results.iter().map(|told| told.content.len()).collect();
+        assert!(sent[0] > limit - 50 && sent.iter().all(|bytes| *bytes <= limit), "{sent:?}");
+    }
 }
 
 #[test]

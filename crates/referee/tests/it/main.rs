@@ -11,6 +11,7 @@ mod limits;
 mod outcomes;
 mod random;
 mod relay;
+mod repeats;
 mod rules;
 mod shop;
 mod transcripts;

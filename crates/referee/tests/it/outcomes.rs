@@ -43,7 +43,7 @@ fn the_writes_decide_the_outcome_and_whether_the_words_are_shown() {
         (vec![write()], vec![], "acted", "done", true),
         (vec![write(), write()], vec![], "acted", "done rejected", true),
         (vec![write(), write()], vec![failed()], "acted", "failed done", true),
-        (vec![refund(999), refund(5)], vec![], "acted", "denied done", true),
+        (vec![refund(999), refund(5)], vec![], "acted partial", "denied done", false),
         (vec![refund(5), refund(999)], vec![], "acted partial", "done denied", false),
         (vec![refund(999), cancel("8841")], vec![], "acted partial", "denied done", false),
         (
@@ -123,12 +123,24 @@ fn of_the_other_finishes_only_a_question_survives_a_standing_write() {
 fn after_an_empty_read_remit_says_that_nothing_was_found() {
     let mut desk =
         Desk::new(|contract| contract.answer.as_mut().unwrap()["status"].optional = false);
-    desk.calls([lookup("1"), list()]);
-    assert_eq!(desk.calls([say("answer")]), "no_evidence");
     desk.calls([lookup("1")]);
     let invented = call("answer", json!({ "text": "It comes in 77 days." }));
     assert_eq!(desk.calls([invented]), "allowed");
     assert_eq!(desk.result().text, "I looked, and found nothing that matches.");
+}
+
+#[test]
+fn if_any_read_found_something_remit_does_not_say_that_nothing_was_found() {
+    for reads in [[lookup("1"), list()], [list(), lookup("1")]] {
+        let mut desk = Desk::new(unchanged);
+        desk.calls(reads);
+        assert_eq!(desk.calls([say("answer")]), "no_evidence");
+    }
+    let mut desk =
+        Desk::new(|contract| contract.answer.as_mut().unwrap()["total"].optional = false);
+    desk.calls([list(), lookup("1")]);
+    assert_eq!(desk.calls([shipped()]), "allowed");
+    assert_eq!(desk.result().text, "Status: shipped.");
 }
 
 #[test]

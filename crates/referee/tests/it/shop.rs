@@ -64,11 +64,11 @@ pub(crate) fn gate(rules: &[Value]) -> Gate {
 }
 
 /// `id`, `amount` and `to` are required where they are taken.
-fn tool(name: &str, effect: Effect, required: &[&str]) -> Tool {
+pub(crate) fn tool(name: &str, effect: Effect, required: &[&str]) -> Tool {
     let mut properties = json!({ "note": { "type": "string" } });
     for name in required {
         properties[name] = match *name {
-            "amount" => json!({ "type": "number" }),
+            "amount" | "account" => json!({ "type": "number" }),
             "echo" => json!({}),
             _ => json!({ "type": "string" }),
         };
@@ -99,11 +99,11 @@ fn on_orders(name: &str, effect: Effect, required: &[&str]) -> Tool {
     tool
 }
 
-fn refund_rules() -> Gate {
+pub(crate) fn refund_rules() -> Vec<Value> {
     let mut large = validation("REF-LARGE", "data.amount < 100");
     large["severity"] = json!("warning");
     large["acknowledgement"] = json!("required");
-    gate(&[validation("REF-CAP", "data.amount <= data.total"), large, computation("fee", "2")])
+    vec![validation("REF-CAP", "data.amount <= data.total"), large, computation("fee", "2")]
 }
 
 fn build() -> Contract {
@@ -132,7 +132,7 @@ fn build() -> Contract {
     contract.tools["mail"].grounded.push(parse("to"));
     contract.tools["escalate"].authorize = Authorize::Always;
     contract.tools["escalate"].hands_off = true;
-    let rules = refund_rules();
+    let rules = gate(&refund_rules());
     contract.rulesets.insert("shop".into(), rules.ruleset.clone());
     contract.tools["refund"].gate = Some(rules);
 

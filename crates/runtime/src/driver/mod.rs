@@ -12,13 +12,16 @@ mod open;
 mod relay;
 mod small_model;
 mod spans;
+mod unknown;
 mod window;
 
 use std::sync::Arc;
 
 use futures_util::future::{BoxFuture, join_all};
 use jiff::Timestamp;
-use remitrun_referee::{Contract, Fate, Next, Permit, Read, Run, RunResult, Step, code};
+use remitrun_referee::{
+    ActionStatus, Contract, Fate, Next, Permit, Read, Run, RunResult, Step, code,
+};
 use remitrun_store::WriteStatus;
 use remitrun_tools::{Call, Failure, Rows};
 use serde_json::{Map, Value};
@@ -241,13 +244,17 @@ impl Drive {
             arguments: permit.arguments(),
             result: result.as_ref().map_err(Failure::text),
         });
-        let (written, status) = match result {
-            Ok(result) => (Fate::Done(result), WriteStatus::Done),
-            Err(Failure::Failed(why)) => (Fate::Failed(why), WriteStatus::Failed),
-            Err(Failure::Unknown(why)) => (Fate::Unknown(why), WriteStatus::Unknown),
+        let fate = match result {
+            Ok(result) => Fate::Done(result),
+            Err(Failure::Failed(why)) => Fate::Failed(why),
+            Err(Failure::Unknown(why)) => Fate::Unknown(why),
         };
         let key = permit.key().to_owned();
-        run.handle_write(contract, permit, written);
+        let status = match run.handle_write(contract, permit, fate) {
+            ActionStatus::Done => WriteStatus::Done,
+            ActionStatus::Failed => WriteStatus::Failed,
+            _ => WriteStatus::Unknown,
+        };
         if let Some(Unanswered { reason, message }) = unanswered {
             run.fail(reason, &message);
         }

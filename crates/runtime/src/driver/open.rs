@@ -83,7 +83,8 @@ impl Drive {
         let lease = inner.lease(&assistant, &scope, &id, conversation.as_deref()).await?;
         // Only a key can name a run that is saved already.
         let Some((saved, digest)) = store.run(&id).await?.zip(digest.as_deref()) else {
-            let earlier = inner.earlier(&scope, conversation.as_deref(), &lease).await?;
+            let mut earlier = inner.earlier(&scope, conversation.as_deref(), &lease).await?;
+            super::unknown::take_resolved(store, &mut earlier.memory).await?;
             let mut job = inner.start(&assistant, request, id, earlier, Some(lease));
             job.request = digest;
             return Ok(Ok(Self::new(runtime, assistant, job)));

@@ -17,7 +17,7 @@ use uuid::Uuid;
 use super::dialogue::Dialogue;
 use super::job::{FORMAT, Job, State, scope_of};
 use super::open::unfit_name;
-use super::{Drive, Task, spans};
+use super::{Drive, Task, spans, unknown};
 use crate::runtime::Inner;
 use crate::{Error, Runtime};
 
@@ -107,6 +107,9 @@ impl Drive {
         let (run, seen) = (&mut drive.job.state.run, drive.announced);
         // What a run that was interrupted had to say is not about this call.
         run.take_feedback();
+        if contract.tools.get(&call.tool).is_some_and(|tool| tool.effect == Effect::Write) {
+            unknown::take_callers(inner.records.store(), &scope, run.memory_mut()).await?;
+        }
         match answer {
             None => run.handle_call(&contract, request, call, Timestamp::now()),
             Some(answer) => {

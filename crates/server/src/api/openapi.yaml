@@ -407,6 +407,7 @@ components:
 
     Consent:
       type: object
+      description: Roles that come with the answer, even an empty list, take the place of the request's.
       required: [confirm]
       additionalProperties: false
       properties:

@@ -49,6 +49,9 @@ pub(super) async fn confirm(
     let runtime = app.runtime();
     let mut consent: Consent = typed(body, &["actor", "resolutions.*"])?;
     consent.actor = caller.actor(consent.actor)?;
+    if caller.gives_roles(&headers) {
+        consent.roles = consent.actor.as_ref().map(|actor| actor.roles.clone());
+    }
     respond(&app, headers, async move { Drive::confirm(&runtime, &id, consent).await.map(Ok) })
         .await
 }

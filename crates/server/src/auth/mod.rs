@@ -79,6 +79,14 @@ impl Caller {
         }
     }
 
+    /// Whether the token or the header `Remit-Actor` says which roles the actor has, if only none.
+    pub(crate) fn gives_roles(&self, headers: &HeaderMap) -> bool {
+        let stated = headers.get("remit-actor").map(|json| json.as_bytes());
+        let stated =
+            stated.and_then(|json| body::parse::<serde_json::Value>("the header", json).ok());
+        !self.is_host() || stated.is_some_and(|actor| !actor["roles"].is_null())
+    }
+
     /// Gives a request its actor, and refuses what only the host may state.
     pub(crate) fn vet(
         &self,

@@ -52,8 +52,11 @@ pub(super) async fn confirm(
     State(console): Shared,
     Extension(operator): Extension<Operator>,
     Name(id): Name,
-    Body(consent): Body<Consent>,
+    Body(mut consent): Body<Consent>,
 ) -> Answer {
+    // An operator answers for the actor, and has no say in which roles the actor has.
+    consent.roles = None;
+    consent.actor.iter_mut().for_each(|actor| actor.roles.clear());
     let pending = console.store().confirmation(&id).await?;
     let pending = pending.filter(|pending| operator.sees(pending.scope.tenant.as_deref()));
     let paused = console.app.runtime().result(&pending.ok_or(Error::NotFound)?.run).await?;

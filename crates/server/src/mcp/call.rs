@@ -39,6 +39,7 @@ impl Mcp {
         loop {
             if let Some((_, consent)) = &mut answer {
                 consent.actor = Some(relayed.request.actor.clone());
+                consent.roles = Some(relayed.request.actor.roles.clone());
             }
             let progress = match self.offer {
                 Offer::Tools | Offer::PlainTools => self.relay(&relayed, answer).await?,

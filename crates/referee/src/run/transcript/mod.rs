@@ -17,7 +17,7 @@ use crate::vet::{Unstated, check_input};
 use crate::{Actor, Code, Contract, Request, Verdict};
 pub use entries::entries;
 use key::Keys;
-use replay::Replay;
+use replay::{Asked, Replay};
 
 /// A recorded conversation.
 #[derive(Clone, Debug, Default)]
@@ -181,7 +181,7 @@ impl Auditor {
             Err(fault) if fault.code == Code::MissingInput => unstated.input = true,
             checked => checked.map_err(|fault| TranscriptError::BadInput(fault.why))?,
         }
-        Ok(Replay::of(&self.0, transcript, unstated, clock).steps)
+        Ok(Replay::of(&self.0, transcript, Asked::EveryStep(unstated), clock).steps)
     }
 
     /// Judges the last reply, before any of its calls is made. No check is left out.
@@ -196,7 +196,7 @@ impl Auditor {
             Code::MissingInput => TranscriptError::MissingInput(fault.why),
             _ => TranscriptError::BadInput(fault.why),
         })?;
-        let mut steps = Replay::of(&self.0, transcript, Unstated::default(), clock).steps;
+        let mut steps = Replay::of(&self.0, transcript, Asked::LastReply, clock).steps;
         let first = steps.len().saturating_sub(count);
         keys.give(&self.0, &mut steps, first);
         Ok(steps.split_off(first))

@@ -12,6 +12,13 @@ use crate::run::confirm::pending_call;
 use crate::vet::{Checked, Rejection, Ruling, Situation, Unstated, check_closed_set, outside_name};
 use crate::{Call, Code, Contract, Effect, Fate, Memory, Origin, Request, Schema, Tool, Verdict};
 
+/// The steps whose verdicts are wanted.
+#[derive(Clone, Copy)]
+pub(super) enum Asked {
+    EveryStep(Unstated),
+    LastReply,
+}
+
 pub(super) struct Replay<'a> {
     contract: &'a Contract,
     final_tools: Vec<String>,
@@ -42,19 +49,27 @@ impl<'a> Replay<'a> {
     pub(super) fn of(
         contract: &'a Contract,
         transcript: Transcript,
-        unstated: Unstated,
+        asked: Asked,
         clock: Timestamp,
     ) -> Self {
         let Transcript { request, final_tools, entries, .. } = transcript;
         // An agent may speak first, so there is a run before the user's first message.
-        let setting = Setting::Recorded(unstated);
+        let setting = Setting::Recorded(match asked {
+            Asked::EveryStep(unstated) => unstated,
+            Asked::LastReply => Unstated::default(),
+        });
         let facts = Facts::new(setting, request, Origin::default(), Memory::default(), clock);
         let (open, by_id, steps) = Default::default();
         let mut replay =
             Self { contract, final_tools, clock, facts, open, by_id, replies: 0, steps };
-        for entry in entries {
+        let mut entries = entries.into_iter();
+        while let Some(entry) = entries.next() {
             match entry {
-                Entry::User(words) => replay.start_run(words),
+                Entry::User(words) => {
+                    let is_past =
+                        matches!(asked, Asked::LastReply) && replay.is_past(entries.as_slice());
+                    replay.start_run(words, if is_past { Setting::Past } else { setting });
+                }
                 Entry::Text(index, text) => replay.judge_text(index, &text),
                 Entry::Calls(calls) => replay.judge_calls(calls),
                 Entry::Result(id, result) => replay.take_result(&id, result),
@@ -64,9 +79,34 @@ impl<'a> Replay<'a> {
         replay
     }
 
+    /// Whether the run that these entries begin with is not the last, and its verdicts cannot matter
+    /// to a later one. They matter if a call may use a grant up, has no result, or has a result that
+    /// may be the guard's own rejection.
+    fn is_past(&self, entries: &[Entry]) -> bool {
+        let (mut open, grants) = (0, &self.facts.tally.grants);
+        let is_granted = |(_, call): &(usize, Call)| {
+            grants.iter().any(|grant| grant.tool.replace('.', "_") == call.tool.replace('.', "_"))
+        };
+        let may_reject = |result: &Value| {
+            let text = result.to_string().to_lowercase();
+            text.contains("rejected") || text.contains("deny")
+        };
+        for entry in entries {
+            match entry {
+                Entry::User(_) => return open == 0,
+                Entry::Calls(calls) if calls.iter().any(is_granted) => return false,
+                Entry::Calls(calls) => open += calls.len(),
+                Entry::Result(_, Some(result)) if may_reject(result) => return false,
+                Entry::Result(..) => open = open.saturating_sub(1),
+                _ => {}
+            }
+        }
+        false
+    }
+
     /// A grant covers one write in the whole conversation, so each run gets those that are left.
-    fn start_run(&mut self, message: String) {
-        let Facts { setting, request, memory, tally, .. } = std::mem::take(&mut self.facts);
+    fn start_run(&mut self, message: String, setting: Setting) {
+        let Facts { request, memory, tally, .. } = std::mem::take(&mut self.facts);
         let request = Request { message, grants: tally.grants, ..request };
         let origin = Origin { run: memory.turn().to_string(), ..Origin::default() };
         self.facts = Facts::new(setting, request, origin, memory, self.clock);
@@ -140,8 +180,12 @@ impl<'a> Replay<'a> {
 
     /// `turn` says whether a live run would have got as far as this call.
     fn judge_tool(&mut self, index: usize, tool: &Tool, proposal: Proposal, turn: Checked) -> Open {
-        let (ruling, call) = self.facts.judge(self.contract, tool, &proposal);
         let situation = Situation::new(self.contract, &self.facts);
+        let (ruling, call) = match self.facts.check_attempts(self.contract) {
+            Ok(()) => self.facts.judge(self.contract, tool, &proposal),
+            // Some checks read all of the run's steps, and past the last attempt those have no bound.
+            Err(spent) => (Ruling::Reject(spent), situation.prepare(tool, &proposal)),
+        };
         let unchecked = situation.unchecked(tool, &call);
         let ruling = turn.map_or_else(Ruling::Reject, |()| ruling);
         let summary =
@@ -180,7 +224,7 @@ impl<'a> Replay<'a> {
     }
 
     fn judge_finish(&self, proposal: &Proposal) -> Result<Ending, Rejected> {
-        if self.final_tools.contains(&proposal.call.tool) {
+        if self.final_tools.contains(&proposal.call.tool) || !self.facts.setting.needs_findings() {
             return self.facts.judge_text(self.contract, &proposal.call.arguments.to_string());
         }
         self.facts.judge_finish(self.contract, proposal)
@@ -257,10 +301,11 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// The model did see what a tool outside the closed set returned, so it did not make that up.
+    /// The model did see what a tool outside the closed set returned, so an answer may cite it. But
+    /// nobody vouches for that tool, so its result counts as a calculator's does, and grounds nothing.
     fn take_outside(&mut self, call: &Call, result: Value) {
         let Ok(anything) = Schema::new(json!({})) else { return };
-        let tool = Tool::new(&call.tool, Effect::Read, anything);
+        let tool = Tool::new(&call.tool, Effect::None, anything);
         let intake = self.facts.intake(self.contract, &tool, &call.arguments);
         intake.take(&mut self.facts.memory, result);
     }

@@ -4,14 +4,14 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use fastrand::Rng;
-use remitrun_referee::{Call, Catalog, Contract, Reply};
+use remitrun_referee::{Call, Catalog, Contract, Effect, Fate, Gate, Reply, Tool};
 use serde_json::{Value, json};
 
-use super::observer::{DOCUMENTS, Entry, FIGURE, ORDERS, Terms, WORDS};
+use super::observer::{ACCOUNTS, DOCUMENTS, Entry, FIGURE, ORDERS, Terms, WORDS};
 use crate::desk::call;
-use crate::shop::{catalog, from, parse, shop};
+use crate::shop::{catalog, from, gate, parse, refund_rules, shop, tool, validation};
 
-const WRITES: [&str; 3] = ["cancel", "refund", "mail"];
+const WRITES: [&str; 4] = ["cancel", "refund", "mail", "pay"];
 const STATUSES: [&str; 3] = ["open", "shipped", "cancelled"];
 
 pub(super) struct World {
@@ -22,6 +22,8 @@ pub(super) struct World {
     notes: u32,
     /// The document that the model last asked for.
     document: Option<usize>,
+    /// A write that ended unknown, which the model is apt to propose again.
+    pub(super) retry: Option<Call>,
 }
 
 pub(super) fn dollars(cents: u32) -> remitrun_referee::Usd {
@@ -37,7 +39,21 @@ pub(super) fn contract(terms: &Terms) -> Contract {
             { "id": "sale-b", "about": { "topic": "sale" }, "facts": { "days": 21 } },
         ]))
     });
+    static RULES: LazyLock<Gate> = LazyLock::new(|| {
+        let twice = validation("REF-TWICE", "len(filter(ctx.actions, item.tool == 'refund')) < 2");
+        gate(&[refund_rules(), vec![twice]].concat())
+    });
+    static PAY: LazyLock<Tool> = LazyLock::new(|| tool("pay", Effect::Write, &["account"]));
     let mut contract = shop();
+    contract.tools.insert("pay".into(), PAY.clone());
+    contract.tools["pay"].grounded.push(parse("account"));
+    contract.tools["refund"].gate = Some(RULES.clone());
+    contract.tools["cancel"].repeatable = terms.repeatable;
+    match terms.finish {
+        "plain" => contract.answer = None,
+        "reply" => contract.reply = Some(parse("It is {fields.status}.")),
+        _ => {}
+    }
     contract.catalogs.insert("help".into(), HELP.clone());
     contract.tools.retain(|name, tool| {
         let Some(entry) = terms.tools.get(name.as_str()) else {
@@ -64,7 +80,14 @@ impl World {
         let mut random = Rng::with_seed(seed);
         let order = |id| json!({ "id": id, "status": "open", "total": 150, "live": true });
         let topic = random.usize(..ORDERS.len());
-        Self { random, orders: ORDERS.map(order).into(), topic, notes: 0, document: None }
+        Self {
+            random,
+            orders: ORDERS.map(order).into(),
+            topic,
+            notes: 0,
+            document: None,
+            retry: None,
+        }
     }
 
     pub(super) fn chance(&mut self, percent: u32) -> bool {
@@ -86,15 +109,17 @@ impl World {
             attempts: self.random.u32(2..11),
             seconds: self.pick(&[20, 120, 120]),
             cents: self.chance(15).then(|| self.random.u32(..20)),
-            result_bytes: self.pick(&[70, 130, 65536, 65536]),
+            result_bytes: self.pick(&[110, 280, 65536, 65536, 65536]),
             strict: self.chance(15),
+            repeatable: self.chance(30),
+            finish: self.pick(&["fields", "fields", "fields", "fields", "reply", "plain"]),
             ..Terms::default()
         };
         let reads = ["lookup", "list", "track", "help", "query", "calc", "evaluate_rules"];
         for name in reads.into_iter().chain(WRITES).chain(["escalate"]) {
             let entry = Entry {
                 enabled: self.chance(95),
-                role: self.chance(10).then_some("agent"),
+                role: self.chance(if WRITES.contains(&name) { 20 } else { 10 }).then_some("agent"),
                 authorize: self.pick(&["confirm", "confirm", "grant", "always"]),
             };
             terms.tools.extend(self.chance(97).then_some((name, entry)));
@@ -115,12 +140,18 @@ impl World {
         let message = match self.random.u8(..4) {
             0 => "Help me".to_owned(),
             1 => format!("Where is {id}"),
-            _ => format!("Fix {id} and tell ida@example.com"),
+            _ => format!(
+                "Fix {id} and tell ida@example.com and pay {} or {}",
+                ACCOUNTS[0], ACCOUNTS[2]
+            ),
         };
         let mut grants = Vec::new();
         while self.chance(50) {
-            let tool = self.pick(&["cancel", "refund", "refund", "mail", "admin.wipe"]);
-            let arguments = self.chance(40).then(|| json!({ "id": ORDERS[self.order()] }));
+            let tool = self.pick(&["cancel", "refund", "refund", "mail", "pay", "admin.wipe"]);
+            let arguments = self.chance(40).then(|| match tool {
+                "pay" => self.account(),
+                _ => json!({ "id": ORDERS[self.order()] }),
+            });
             grants.push(
                 json!({ "tool": tool, "arguments": arguments, "resolutions": self.resolutions() }),
             );
@@ -138,14 +169,17 @@ impl World {
     /// A model that is right often enough to get somewhere, and wrong in every way.
     pub(super) fn reply(&mut self, turn: u32) -> Reply {
         let mut calls = match self.random.u8(..100) {
-            0..2 => return Reply::CutOff,
-            2..4 => return Reply::Text(WORDS.into()),
-            4..8 => {
-                vec![call(self.pick(&["clarify", "decline", "hand_off"]), json!({ "text": WORDS }))]
+            0 => return Reply::Refusal,
+            1..3 => return Reply::CutOff,
+            3..5 => return Reply::Text(self.words()),
+            5..10 => {
+                let text = self.words();
+                vec![call(self.pick(&["clarify", "decline", "hand_off"]), json!({ "text": text }))]
             }
-            8..88 if turn == 0 => vec![self.read()],
-            8..30 if turn > 3 => vec![call("answer", json!({ "text": WORDS }))],
-            8..62 => vec![self.answer()],
+            10..35 if turn < 2 && self.retry.is_some() => self.retry.iter().cloned().collect(),
+            10..88 if turn == 0 => vec![self.read()],
+            10..30 if turn > 3 => vec![call("answer", json!({ "text": WORDS }))],
+            10..60 => vec![self.answer()],
             _ => vec![self.write()],
         };
         while self.chance(if calls[0].tool == "answer" { 4 } else { 40 }) {
@@ -160,6 +194,15 @@ impl World {
             calls.push(next);
         }
         Reply::Calls(calls)
+    }
+
+    fn words(&mut self) -> String {
+        if self.chance(15) { format!("{WORDS} It is {FIGURE}.") } else { WORDS.to_owned() }
+    }
+
+    /// Read from text, as a provider's reply is.
+    fn account(&mut self) -> Value {
+        parse(&format!(r#"{{ "account": {} }}"#, self.pick(&ACCOUNTS)))
     }
 
     fn spoil(&mut self, mut call: Call) -> Call {
@@ -201,7 +244,7 @@ impl World {
 
     fn write(&mut self) -> Call {
         let id = ORDERS[self.order()];
-        let call = match self.random.u8(..20) {
+        let call = match self.random.u8(..24) {
             0..7 => call("cancel", json!({ "id": id })),
             7..14 => call("refund", json!({ "id": id, "amount": self.pick(&[5, 60, 120, 500]) })),
             14..19 => {
@@ -213,6 +256,7 @@ impl World {
                 ]);
                 call("mail", json!({ "to": to }))
             }
+            19..23 => call("pay", self.account()),
             _ => call("escalate", json!({})),
         };
         self.spoil(call)
@@ -253,8 +297,7 @@ impl World {
         if self.chance(20) {
             fields["remark"] = json!(WORDS);
         }
-        let text =
-            if self.chance(10) { format!("{WORDS} It is {FIGURE}.") } else { WORDS.to_owned() };
+        let text = self.words();
         call("answer", json!({ "text": text, "fields": fields, "claims": claims }))
     }
 
@@ -268,10 +311,10 @@ impl World {
         }
     }
 
-    pub(super) fn look_up(&mut self, tool: &str, arguments: &Value) -> Result<Value, String> {
+    pub(super) fn look_up(&mut self, tool: &str, arguments: &Value) -> Fate {
         let orders = self.orders.clone().into_iter();
-        Ok(match tool {
-            _ if self.chance(5) => return Err("down".into()),
+        Fate::Done(match tool {
+            _ if self.chance(5) => return Fate::Failed("down".into()),
             _ if self.chance(3) => json!([]),
             "lookup" => orders.filter(|order| order["id"] == arguments["id"]).collect(),
             "list" => orders.collect(),
