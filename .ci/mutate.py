@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Shows that switching off any one of the referee's checks makes a test fail.
 
-Every check is a function named `check_*`. In a temporary copy of the crate, each gets a first line
-that passes everything when an environment variable names it. The copy is built once, against the
-dependencies that cargo has built, and the tests are run once for each check.
+Every check is a function named `check_*` that returns `Checked`. In a temporary copy of the crate, each
+gets a first line that passes everything when an environment variable names it. The copy is built once,
+against the dependencies that cargo has built, and the tests are run once for each check.
 """
 
 import argparse
@@ -20,29 +20,7 @@ ROOT = Path(__file__).resolve().parent.parent
 CRATE = ROOT / "crates" / "referee"
 PACKAGE = "remitrun-referee"
 SWITCH = "REMIT_CHECK_OFF"
-CHECK = re.compile(r"\bfn (check_\w+)[^{;]*?->\s*([^{;]+?)\s*\{")
-
-# What a check returns when it lets everything through: by its name, or else by its type.
-PASSES = {
-    "check_answerable": "true",
-    "check_confirmation": "false",
-    "check_contract": "false",
-    "check_granted_arguments": "true",
-    "check_read": """Some(Cited {
-        name: &claim.field,
-        field: answer.declared.get(&claim.field)?,
-        value: answer.fields.get(&claim.field)?,
-        id: &claim.source,
-        source: self.memory.sources.get(&claim.source).or(self.memory.sources.values().next())?,
-        quote: claim.quote.as_deref(),
-    })""",
-    "check_size": "Some(record.to_string())",
-    "check_unchanged": "true",
-    "check_withheld": "false",
-    "Judged": "Judged::PASS",
-    "Option": "None",
-    "Result": "Ok(())",
-}
+CHECK = re.compile(r"\bfn (check_\w+)[^{;]*?->\s*Checked\b[^{;]*\{")
 
 
 def add_switches(source: Path) -> list[str]:
@@ -50,15 +28,14 @@ def add_switches(source: Path) -> list[str]:
     names: list[str] = []
 
     def switch(match: re.Match[str]) -> str:
-        name, kind = f"{path.relative_to(source).with_suffix('')}::{match[1]}", match[2].split("<")[0]
-        passes = PASSES.get(match[1]) or PASSES.get(kind) or sys.exit(f"add what `{name}` returns to PASSES")
+        name = f"{path.relative_to(source).with_suffix('')}::{match[1]}"
         names.append(name)
-        return f'{match[0]} if std::env::var("{SWITCH}").is_ok_and(|off| off == "{name}") {{ return {passes}; }}'
+        return f'{match[0]} if std::env::var("{SWITCH}").is_ok_and(|off| off == "{name}") {{ return Ok(()); }}'
 
     for path in sorted(source.rglob("*.rs")):
         text, patched = CHECK.subn(switch, path.read_text(encoding="utf-8"))
         if patched != text.count("fn check_"):
-            sys.exit(f"a check in `{path.name}` returns nothing, so it cannot be switched off")
+            sys.exit(f"a check in `{path.name}` does not return `Checked`, so it cannot be switched off")
         path.write_text(text, encoding="utf-8")
     if not names or len(set(names)) < len(names):
         sys.exit("there must be checks, and no two in a file may share a name")

@@ -29,6 +29,24 @@ impl Tool {
     }
 }
 
+/// Why a rule tool cannot answer a call.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum RuleToolError {
+    #[error("there is no ruleset `{id}`, only {known}")]
+    UnknownRuleset { id: String, known: String },
+    #[error("`{0}` must hold a JSON object, at most {MAX_DEPTH} levels deep")]
+    NotAnObject(&'static str),
+    #[error("`{0}` is not JSON: {1}")]
+    NotJson(&'static str, serde_json::Error),
+    /// The schema or the ruleset has refused an argument, in its own words.
+    #[error("{0}")]
+    Refused(String),
+}
+
+fn refused(why: impl ToString) -> RuleToolError {
+    RuleToolError::Refused(why.to_string())
+}
+
 /// What a rule tool says.
 #[derive(Default)]
 pub(crate) struct Advice {
@@ -44,15 +62,15 @@ pub(crate) fn validate(
     contract: &Contract,
     tool: &Tool,
     mut arguments: Value,
-) -> Result<(), String> {
+) -> Result<(), RuleToolError> {
     fill_nulls(&mut arguments, tool.parameters.json());
-    tool.parameters.check(&arguments)?;
+    tool.parameters.check(&arguments).map_err(refused)?;
     if tool.name != EVALUATE {
         return describe(contract, &tool.name, &arguments).map(drop);
     }
     let known = ruleset(contract, &arguments)?
         .knows(text(&arguments, "entity"), text(&arguments, "operation"));
-    known.map_err(|error| error.to_string())?;
+    known.map_err(refused)?;
     ["data_json", "original_json"].iter().try_for_each(|name| object_in(&arguments, name).map(drop))
 }
 
@@ -60,7 +78,7 @@ pub(crate) fn answer(
     situation: &Situation<'_>,
     tool: &str,
     arguments: &Value,
-) -> Result<Advice, String> {
+) -> Result<Advice, RuleToolError> {
     if tool != EVALUATE {
         return Ok(Advice {
             result: describe(situation.contract, tool, arguments)?,
@@ -70,7 +88,7 @@ pub(crate) fn answer(
     let (data, original) =
         (object_in(arguments, "data_json")?, object_in(arguments, "original_json")?);
     let resolutions = Option::<Vec<Resolution>>::deserialize(&arguments["resolutions"]);
-    let resolutions = resolutions.map_err(|error| error.to_string())?.unwrap_or_default();
+    let resolutions = resolutions.map_err(refused)?.unwrap_or_default();
     let context = situation.rule_context(History::WHOLE);
     let view = &arguments["view"];
     let request =
@@ -84,7 +102,7 @@ pub(crate) fn answer(
             .locale(situation.request.locale.as_deref());
     let evaluation = ruleset(situation.contract, arguments)?.judge(&request);
     Ok(Advice {
-        result: serde_json::to_value(&evaluation).map_err(|error| error.to_string())?,
+        result: serde_json::to_value(&evaluation).map_err(refused)?,
         blocking: Some(
             evaluation.findings.into_iter().filter(|finding| finding.blocking).collect(),
         ),
@@ -92,7 +110,7 @@ pub(crate) fn answer(
     })
 }
 
-fn describe(contract: &Contract, tool: &str, arguments: &Value) -> Result<Value, String> {
+fn describe(contract: &Contract, tool: &str, arguments: &Value) -> Result<Value, RuleToolError> {
     let ruleset = ruleset(contract, arguments)?;
     let described = match tool {
         "list_rules" => {
@@ -100,31 +118,30 @@ fn describe(contract: &Contract, tool: &str, arguments: &Value) -> Result<Value,
         }
         _ => ruleset.explain_rule(text(arguments, "rule_id")),
     };
-    described.map_err(|error| error.to_string())
+    described.map_err(refused)
 }
 
-fn ruleset<'c>(contract: &'c Contract, arguments: &Value) -> Result<&'c Arc<Ruleset>, String> {
+fn ruleset<'c>(
+    contract: &'c Contract,
+    arguments: &Value,
+) -> Result<&'c Arc<Ruleset>, RuleToolError> {
     let id = text(arguments, "ruleset");
-    let unknown = || {
-        format!(
-            "there is no ruleset `{}`, only {}",
-            clip(id, 100),
-            listed(contract.rulesets.keys())
-        )
-    };
-    contract.rulesets.get(id).ok_or_else(unknown)
+    contract.rulesets.get(id).ok_or_else(|| RuleToolError::UnknownRuleset {
+        id: clip(id, 100),
+        known: listed(contract.rulesets.keys()),
+    })
 }
 
 fn text<'v>(arguments: &'v Value, name: &str) -> &'v str {
     arguments[name].as_str().unwrap_or_default()
 }
 
-fn object_in(arguments: &Value, name: &str) -> Result<Value, String> {
+fn object_in(arguments: &Value, name: &'static str) -> Result<Value, RuleToolError> {
     let Some(json) = arguments[name].as_str() else { return Ok(Value::Null) };
     match remitrun_base::json::from_str(json) {
         Ok(value @ (Value::Object(_) | Value::Null)) if depth(&value) <= MAX_DEPTH => Ok(value),
-        Ok(_) => Err(format!("`{name}` must hold a JSON object, at most {MAX_DEPTH} levels deep")),
-        Err(error) => Err(format!("`{name}` is not JSON: {error}")),
+        Ok(_) => Err(RuleToolError::NotAnObject(name)),
+        Err(error) => Err(RuleToolError::NotJson(name, error)),
     }
 }
 

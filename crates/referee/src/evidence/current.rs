@@ -4,40 +4,34 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Cited, Judged};
+use super::{Cited, Doubt, doubt};
 use crate::contract::contradict;
 use crate::memory::Source;
-use crate::vet::Situation;
+use crate::vet::{Checked, Situation};
 use crate::{Catalog, Check, Code, Document};
 
 impl Situation<'_> {
-    pub(super) fn check_current(&self, cited: &Cited<'_>) -> Judged {
+    pub(super) fn check_current(&self, cited: &Cited<'_>) -> Checked<Doubt> {
         let id = cited.id;
         if let Some(why) = self.staleness(cited.source, id) {
-            return Judged::new(
+            return doubt(
                 Check::Fail,
                 Code::Outdated,
                 format!("`{id}` {why}. Read a current source, or hand off."),
             );
         }
-        if let Some(other) = self.check_contradiction(cited) {
-            let why = format!(
-                "`{other}` is current too, and gives `{}` another value than `{id}`. Hand off.",
-                cited.name
-            );
-            return Judged::new(Check::Fail, Code::Contradicted, why);
-        }
+        self.check_contradiction(cited)?;
         if self.contract.evidence.max_age.is_some()
             && cited.source.document.is_some()
             && cited.source.updated.is_none()
         {
-            return Judged::new(
+            return doubt(
                 Check::Unchecked,
                 Code::Outdated,
                 format!("`{id}` has no date. Cite a dated source, or hand off."),
             );
         }
-        Judged::PASS
+        Ok(())
     }
 
     /// Why the source is outdated, if it is.
@@ -75,8 +69,17 @@ impl Situation<'_> {
             .map(|document| (&**catalog, document))
     }
 
+    fn check_contradiction(&self, cited: &Cited<'_>) -> Checked<Doubt> {
+        let Some(other) = self.contradicting(cited) else { return Ok(()) };
+        let Cited { name, id, .. } = cited;
+        let why = format!(
+            "`{other}` is current too, and gives `{name}` another value than `{id}`. Hand off."
+        );
+        doubt(Check::Fail, Code::Contradicted, why)
+    }
+
     /// The id of a current document that gives the claimed fact another value.
-    fn check_contradiction(&self, cited: &Cited<'_>) -> Option<String> {
+    fn contradicting(&self, cited: &Cited<'_>) -> Option<String> {
         let (catalog, document) = self.document(cited.source, cited.id)?;
         let fact_of = |document: &Document| {
             let facts = Value::Object(document.facts.clone());

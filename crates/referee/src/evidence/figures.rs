@@ -16,9 +16,9 @@ impl Situation<'_> {
         answer: &Answer<'_>,
         cited: &[&Cited<'_>],
         witnessed: &Witnessed<'_>,
-    ) -> Option<Rejection> {
+    ) -> Checked {
         if !self.contract.evidence.figures {
-            return None;
+            return Ok(());
         }
         // The likeliest first, so that long sources and conversations are seldom read again.
         let origins: [&dyn Fn(&mut Figures); 3] = [
@@ -38,14 +38,14 @@ impl Situation<'_> {
             add(&mut known);
             unsupported = known.unsupported(&text);
             if unsupported.is_empty() {
-                return None;
+                return Ok(());
             }
         }
         let why = format!(
             "No cited source has {}. Use only the sources' figures in `text`.",
             listed(unsupported.iter().take(8))
         );
-        Some(Rejection::new(Code::UnsupportedFigure, why))
+        Err(Rejection::new(Code::UnsupportedFigure, why))
     }
 
     /// Checks the words of `clarify`, `decline` or `hand_off`. They cite nothing, so any source will do.

@@ -12,7 +12,7 @@ use serde_json::Value;
 pub(crate) use proposal::{Answer, words_of};
 
 use crate::json::{clip, listed};
-use crate::vet::{Rejection, Situation};
+use crate::vet::{Checked, Rejection, Situation};
 use crate::{Check, Citation, Claim, Code, Field};
 
 /// The order in which a rejected answer lists its codes.
@@ -36,18 +36,14 @@ pub(crate) struct Witnessed<'a> {
     pub(crate) counts: &'a [usize],
 }
 
-/// One check on one claim, with the rejection that it amounts to if it is not good enough.
-struct Judged {
+/// Why a check on a claim did not simply pass. Short of `Fail`, it rejects only under `strict`.
+struct Doubt {
     check: Check,
-    rejection: Option<Rejection>,
+    rejection: Rejection,
 }
 
-impl Judged {
-    const PASS: Self = Self { check: Check::Pass, rejection: None };
-
-    fn new(check: Check, code: Code, why: impl Into<String>) -> Self {
-        Self { check, rejection: Some(Rejection::new(code, why)) }
-    }
+fn doubt(check: Check, code: Code, why: impl Into<String>) -> Checked<Doubt> {
+    Err(Doubt { check, rejection: Rejection::new(code, why) })
 }
 
 /// A claim whose field and source exist.
@@ -67,10 +63,9 @@ impl Situation<'_> {
         answer: &Answer<'_>,
         witnessed: &Witnessed<'_>,
     ) -> (Vec<Claim>, Vec<Rejection>) {
-        let mut rejections: Vec<_> = check_claimed(answer).into_iter().collect();
-        rejections.extend(check_any_evidence(answer, witnessed));
-        let cited: Vec<_> =
-            answer.claims.iter().map(|claim| self.check_read(answer, claim)).collect();
+        let mut rejections: Vec<_> = check_claimed(answer).err().into_iter().collect();
+        rejections.extend(check_any_evidence(answer, witnessed).err());
+        let cited: Vec<_> = answer.claims.iter().map(|claim| self.cited(answer, claim)).collect();
         let read: Vec<_> = cited.iter().flatten().collect();
         let support = supported::find_all(&read);
         let mut support = support.into_iter();
@@ -89,10 +84,12 @@ impl Situation<'_> {
             if let Some((cited, (supported, citation))) =
                 cited.as_ref().and_then(|cited| Some((cited, support.next()?)))
             {
-                let mut weigh = |judged: Judged| {
-                    let rejects = judged.check == Check::Fail || self.contract.evidence.strict;
-                    rejections.extend(judged.rejection.filter(|_| rejects));
-                    judged.check
+                let mut weigh = |checked: Checked<Doubt>| {
+                    let Err(Doubt { check, rejection }) = checked else { return Check::Pass };
+                    if check == Check::Fail || self.contract.evidence.strict {
+                        rejections.push(rejection);
+                    }
+                    check
                 };
                 judged.read = Check::Pass;
                 judged.current = weigh(self.check_current(cited));
@@ -100,18 +97,18 @@ impl Situation<'_> {
                 judged.supported = weigh(supported);
                 judged.citation = self.complete(citation, cited);
             } else {
-                rejections.push(self.not_read(&claim.source));
+                rejections.extend(self.check_read(&claim.source).err());
             }
             claims.push(judged);
         }
         if rejections.is_empty() {
-            rejections.extend(self.check_figures(answer, &read, witnessed));
+            rejections.extend(self.check_figures(answer, &read, witnessed).err());
         }
         rejections.sort_by_key(|rejection| ORDER.iter().position(|code| *code == rejection.code));
         (claims, rejections)
     }
 
-    fn check_read<'a>(
+    fn cited<'a>(
         &'a self,
         answer: &'a Answer<'a>,
         claim: &'a proposal::Claimed,
@@ -126,7 +123,10 @@ impl Situation<'_> {
         })
     }
 
-    fn not_read(&self, id: &str) -> Rejection {
+    fn check_read(&self, id: &str) -> Checked {
+        if self.memory.sources.contains_key(id) {
+            return Ok(());
+        }
         let advice = match self.memory.sources.len() {
             0 => "Read a source with a tool first.".to_owned(),
             count => format!(
@@ -134,7 +134,10 @@ impl Situation<'_> {
                 listed(self.memory.sources.keys().skip(count.saturating_sub(12)))
             ),
         };
-        Rejection::new(Code::NotRead, format!("No tool returned `{}`. {advice}", clip(id, 100)))
+        Err(Rejection::new(
+            Code::NotRead,
+            format!("No tool returned `{}`. {advice}", clip(id, 100)),
+        ))
     }
 
     /// Adds what is known of the source to where the quote stands.
@@ -150,16 +153,20 @@ impl Situation<'_> {
     }
 }
 
-fn check_claimed(answer: &Answer<'_>) -> Option<Rejection> {
+fn check_claimed(answer: &Answer<'_>) -> Checked {
     let is_unclaimed = |name: &&String| !answer.claims.iter().any(|claim| claim.field == **name);
     let unclaimed: Vec<_> =
         answer.checked_fields().map(|(name, _)| name).filter(is_unclaimed).collect();
     let why =
         || format!("Add a claim that names the source of {}, or leave it out.", listed(&unclaimed));
-    (!unclaimed.is_empty()).then(|| Rejection::new(Code::Unclaimed, why()))
+    if unclaimed.is_empty() { Ok(()) } else { Err(Rejection::new(Code::Unclaimed, why())) }
 }
 
-fn check_any_evidence(answer: &Answer<'_>, witnessed: &Witnessed<'_>) -> Option<Rejection> {
+fn check_any_evidence(answer: &Answer<'_>, witnessed: &Witnessed<'_>) -> Checked {
     let why = "An answer needs a field with a claim on a source that you have read. If you have none, clarify, decline or hand off.";
-    (answer.claims.is_empty() && !witnessed.excused).then(|| Rejection::new(Code::NoEvidence, why))
+    if answer.has_claims() || witnessed.excused {
+        Ok(())
+    } else {
+        Err(Rejection::new(Code::NoEvidence, why))
+    }
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::json::{MAX_DEPTH, clip, depth, listed};
-use crate::vet::Rejection;
+use crate::vet::{Checked, Rejection};
 use crate::{Code, Contract, Field};
 
 /// More would cost much to check, and prove no more.
@@ -91,7 +91,7 @@ impl<'c> Answer<'c> {
         !self.claims.is_empty()
     }
 
-    pub(crate) fn check_complete(&self) -> Result<(), Rejection> {
+    pub(crate) fn check_complete(&self) -> Checked {
         let missing = self
             .declared
             .iter()

@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::{Cited, Judged};
+use super::{Cited, Doubt, doubt};
 use crate::json::{alternatives, clip, plain};
 use crate::text::{Text, same};
-use crate::vet::Situation;
+use crate::vet::{Checked, Situation};
 use crate::{Check, Code};
 
 impl Situation<'_> {
-    pub(super) fn check_relevant(&self, cited: &Cited<'_>) -> Judged {
+    pub(super) fn check_relevant(&self, cited: &Cited<'_>) -> Checked<Doubt> {
         let id = cited.id;
         let mut unchecked = cited.source.about.is_empty();
         for (key, ours) in &cited.source.about {
@@ -29,7 +29,7 @@ impl Situation<'_> {
                     "`{id}` is about {key} {}, which is not what was asked. Read the right source, or hand off.",
                     clip(&plain(ours), 100)
                 );
-                return Judged::new(Check::Fail, Code::Irrelevant, why);
+                return doubt(Check::Fail, Code::Irrelevant, why);
             }
             unchecked |= check == Check::Unchecked;
         }
@@ -37,9 +37,9 @@ impl Situation<'_> {
             let why = format!(
                 "Nothing shows that `{id}` is what the user means. Ask the user, or hand off."
             );
-            return Judged::new(Check::Unchecked, Code::Irrelevant, why);
+            return doubt(Check::Unchecked, Code::Irrelevant, why);
         }
-        Judged::PASS
+        Ok(())
     }
 
     fn match_words(&self, key: &str, ours: &Value) -> Check {

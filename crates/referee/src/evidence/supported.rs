@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::{Cited, Judged};
+use super::{Cited, Doubt, doubt};
 use crate::json::{clip, leaves, listed, plain};
 use crate::memory::{Passage, Trust};
 use crate::text::{Text, states};
+use crate::vet::Checked;
 use crate::{Check, Citation, Code, Part, Path};
 
 /// What one source does for one claim.
@@ -22,7 +23,7 @@ struct Support {
 }
 
 /// The check and the citation of each claim. The claims on a list may each support a part of it.
-pub(super) fn find_all(claims: &[&Cited<'_>]) -> Vec<(Judged, Citation)> {
+pub(super) fn find_all(claims: &[&Cited<'_>]) -> Vec<(Checked<Doubt>, Citation)> {
     let supports: Vec<_> = claims.iter().map(|cited| cited.support()).collect();
     let judge = |(cited, support): (&&Cited<'_>, &Support)| {
         let siblings =
@@ -34,24 +35,24 @@ pub(super) fn find_all(claims: &[&Cited<'_>]) -> Vec<(Judged, Citation)> {
     claims.iter().zip(&supports).map(judge).collect()
 }
 
-fn check_supported(cited: &Cited<'_>, support: &Support, is_enough: bool) -> Judged {
+fn check_supported(cited: &Cited<'_>, support: &Support, is_enough: bool) -> Checked<Doubt> {
     let (name, id) = (cited.name, cited.id);
     if cited.source.trust == Trust::Hypothetical {
         let why = format!(
             "`{id}` came from a `view` or `resolutions`, so it supports nothing. Evaluate without them."
         );
-        return Judged::new(Check::Fail, Code::Unsupported, why);
+        return doubt(Check::Fail, Code::Unsupported, why);
     }
     let check = match cited.source.trust {
         _ if cited.field.derived => Check::Unchecked,
-        _ if !is_enough => return Judged::new(Check::Fail, Code::Unsupported, support.why.clone()),
+        _ if !is_enough => return doubt(Check::Fail, Code::Unsupported, support.why.clone()),
         Trust::BackEnd => support.check,
         _ => Check::Unchecked,
     };
     if check == Check::Pass {
-        return Judged::PASS;
+        return Ok(());
     }
-    Judged::new(
+    doubt(
         check,
         Code::Unsupported,
         format!("`{id}` cannot prove `{name}` outright. Cite another source, or hand off."),

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Rejection, Situation};
+use super::{Checked, Rejection, Situation};
 use crate::json::{MAX_DEPTH, depth, equal};
 use crate::{Code, Path, Tool, Yields, rule_tools};
 
@@ -21,7 +21,7 @@ impl Situation<'_> {
         }
     }
 
-    pub(super) fn check_arguments(&self, tool: &Tool, given: &Value) -> Result<(), Rejection> {
+    pub(super) fn check_arguments(&self, tool: &Tool, given: &Value) -> Checked {
         let mut arguments = given.clone();
         let Some(members) = arguments.as_object_mut().filter(|_| depth(given) <= MAX_DEPTH) else {
             return Err(bad("The arguments must be one whole JSON object. Call the tool again."));
@@ -43,7 +43,9 @@ impl Situation<'_> {
         }
         tool.parameters.drop_null_options(&mut arguments);
         let checked = match tool.yields {
-            Yields::Rules => rule_tools::validate(self.contract, tool, arguments),
+            Yields::Rules => {
+                rule_tools::validate(self.contract, tool, arguments).map_err(|it| it.to_string())
+            }
             _ => tool.parameters.check(&arguments),
         };
         checked.map_err(|why| {

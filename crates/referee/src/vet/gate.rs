@@ -3,7 +3,7 @@
 use remitrun_rules::{Finding, Resolution};
 use serde_json::{Value, json};
 
-use super::{Rejection, Situation, Vetted};
+use super::{Checked, Rejection, Situation, Vetted};
 use crate::contract::History;
 use crate::{Code, Tool};
 
@@ -64,7 +64,7 @@ impl Situation<'_> {
     }
 }
 
-pub(super) fn check_rules(call: &Vetted) -> Result<(), Rejection> {
+pub(super) fn check_rules(call: &Vetted) -> Checked {
     let describe = |finding: &Finding| format!("{} ({})", finding.message, finding.code);
     let blocking: Vec<_> =
         call.findings.iter().filter(|finding| finding.blocking).map(describe).collect();

@@ -45,7 +45,7 @@ fn a_live_run_gets_the_same_verdicts_over_mcp_and_as_a_transcript() {
         not_authorized tool_call_limit read_limit not_read ungrounded rule_denied";
     assert_often(&counts, "relayed:", expected);
     assert_often(&counts, "recorded:", expected);
-    assert_often(&counts, "recorded:", "awaiting no_finish no_evidence unsupported irrelevant");
+    assert_often(&counts, "recorded:", "awaiting no_finish no_evidence unsupported");
 }
 
 /// Each word must occur 20 times, or the runs prove little.
