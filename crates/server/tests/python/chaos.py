@@ -1,6 +1,6 @@
 """Two replicas take runs with writes, while they are killed and their PostgreSQL crashes.
 
-    REMIT=target/debug/remit python3 crates/server/tests/python/chaos.py --runs 2000 --kills 1000
+    REMIT=target/debug/remit python3 crates/server/tests/python/chaos.py --runs 1500 --kills 1000 --no-cap
 
 What happened is judged from outside: by the tool's server, the model's server and the clients.
 `REMIT_TEST_POSTGRES_BIN` may name the folder of PostgreSQL's programs.
@@ -114,16 +114,18 @@ def storm(root: Path, postgres: Postgres, variables: dict[str, str], size: argpa
     clients = Clients()
     # Every fifth request is also sent by a second client, at the same time.
     numbers = [number for number in range(size.runs) for _ in range(1 if number % 5 else 2)]
+    # A cap stops the last runs before they write, so no kill is spent on those.
+    stormy = len(numbers) if size.no_cap else len(numbers) * 3 // 4
     crashes = {size.kills * (crash + 1) // (size.crashes + 1) for crash in range(size.crashes)}
     with ThreadPoolExecutor(CLIENTS) as pool:
         try:
             clients.replicas += [Served(root, ["--live"], **variables) for _ in range(2)]
             work: list[Future[None]] = []
             for kill in range(size.kills):
-                # Each kill has its share of the runs that the cap leaves room for, so few runs serve many kills.
+                # Each kill has its own share of the requests, so few runs serve many kills.
                 for payment in work[:-CLIENTS]:
                     payment.result(PATIENCE)
-                share = numbers[len(work) : len(numbers) * (kill + 1) * 3 // (size.kills * 4)]
+                share = numbers[len(work) : stormy * (kill + 1) // size.kills]
                 work += [pool.submit(clients.pay, number) for number in share]
                 # A run lasts about this long, so a kill may fall at any step of it.
                 time.sleep(random.uniform(0, 0.25))
