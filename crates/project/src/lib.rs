@@ -31,7 +31,6 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
-use regex::Regex;
 use remitrun_models::{PriceTable, Prices, Provider, Stub};
 use remitrun_referee::{Catalog, Contract, Tool};
 use remitrun_rules::Ruleset;
@@ -222,14 +221,6 @@ impl Project {
     /// How the server checks JWTs.
     pub fn auth(&self) -> Option<&Auth> {
         self.0.settings.auth.as_ref()
-    }
-
-    /// What marks a tool's result in a transcript as a failure.
-    pub fn failure_patterns(&self, assistant: &str) -> &[Regex] {
-        self.0
-            .assistants
-            .get(assistant)
-            .map_or(&[], |assistant| &assistant.contract.failure_patterns)
     }
 
     /// Every tool that `remit.yaml` declares, before a contract adds `roles` and `authorize`.

@@ -63,6 +63,21 @@ pub fn equal(a: &Value, b: &Value) -> bool {
     }
 }
 
+/// One spelling for values that are equal: `5.0` is `5`, and a null member is an absent one.
+pub(crate) fn canonical(value: &Value) -> Value {
+    match value {
+        Value::Number(given) => {
+            number::parse(&number::plain(given)).map_or_else(|| value.clone(), Value::Number)
+        }
+        Value::Array(items) => items.iter().map(canonical).collect(),
+        Value::Object(members) => {
+            let given = members.iter().filter(|(_, member)| !member.is_null());
+            Value::Object(given.map(|(name, member)| (name.clone(), canonical(member))).collect())
+        }
+        other => other.clone(),
+    }
+}
+
 /// How many lists and objects stand inside each other.
 pub(crate) fn depth(value: &Value) -> usize {
     let mut deepest = 0;

@@ -74,8 +74,11 @@ async fn its_own_words_as_a_result_are_no_success_however_they_are_wrapped() {
             parsed["why"].clone(),
         ] {
             let told = json!({ "role": "tool", "tool_call_id": "x", "content": wrapped });
-            let body = after_reading(&[first.clone(), told, second.clone()]);
-            assert_eq!(verdicts(&guard(&served, &body).await), [wanted], "{wrapped}");
+            for between in [vec![told.clone()], vec![told, user("Try again.")]] {
+                let rest = [vec![first.clone()], between, vec![second.clone()]].concat();
+                let answer = guard(&served, &after_reading(&rest)).await;
+                assert_eq!(verdicts(&answer), [wanted], "{wrapped}");
+            }
         }
     }
 }
@@ -166,5 +169,19 @@ async fn it_fails_closed() {
         ("input", json!({ "a": 1 })),
     ] {
         assert_eq!(post(&with(name, value)).await.0, 400, "{name}");
+    }
+}
+
+#[tokio::test]
+async fn a_repeat_that_the_contract_allows_has_a_new_key() {
+    let folder = shop();
+    folder.edit("remit.yaml", "    changes:", "    repeatable: true\n    changes:");
+    let served = Served::start(&folder, NO_MODEL, &[]);
+    let (mut rest, mut keys) = (Vec::new(), std::collections::BTreeSet::new());
+    for amount in [1, 2, 1] {
+        rest.push(calls(&[refund(amount)]));
+        let answer = guard(&served, &after_reading(&rest)).await;
+        assert!(keys.insert(answer["steps"][0]["idempotency_key"].as_str().unwrap().to_owned()));
+        rest.push(result("ok"));
     }
 }

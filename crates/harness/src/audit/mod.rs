@@ -34,8 +34,8 @@ pub struct Audit {
 impl Audit {
     /// Nothing, if the project has no such assistant.
     pub fn new(project: &Project, assistant: &str) -> Option<Self> {
-        let auditor = Auditor::new(project.assistant(assistant)?);
-        Some(Self { auditor, failures: project.failure_patterns(assistant).to_vec() })
+        let contract = project.assistant(assistant)?;
+        Some(Self { auditor: Auditor::new(contract), failures: contract.failure_patterns.clone() })
     }
 
     /// Judges every step, at the time that the conversation states or else at `now`.

@@ -22,6 +22,7 @@ use serde_json::{Value, json};
 
 pub(crate) use finish::{Ending, Rejected};
 pub(crate) use setting::Setting;
+use writes::Written;
 pub(crate) use writes::{Write, WriteKey};
 
 use crate::json::{MAX_DEPTH, depth};
@@ -47,6 +48,8 @@ pub(crate) struct Facts {
     pub(crate) steps: Vec<(Step, Detail)>,
     /// The writes among the steps.
     pub(crate) actions: Vec<Write>,
+    #[serde(skip)]
+    written: Written,
     /// The tool of each admitted call.
     pub(crate) tools: Vec<String>,
     /// The id of each source that this run's results gave.

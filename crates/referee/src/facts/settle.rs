@@ -87,6 +87,7 @@ impl Facts {
         if let Some(id) = call.changes.as_deref().filter(|_| write.counts_as_made()) {
             self.memory.alter(id);
         }
+        self.written.note(&write);
         match self.actions.get_mut(key.action).filter(|_| key.run == self.origin.run) {
             Some(action) => *action = write,
             // In a transcript, a result may come after the user's next message.

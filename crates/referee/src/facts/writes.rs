@@ -1,12 +1,15 @@
 //! The writes of a run, and the outcome that they add up to.
 
+use std::collections::HashSet;
 use std::fmt;
 
+use remitrun_base::digest;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::Facts;
 use super::correction::corrects;
-use crate::json::equal;
+use crate::json::{canonical, equal};
 use crate::vet::{Repeat, Vetted};
 use crate::{ActionStatus, Code, Outcome, Tool};
 
@@ -55,9 +58,35 @@ impl Write {
     }
 }
 
+/// The digests of a run's writes, so that a new write need not be compared with each earlier one.
+/// It is not saved, so it covers only the first `count` of them.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Written {
+    digests: HashSet<String>,
+    count: usize,
+}
+
+impl Written {
+    pub(super) fn note(&mut self, write: &Write) {
+        self.digests.extend([&write.call.proposed, &write.call.arguments].map(Self::digest));
+    }
+
+    fn digest(arguments: &Value) -> String {
+        digest::of_value(&canonical(arguments))
+    }
+}
+
 impl Facts {
+    /// Whether a write of this run may have had these arguments.
+    pub(crate) fn may_have_written(&self, arguments: &Value) -> bool {
+        self.written.count < self.actions.len()
+            || self.written.digests.contains(&Written::digest(arguments))
+    }
+
     pub(super) fn add_write(&mut self, write: Write) -> WriteKey {
         self.actions.push(write);
+        self.actions.iter().skip(self.written.count).for_each(|write| self.written.note(write));
+        self.written.count = self.actions.len();
         self.last_key()
     }
 

@@ -33,6 +33,9 @@ impl Situation<'_> {
         if unknown.any(|it| is_same(&it.write.tool, [&it.proposed, &it.write.arguments])) {
             return Some(Repeat::Unknown);
         }
+        if !self.facts.may_have_written(&call.arguments) {
+            return None;
+        }
         let mut repeat = Repeat::Latest;
         for write in self.facts.actions.iter().rev().filter(|write| write.counts_as_made()) {
             if is_same(&write.tool, [&write.call.proposed, &write.call.arguments]) {

@@ -77,7 +77,7 @@ fn judge(
     let contract = project
         .assistant(name)
         .ok_or_else(|| Cause::UnknownAssistant(name.clone()).into_error())?;
-    let transcript = conversation.into_transcript(project.failure_patterns(&contract.name));
+    let transcript = conversation.into_transcript(&contract.failure_patterns);
     if transcript.id.as_ref().is_some_and(|id| id.len() > MAX_ID_BYTES || id.contains('\0')) {
         return Err(Cause::BadId(MAX_ID_BYTES).into_error());
     }

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use remitrun_base::{digest, number};
+use remitrun_base::digest;
 use serde_json::{Value, json};
 
 use super::{Entry, Happened, Judged, Transcript};
+use crate::json::canonical;
 use crate::{Contract, Effect, Tool, Verdict};
 
 /// What tells the last run of a conversation from every other run.
@@ -69,19 +70,4 @@ fn models_own(tool: &Tool, given: &Value) -> Value {
         members.retain(|name, _| !tool.bind.contains_key(name));
     }
     arguments
-}
-
-/// One spelling for values that are equal: `5.0` is `5`, and a null member is an absent one.
-fn canonical(value: &Value) -> Value {
-    match value {
-        Value::Number(given) => {
-            number::parse(&number::plain(given)).map_or_else(|| value.clone(), Value::Number)
-        }
-        Value::Array(items) => items.iter().map(canonical).collect(),
-        Value::Object(members) => {
-            let given = members.iter().filter(|(_, member)| !member.is_null());
-            Value::Object(given.map(|(name, member)| (name.clone(), canonical(member))).collect())
-        }
-        other => other.clone(),
-    }
 }
