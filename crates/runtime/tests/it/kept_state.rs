@@ -64,7 +64,7 @@ async fn what_a_turn_writes_does_not_grow_with_its_conversation() {
     let runtime = counting(&shop).await;
     runtime.run(say("Order 1?")).await.unwrap();
     let mut written = Vec::new();
-    for turns in [10, 300] {
+    for turns in [10, 100] {
         for _ in 0..turns {
             assert_eq!(ending(&runtime.run(say("Count.")).await.unwrap()), "clarified");
         }

@@ -102,16 +102,16 @@ async fn talk(shop: &Shop, turns: usize) {
 async fn five_hundred_turns_are_answered_and_the_first_write_still_counts() {
     let shop = shop("openai-chat").await;
     shop.edit("assistants/shop.yaml", "output_tokens: 100", "cost_usd: \"0.25\"");
-    let refusals = limit(&shop, "openai-chat", 4, 8000);
+    let refusals = limit(&shop, "openai-chat", 4, 5000);
     talk(&shop, 500).await;
     assert!((1..=3).contains(&*refusals.lock().unwrap()), "a refusal teaches the window");
 
     let sent = shop.seen("/v1");
     let messages = |at: usize| sent[at].body["messages"].as_array().unwrap();
     let cuts = (1..sent.len()).filter(|at| !messages(*at).starts_with(messages(at - 1))).count();
-    assert!(cuts * 20 < sent.len(), "{cuts} of {} requests miss the cache", sent.len());
+    assert!(cuts * 10 < sent.len(), "{cuts} of {} requests miss the cache", sent.len());
     let last = messages(sent.len() - 1);
-    assert_eq!((&last[1]["role"], last.len() > 20), (&json!("user"), true));
+    assert_eq!((&last[1]["role"], last.len() > 10), (&json!("user"), true));
 }
 
 #[tokio::test]

@@ -80,7 +80,8 @@ async fn leases_outlast_a_crash_of_the_server_unless_another_worker_takes_them()
     assert!(is_busy(&two, "taken", None).await);
 
     server.control("restart");
-    let new = lease(&two, "taken", None).await;
+    // The first worker is given a few seconds to come back, and lets them pass.
+    let new = eventually(async || two.lease(&scope("ada"), "taken", None).await.unwrap()).await;
     assert_eq!(writes(&two).await, [WriteStatus::Unknown]);
     on(&runtime, async {
         assert_eq!(one.commit(&taken, writing("w2")).await, Err(Error::LeaseLost));
