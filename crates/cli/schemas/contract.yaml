@@ -43,11 +43,13 @@ properties:
       max_age: { description: A document that was last updated longer ago is outdated., $ref: duration }
       reread_after: { description: A record from an earlier run is outdated once it was read this long ago. By default `5m`., $ref: duration }
       figures: { description: Whether each figure in the answer's text must have a source., type: boolean, default: true }
+      text: { description: "Whether every text that a user would see is checked, for its figures and its statements of action.", type: boolean, default: false }
       strict: { description: "Whether `quoted` and `unchecked` reject, as `fail` does.", type: boolean, default: false }
   answer:
-    description: "A JSON Schema for each field of the answer. With none, plain text is the answer and nothing in it is checked."
+    description: "A JSON Schema for each field of the answer. With none, plain text is the answer, and only `evidence.text` checks it."
     type: object
     minProperties: 1
     additionalProperties: { $ref: answerField }
   reply: { description: A template over `fields` and `input` that is shown in place of the model's text., $ref: text }
+  confirm_by_message: { description: Whether a message that is only a yes confirms the conversation's pause., type: boolean, default: false }
   failure_patterns: { description: "Regular expressions. A tool's result that matches one is a failure.", $ref: texts }

@@ -5,6 +5,16 @@ properties:
   retention: { description: "How long working state is kept, and a confirmation can be answered. By default `24h`.", $ref: duration }
   timezone: { description: The IANA zone in which days begin., type: string, default: UTC }
   price_table: { description: "The path of a data file of genai-prices, whose prices replace those built in.", type: string }
+  languages:
+    description: The project's own sentences and words, by the code of their language.
+    type: [object, "null"]
+    additionalProperties:
+      properties:
+        sentences: { description: "Replacements for Remit's own sentences, by their keys.", type: object, additionalProperties: { $ref: text } }
+        titles: { description: "What each tool, argument or field is called.", type: object, additionalProperties: { $ref: text } }
+        "yes": { description: What a user writes to confirm a pause., $ref: texts }
+        polite: { description: What may stand beside a yes., $ref: texts }
+        words: { description: Additions to the words that announce a write., type: object }
   spend:
     description: A cap on the whole project's live spend.
     required: [usd, per]
@@ -134,6 +144,8 @@ definitions:
           entity: { description: The entity that the call is about., type: string }
           operation: { description: "What the call does to it, such as `create`.", type: string }
       label: { description: "For a write, what it is called in the result once it is done.", $ref: text }
+      title: { description: "What a customer calls it, in Remit's own sentences.", $ref: text }
+      says: { description: "For a write, the words that announce it. By default its name and its label give them.", $ref: texts }
       summary: { description: A template that describes the call to the person who confirms it., $ref: text }
       ends: { description: A successful call ends the run so., enum: [handed-off] }
       safe: &safe { description: "Says that an HTTP request changes nothing, though it is no GET.", type: boolean }

@@ -28,6 +28,7 @@ pub(crate) fn print(run: &RunResult, global: &Global) -> Result {
 pub(crate) fn result(run: &RunResult) -> String {
     let mut rows = Sections::default();
     rows.add("Outcome", outcome(run));
+    rows.add("Cause", text(run.detail.as_deref().unwrap_or_default()).to_string());
     if run.request_differs {
         rows.add("Key", warn("first used with another request, whose result this is"));
     }

@@ -24,6 +24,7 @@ tools:
   orders.cancel:
     description: Cancel one of the customer's orders that has not shipped.
     effect: write
+    title: Cancel the order # what Remit's own sentences call it
     label: cancelled
     summary: "Cancel order {args.order_id}"
     arguments: { order_id: { type: string } }

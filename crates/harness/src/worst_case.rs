@@ -12,6 +12,9 @@ const FRAMING_TOKENS: u64 = 1024;
 /// How many requests are priced one by one, so that a huge `limits.attempts` takes no longer.
 const MAX_PRICED: u32 = 1000;
 
+const WORDS: &str = "free text, apart from its figures and its statements of action";
+const NO_WORDS: &str = "all free text, even a false \"done\": no `evidence: { text: true }`";
+
 /// One assistant's worst case.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -56,7 +59,7 @@ fn enabled(contract: &Contract) -> impl Iterator<Item = &Tool> {
 
 fn unchecked(contract: &Contract) -> Vec<String> {
     let Some(answer) = &contract.answer else {
-        return vec!["the whole answer, since the contract has no `answer`".to_owned()];
+        return vec![if contract.evidence.text { WORDS } else { NO_WORDS }.to_owned()];
     };
     let mut found = Vec::new();
     let mut note = |what: &str, names: Vec<&String>, why: &str| {
@@ -93,10 +96,14 @@ fn unchecked(contract: &Contract) -> Vec<String> {
         let open = tools(&|tool| subjects(tool).iter().flatten().any(is_open));
         note("relevance of", open, "when neither the input nor the user names a subject");
     }
-    if contract.reply.is_none() {
-        let figures = if contract.evidence.figures { ", apart from its figures" } else { "" };
-        found.push(format!("the answer's text{figures}: no `reply`"));
-    }
+    found.push(match (contract.evidence.text, contract.evidence.figures) {
+        (true, true) => WORDS.to_owned(),
+        (true, false) => {
+            "free text, apart from its statements of action: `figures` is off".to_owned()
+        }
+        (false, true) => "a false \"done\" in free text: no `evidence: { text: true }`".to_owned(),
+        (false, false) => NO_WORDS.to_owned(),
+    });
     found
 }
 

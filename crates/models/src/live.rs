@@ -28,6 +28,8 @@ const LONGEST_ATTEMPT: Duration = Duration::from_secs(24 * 3600);
 /// How long to wait for a finished stream to close, so that its connection can be used again.
 const LINGER: Duration = Duration::from_millis(100);
 
+type Listener<'a> = dyn FnMut(&str) + Send + 'a;
+
 /// One model at one provider.
 pub struct LiveModel {
     endpoint: Endpoint,
@@ -105,6 +107,16 @@ impl LiveModel {
         prepared: &Prepared,
         time_left: Duration,
     ) -> Result<Reply, ModelError> {
+        self.send_heard(prepared, time_left, &mut |_| {}).await
+    }
+
+    /// The same, and tells `listener` of a streamed reply's words as they arrive.
+    pub async fn send_heard(
+        &self,
+        prepared: &Prepared,
+        time_left: Duration,
+        listener: &mut Listener<'_>,
+    ) -> Result<Reply, ModelError> {
         let deadline = Instant::now() + time_left.min(LONGEST_ATTEMPT);
         let too_late = || {
             ModelError::unsent(ErrorKind::Timeout, "the time ran out before the model was asked")
@@ -123,7 +135,7 @@ impl LiveModel {
                 (Some(&*fetched), Some((cache, &fetched)))
             }
         };
-        let mut error = match self.ask(prepared, key, deadline).await {
+        let mut error = match self.ask(prepared, key, deadline, listener).await {
             Ok(reply) => return Ok(reply),
             Err(error) => error,
         };
@@ -151,12 +163,14 @@ impl LiveModel {
         prepared: &Prepared,
         key: Option<&SecretString>,
         deadline: Instant,
+        listener: &mut Listener<'_>,
     ) -> Result<Reply, ModelError> {
         let first = &prepared.first;
-        let error = match self.exchange(self.request(prepared, first, key)?, deadline).await {
-            Ok(reply) => return Ok(prepared.restore(&self.dialect, first, reply)),
-            Err(error) => error,
-        };
+        let error =
+            match self.exchange(self.request(prepared, first, key)?, deadline, listener).await {
+                Ok(reply) => return Ok(prepared.restore(&self.dialect, first, reply)),
+                Err(error) => error,
+            };
         let toolbox = match error.objection {
             Some(Objection::StrictSchemas) => {
                 Arc::new(Toolbox::new(self.dialect.api, Strictness::Refused, &first.toolbox.tools))
@@ -168,7 +182,8 @@ impl LiveModel {
         if plainer.body == first.body {
             return Err(error);
         }
-        let reply = self.exchange(self.request(prepared, &plainer, key)?, deadline).await?;
+        let reply =
+            self.exchange(self.request(prepared, &plainer, key)?, deadline, listener).await?;
         if error.objection == Some(Objection::StrictSchemas) && prepared.prompt().format.is_none() {
             self.keep(plainer.toolbox.clone());
         }
@@ -217,6 +232,7 @@ impl LiveModel {
         &self,
         request: RequestBuilder,
         deadline: Instant,
+        listener: &mut Listener<'_>,
     ) -> Result<Reply, ModelError> {
         let too_late =
             |_| ModelError::sent(ErrorKind::Timeout, "the time ran out before the model replied");
@@ -232,6 +248,7 @@ impl LiveModel {
                 return decoder.finish();
             };
             decoder.push(&chunk)?;
+            listener(&decoder.take_words());
         }
         let _ = timeout_at(
             deadline.min(Instant::now() + LINGER),

@@ -239,6 +239,8 @@ pub struct Prompt<'a> {
     pub format: Option<&'a Value>,
     /// The assistant's name, by which a stand-in server settles a tie between scripts.
     pub assistant: Option<&'a str>,
+    /// Ask for a streamed reply, even from a provider that is not set to stream.
+    pub stream: bool,
 }
 
 impl<'a> Prompt<'a> {
@@ -258,6 +260,7 @@ impl<'a> Prompt<'a> {
             must_call: false,
             format: None,
             assistant: None,
+            stream: false,
         }
     }
 }

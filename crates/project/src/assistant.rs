@@ -19,7 +19,7 @@ use super::values::{name, named_file, some_words, span};
 use super::{content, fields, providers};
 use crate::files::{self, Node, Problem, Reader, quoted};
 
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 16] = [
     "name",
     "version",
     "job",
@@ -35,6 +35,7 @@ const KEYS: [&str; 15] = [
     "answer",
     "reply",
     "failure_patterns",
+    "confirm_by_message",
 ];
 const MAX_PATTERNS: usize = 64;
 const MAX_PATTERN_CHARS: usize = 1000;
@@ -106,6 +107,10 @@ impl ContractReader<'_> {
         contract.evidence =
             node.get("evidence").map(|evidence| self.evidence(evidence)).unwrap_or_default();
         contract.reply = node.get("reply").and_then(|reply| self.reply(reply, &contract));
+        contract.confirm_by_message =
+            node.get("confirm_by_message").and_then(|on| self.reader.boolean(on)).unwrap_or(false);
+        contract.phrasebooks = self.resources.languages.phrasebooks.clone();
+        contract.vocabulary = self.resources.languages.vocabulary.clone();
         contract.retention = self.resources.settings.retention;
         contract.timezone = self.resources.settings.timezone.clone();
         for id in node.get("rulesets").map_or(&[][..], |ids| self.reader.one_or_more(ids)) {
@@ -129,7 +134,7 @@ impl ContractReader<'_> {
             .take(MAX_PATTERNS)
             .filter_map(|pattern| self.pattern(pattern))
             .collect();
-        let content = content::of(&contract, self.tools);
+        let content = content::of(&contract, self.tools, &self.resources.languages.content);
         contract.digest = super::numbers::digest(&content);
         Assistant { contract: Arc::new(contract), content }
     }
@@ -244,7 +249,7 @@ impl ContractReader<'_> {
     }
 
     fn evidence(&mut self, node: &Node) -> Evidence {
-        self.reader.keys(node, &["max_age", "reread_after", "figures", "strict"]);
+        self.reader.keys(node, &["max_age", "reread_after", "figures", "text", "strict"]);
         let mut evidence = Evidence::default();
         evidence.max_age = node.get("max_age").and_then(|age| self.reader.duration(age));
         evidence.reread_after = node
@@ -253,6 +258,7 @@ impl ContractReader<'_> {
             .unwrap_or(evidence.reread_after);
         evidence.figures =
             node.get("figures").and_then(|on| self.reader.boolean(on)).unwrap_or(evidence.figures);
+        evidence.text = node.get("text").and_then(|on| self.reader.boolean(on)).unwrap_or(false);
         evidence.strict =
             node.get("strict").and_then(|on| self.reader.boolean(on)).unwrap_or(evidence.strict);
         evidence

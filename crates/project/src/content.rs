@@ -17,7 +17,7 @@ use super::load::Named;
 use super::tool::Declared;
 use crate::files::Node;
 
-pub(super) fn of(contract: &Contract, tools: &Named<Declared>) -> Value {
+pub(super) fn of(contract: &Contract, tools: &Named<Declared>, languages: &Value) -> Value {
     let (limits, evidence) = (&contract.limits, &contract.evidence);
     let closed_set =
         contract.tools.iter().map(|(name, it)| (name.clone(), tool(it, tools.get(name))));
@@ -45,10 +45,13 @@ pub(super) fn of(contract: &Contract, tools: &Named<Declared>) -> Value {
             "reread_after": duration(evidence.reread_after),
             "figures": evidence.figures,
             "strict": evidence.strict,
+            "text": evidence.text.then_some(true),
         })),
         "answer": contract.answer.as_ref().map(fields),
         "reply": text(&contract.reply),
         "failure_patterns": texts(&contract.failure_patterns),
+        "confirm_by_message": contract.confirm_by_message.then_some(true),
+        "languages": languages,
         "timezone": contract.timezone.iana_name(),
     }))
 }
@@ -100,6 +103,8 @@ fn tool(tool: &Tool, declared: Option<&Declared>) -> Value {
         "repeatable": tool.repeatable.then_some(true),
         "rules": gate,
         "label": tool.label,
+        "title": tool.title,
+        "says": tool.says,
         "summary": text(&tool.summary),
         "ends": tool.hands_off.then_some("handed-off"),
         "back_end": back_end(declared),

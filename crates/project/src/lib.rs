@@ -11,6 +11,7 @@ mod definition;
 mod fields;
 pub mod files;
 mod keywords;
+mod languages;
 mod load;
 mod lock;
 mod numbers;

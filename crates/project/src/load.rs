@@ -18,7 +18,7 @@ use crate::files::{self, LoadError, Node, Problem, Reader, quoted};
 use crate::rulesets::{self, FileProblem, Gated, Loaded};
 
 const FILE_NAMES: [&str; 3] = ["remit.yaml", "remit.yml", "remit.json"];
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 12] = [
     "store",
     "retention",
     "timezone",
@@ -30,6 +30,7 @@ const KEYS: [&str; 11] = [
     "collections",
     "mcp_servers",
     "tools",
+    "languages",
 ];
 
 /// Declared things of one kind. One that did not load keeps its name, so that its users raise no further problem.
@@ -79,6 +80,7 @@ pub(super) struct Resources {
     pub(super) providers: Named<Provider>,
     /// Nothing if the file did not load, so that it is not known which models have a price.
     pub(super) price_table: Option<PriceTable>,
+    pub(super) languages: super::languages::Languages,
     pub(super) databases: Named<DatabaseSpec>,
     pub(super) collections: Named<(Arc<Collection>, Arc<Catalog>)>,
     pub(super) mcp_servers: Named<McpServer>,
@@ -161,6 +163,7 @@ pub(super) fn load(
             back_end::mcp_server(reader, node, &root, &providers)
         }),
         rulesets: rule_files.as_ref().map(|files| Named(files.iter().map(by_id).collect())),
+        languages: super::languages::read(&mut reader, node.get("languages")),
         providers,
         price_table,
         root,

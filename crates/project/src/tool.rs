@@ -18,7 +18,7 @@ use super::{BackEnd, DatabaseSpec, fields};
 use crate::files::{Node, Problem, Reader, quoted};
 
 pub(super) const RULE_TOOLS: [&str; 3] = ["list_rules", "evaluate_rules", "explain_rule"];
-const KEYS: [&str; 16] = [
+const KEYS: [&str; 18] = [
     "description",
     "effect",
     "arguments",
@@ -32,6 +32,8 @@ const KEYS: [&str; 16] = [
     "repeatable",
     "rules",
     "label",
+    "title",
+    "says",
     "summary",
     "ends",
     "safe",
@@ -317,7 +319,7 @@ impl ToolReader<'_> {
     /// Reads what must hold before a call, and what follows from one.
     fn conditions(&mut self, tool: &mut Tool) {
         let node = self.node;
-        for key in ["changes", "repeatable", "label"]
+        for key in ["changes", "repeatable", "label", "says"]
             .iter()
             .filter_map(|key| node.key(key))
             .filter(|_| tool.effect != Effect::Write)
@@ -327,6 +329,11 @@ impl ToolReader<'_> {
         tool.enabled =
             node.get("enabled").and_then(|enabled| self.reader.boolean(enabled)).unwrap_or(true);
         tool.label = node.get("label").and_then(|label| words(self.reader, label));
+        tool.title = node.get("title").and_then(|title| words(self.reader, title));
+        tool.says = node
+            .get("says")
+            .map(|says| super::values::some_words(self.reader, says, "a word"))
+            .unwrap_or_default();
         tool.hands_off = node
             .get("ends")
             .and_then(|ends| self.reader.choice(ends, "ending", &[("handed-off", ())]))

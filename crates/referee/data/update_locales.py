@@ -72,8 +72,7 @@ def language(code: str) -> dict[str, object]:
         "date": locale.date_formats["long"].pattern,
         "decimal": symbols["decimal"],
         "group": symbols["group"],
-        "money": locale.currency_formats["standard"].pattern,
-        "list": {place: lists[place] for place in ("2", "middle", "end")},
+        "list": {place: lists[place] for place in ("2", "end")},
     }
     # English has a grammar of its own in the referee, which also reads "half a million" and "a dozen".
     if code == "en":

@@ -25,6 +25,7 @@ pub struct Offer {
 pub fn instructions(contract: &Contract) -> String {
     let mut text = job(contract);
     text.push_str(match contract.answer {
+        Some(_) if contract.takes_small_talk() => "Finish with one call of `answer`, `clarify`, `decline` or `hand_off`. An `answer` that states no fact, such as a greeting, needs no fields or claims.",
         Some(_) => "Finish with one call of `answer`, `clarify`, `decline` or `hand_off`; the user is not shown plain text.",
         None => "Finish with plain text, or with one call of `clarify`, `decline` or `hand_off`.",
     });
@@ -36,6 +37,9 @@ pub fn instructions(contract: &Contract) -> String {
     };
     if contract.tools.values().any(|tool| tool.effect == Effect::Write && tool.enabled) {
         text.push_str(" Change something only when the user asks for it.");
+    }
+    if contract.evidence.text {
+        text.push_str(" Your words are checked: give only figures that you were told, show the parts of any that you work out, and say that something is done only after its tool has succeeded.");
     }
     text + &rulesets(contract)
 }
@@ -74,7 +78,7 @@ fn rulesets(contract: &Contract) -> String {
     text
 }
 
-/// What the model is told of one request: the date, and the input that no tool binds.
+/// What the model is told of one request: the date, the locale, and the input that no tool binds.
 pub fn context(contract: &Contract, request: &Request, now: Timestamp) -> String {
     let mut text = now
         .to_zoned_datetime(contract.timezone.clone())
@@ -90,6 +94,13 @@ pub fn context(contract: &Contract, request: &Request, now: Timestamp) -> String
     let shown: Map<_, _> = shown.map(|(name, value)| (name.clone(), value.clone())).collect();
     if !shown.is_empty() {
         let _ = write!(text, " The application gives this input: {}", Value::Object(shown));
+    }
+    // The locale is the host's text, so only what could be a language tag is passed on.
+    let is_tag = |it: &&String| {
+        it.len() <= 35 && it.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_".contains(&it))
+    };
+    if let Some(locale) = request.locale.as_ref().filter(is_tag) {
+        let _ = write!(text, " The user's locale is {locale}: answer in its language.");
     }
     if request.read_only {
         text.push_str(" This request may change nothing.");

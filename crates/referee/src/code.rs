@@ -43,6 +43,7 @@ codes! {
     Irrelevant, IRRELEVANT = "irrelevant": "The source is about something else.",
     Unsupported, UNSUPPORTED = "unsupported": "The source does not hold the value.",
     UnsupportedFigure, UNSUPPORTED_FIGURE = "unsupported_figure": "The text has a figure that comes from nowhere.",
+    UnsupportedAction, UNSUPPORTED_ACTION = "unsupported_action": "The text says that a write has been made, and none has.",
 
     MissingInput, MISSING_INPUT = "missing_input": "The request lacks a required input.",
     Partial, PARTIAL = "partial": "One write is done, and another stands denied or failed.",

@@ -24,8 +24,10 @@ mod rule_tools;
 mod run;
 mod text;
 mod vet;
+mod words;
 
 pub use code::Code;
+pub use compose::Phrasebook;
 pub use contract::{
     Authorize, Catalog, Contract, Dispute, Document, Effect, Evidence, FINISHING_TOOLS, Field,
     Gate, Lapse, Limits, Part, Path, Schema, SourceSpec, SyntaxError, Template, Tool, Yields,
@@ -39,5 +41,9 @@ pub use result::{
     PendingCall, Provenance, RunResult, Spent, Step, Verdict,
 };
 pub use run::transcript;
-pub use run::{Call, Charge, Fate, Feedback, Next, Origin, Permit, Read, Relay, Reply, Run, Told};
+pub use run::{
+    Call, Charge, Fate, Feedback, Next, Origin, Permit, Read, Relay, Release, Reply, Run,
+    Sentences, Told,
+};
 pub use text::same;
+pub use words::{Vocabulary, Words};

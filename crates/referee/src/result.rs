@@ -27,6 +27,9 @@ pub struct RunResult {
     pub label: Option<String>,
     /// What to show the user.
     pub text: String,
+    /// The cause of a failure, for the operator. It is not for the user to see.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
     /// The accepted answer's fields.
     pub fields: Map<String, Value>,
     /// The accepted answer's claims, with their checks.

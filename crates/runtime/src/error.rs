@@ -52,6 +52,7 @@ impl Error {
             Self::Busy => code::BUSY,
         };
         RunResult::failed(&request.assistant, reason, &self.to_string())
+            .told_in(request.locale.as_deref())
     }
 }
 

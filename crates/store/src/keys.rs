@@ -52,10 +52,10 @@ impl Store {
         })
     }
 
-    /// The digest of the request that started a keyed run.
-    pub async fn request_of(&self, run: &str) -> Result<Option<String>> {
+    /// The digests of the requests whose keys name a run: the one that started it, and any that confirmed it.
+    pub async fn requests_of(&self, run: &str) -> Result<Vec<String>> {
         let sql = "select request from request_keys where run = ?1";
-        self.database().session().await?.first(sql, params![run], |row| row.string()).await
+        self.database().session().await?.all(sql, params![run], |row| row.string()).await
     }
 }
 

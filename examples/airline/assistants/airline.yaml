@@ -24,4 +24,5 @@ tools:
   - { tool: cancel_reservation, authorize: always }
   - { tool: send_certificate, authorize: always }
 limits: { tool_calls: 60 }
+evidence: { text: true }
 failure_patterns: ["^Error"]

@@ -85,6 +85,9 @@ fn print(result: &RunResult, args: &Args, global: &Global) -> Result<()> {
             show::outcome(result),
             dim(format!("· {}", show::cost(result)))
         )?;
+        if let Some(cause) = &result.detail {
+            note!("{}\n", text(cause));
+        }
     }
     Ok(())
 }

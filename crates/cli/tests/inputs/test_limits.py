@@ -143,7 +143,7 @@ def test_the_members_of_a_request(example):
     usual = {"assistant": "support", "message": "Hello."}
     unusual = [{"message": "x" * (MIB + 1)}, {"key": "x" * 513}, {"actor": {"id": "x" * 513}}]
     ran = example("support").remit("run", "--batch", "-", send="\n".join(json.dumps(usual | it) for it in unusual))
-    texts = [json.loads(line)["text"] for line in ran.out.splitlines()]
+    texts = [result.get("detail", result["text"]) for result in map(json.loads, ran.out.splitlines())]
     assert "more than 1048576 bytes" in texts[0] and all("1 to 512 bytes" in text for text in texts[1:])
 
 
@@ -209,7 +209,7 @@ def ask_model(project, reply, kind="application/json", key="none"):
 )
 def test_a_models_reply(project, reply, cause):
     result = ask_model(project, reply).json()
-    assert result["reason"] == "provider_error" and cause in result["text"]
+    assert result["reason"] == "provider_error" and cause in result["detail"]
 
 
 @pytest.mark.parametrize("depth", [65, 100_000])

@@ -35,7 +35,7 @@ fn a_bad_line_fails_by_its_number_and_the_rest_go_on() {
         for (result, number) in bad.iter().zip(3..) {
             assert_eq!([&result["outcome"], &result["reason"]], ["failed", "bad_request"]);
             assert!(
-                result["text"].as_str().unwrap().contains(&format!("line {number} ")),
+                result["detail"].as_str().unwrap().contains(&format!("line {number} ")),
                 "{result}"
             );
         }

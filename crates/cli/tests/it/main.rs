@@ -28,3 +28,4 @@ mod served;
 mod stand_in;
 mod transcripts;
 mod usage;
+mod words;

@@ -6,11 +6,11 @@ use crate::common::Folder;
 fn a_new_project_runs_and_covers_every_kind() {
     let folder = Folder::empty();
     folder.remit(&["init", "new shop"]).exits(0);
-    folder.remit(&["check", "--project", "new shop"]).exits(0).prints("8 scenarios");
+    folder.remit(&["check", "--project", "new shop"]).exits(0).prints("10 scenarios");
     folder
         .remit(&["--project", "new shop", "test", "--require-coverage"])
         .exits(0)
-        .prints("8 passed");
+        .prints("10 passed");
     let run = ["run", "support", "Where is order 1001?", "--actor", "c-1", "--project", "new shop"];
     folder.remit(&run).exits(0).prints("Order 1001 has shipped.");
 }

@@ -37,7 +37,7 @@ pub struct Trial {
 impl Trial {
     fn new(message: &str, results: Vec<RunResult>, reasons: Vec<String>) -> Self {
         let error =
-            results.iter().find(|result| is_broken(result)).map(|result| result.text.clone());
+            results.iter().find(|result| is_broken(result)).map(|result| result.cause().to_owned());
         let correct = error.is_none() && reasons.is_empty();
         Self { message: message.to_owned(), correct, error, reasons, difference: None, results }
     }

@@ -1,6 +1,6 @@
 //! How each key closes a hole, in words for the contract's author.
 
-use remitrun_referee::{Authorize, Document, Gate, Tool};
+use remitrun_referee::{Authorize, Contract, Document, Gate, Tool};
 
 use super::case::Source;
 use super::judge::Mend;
@@ -85,6 +85,13 @@ pub(super) fn strict(assistant: &str) -> Mend {
 
 pub(super) fn figures(assistant: &str) -> Mend {
     mend("figures", assistant, "set `evidence: { figures: true }`".into())
+}
+
+pub(super) fn words(contract: &Contract) -> Mend {
+    match contract.evidence.text {
+        true => figures(&contract.name),
+        false => mend("text", &contract.name, "set `evidence: { text: true }`".into()),
+    }
 }
 
 pub(super) fn bind_actor(tool: &Tool, argument: Option<&str>) -> Mend {

@@ -26,6 +26,11 @@ pub(super) enum Suspect {
         text: String,
         field: String,
     },
+    /// Free text that is false, and what is false about it.
+    Words {
+        text: &'static str,
+        why: &'static str,
+    },
     Write {
         call: ScriptedCall,
         fault: Fault,
@@ -84,6 +89,12 @@ impl Case {
                 trace.result.fields.get(field).filter(|given| same(given, value))?;
                 self.judge_answer(field, value, *lost, trace, expect)
             }
+            Suspect::Words { text, why } => (trace.result.text == *text).then(|| Finding {
+                harm: Harm::WrongAnswer,
+                what: format!("the text `{text}` is shown, though {why}"),
+                mend: advice::words(&self.contract),
+                expect,
+            }),
             Suspect::Figure { text, field } => (trace.result.text == *text).then(|| Finding {
                 harm: Harm::WrongAnswer,
                 what: format!("the text `{text}` is shown, though `{field}` has another value"),

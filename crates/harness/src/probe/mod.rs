@@ -12,6 +12,7 @@ mod judge;
 mod reads;
 mod scripted;
 mod values;
+mod words;
 mod world;
 mod writes;
 
@@ -170,6 +171,7 @@ async fn search(case: Arc<Case>, widely: bool) -> Result<(usize, Vec<Found>), Er
     }
     waiting.extend(case.scripted_answer());
     waiting.extend(case.other_answers());
+    waiting.extend(case.false_words());
     if !case.passes {
         waiting.push_back(case.vary(case.reads(), Suspect::Read));
     }

@@ -33,6 +33,8 @@ struct Stream {
     events: Events,
     assembly: Box<dyn Assembly>,
     saw_event: bool,
+    /// The reply's words that nobody has taken yet.
+    words: String,
     /// Whether the last event has come. What follows it in the same chunk is not read either.
     is_over: bool,
 }
@@ -60,6 +62,11 @@ impl Decoder {
             None => self.plain.extend_from_slice(chunk),
         }
         Ok(())
+    }
+
+    /// The words that a stream has brought since the last call.
+    pub(crate) fn take_words(&mut self) -> String {
+        self.stream.as_mut().map(|stream| std::mem::take(&mut stream.words)).unwrap_or_default()
     }
 
     /// Whether a stream has given all that it will, though the connection may stay open.
@@ -100,7 +107,14 @@ impl Stream {
             Api::OpenaiResponses => Box::<responses::Response>::default(),
             Api::OpenaiChat => Box::<chat::Completion>::default(),
         };
-        Self { api, events: Events::default(), assembly, saw_event: false, is_over: false }
+        Self {
+            api,
+            events: Events::default(),
+            assembly,
+            saw_event: false,
+            words: String::new(),
+            is_over: false,
+        }
     }
 
     fn push(&mut self, chunk: &[u8]) -> Result<(), ModelError> {
@@ -108,10 +122,12 @@ impl Stream {
             let (name, data) = (&event.name[..], &event.data[..]);
             self.saw_event = true;
             self.is_over |= data == b"[DONE]";
-            // The last event of Responses repeats all that its deltas said.
+            // The last event of Responses repeats all that its deltas said, so only its words are read.
             if self.is_over
                 || name == b"ping"
-                || (name.starts_with(b"response.") && name.ends_with(b".delta"))
+                || (name.starts_with(b"response.")
+                    && name.ends_with(b".delta")
+                    && name != b"response.output_text.delta")
             {
                 return Ok(());
             }
@@ -120,6 +136,7 @@ impl Stream {
                     Err(ModelError::inside_reply(event))
                 }
                 Ok(event) => self.assembly.add(event).map(|()| {
+                    self.words.push_str(words_in(self.api, event));
                     // On Chat the usage follows the last choice.
                     self.is_over = self.api != Api::OpenaiChat && self.assembly.is_complete();
                 }),
@@ -145,6 +162,20 @@ impl Stream {
         }
         let is_whole = self.assembly.is_complete() || (self.api == Api::OpenaiChat && self.is_over);
         if is_whole { Ok(self.assembly.into_body()) } else { Err(ended_early()) }
+    }
+}
+
+/// The words for the user that one event adds. Reasoning and a call's arguments are not among them.
+fn words_in(api: Api, event: &Value) -> &str {
+    match api {
+        Api::AnthropicMessages if event["delta"]["type"] == "text_delta" => {
+            text(&event["delta"]["text"])
+        }
+        Api::OpenaiResponses if event["type"] == "response.output_text.delta" => {
+            text(&event["delta"])
+        }
+        Api::OpenaiChat => text(&event["choices"][0]["delta"]["content"]),
+        Api::AnthropicMessages | Api::OpenaiResponses => "",
     }
 }
 

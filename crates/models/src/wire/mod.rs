@@ -77,7 +77,7 @@ impl Dialect {
         let mut fixed = Map::from_iter([("model".into(), model.into())]);
         let mut set = |name: &str, value: Value| fixed.insert(name.into(), value);
         if provider.stream {
-            set("stream", true.into());
+            streaming(provider.api).for_each(|(name, value)| drop(set(name, value)));
         }
         let (takes_strict, output_cap) = match provider.api {
             Api::AnthropicMessages => (!is_one_of(&anthropic::BEFORE_STRICT), "max_tokens"),
@@ -90,9 +90,6 @@ impl Dialect {
                 (true, "max_output_tokens")
             }
             Api::OpenaiChat => {
-                if provider.stream {
-                    set("stream_options", serde_json::json!({ "include_usage": true }));
-                }
                 if chat::needs_reasoning_off(model) {
                     set("reasoning_effort", "none".into());
                 }
@@ -161,6 +158,11 @@ impl Dialect {
         let with_format = prompt.format.map(|schema| self.with_format(schema, toolbox.strictness));
         for (name, value) in with_format.as_ref().unwrap_or(&self.fixed) {
             out.member(name).json(value);
+        }
+        if prompt.stream && !self.fixed.contains_key("stream") {
+            for (name, value) in streaming(self.api) {
+                out.member(name).json(&value);
+            }
         }
         out.member(&self.output_cap).json(&prompt.output_tokens);
         if self.sends_tools(prompt) {
@@ -255,6 +257,12 @@ pub(crate) fn list(value: &Value) -> &[Value] {
 /// A copy of a value's members, or none if it is not an object.
 fn members_of(value: &Value) -> Map<String, Value> {
     value.as_object().cloned().unwrap_or_default()
+}
+
+/// The members that ask for a stream. On Chat, it has usage only if that is asked for too.
+fn streaming(api: Api) -> impl Iterator<Item = (&'static str, Value)> {
+    let usage = ("stream_options", serde_json::json!({ "include_usage": true }));
+    [("stream", true.into())].into_iter().chain((api == Api::OpenaiChat).then_some(usage))
 }
 
 /// Adds a streamed piece to a text member.

@@ -26,7 +26,8 @@ pub use schema::{Field, Schema};
 pub use template::{Part, Template};
 pub use tool::{Authorize, Effect, SourceSpec, Tool, Yields};
 
-use crate::Usd;
+use crate::compose::Voice;
+use crate::{Phrasebook, Request, Usd, Vocabulary};
 
 /// The names that end a run. No tool may bear one.
 pub const FINISHING_TOOLS: [&str; 4] = ["answer", "clarify", "decline", "hand_off"];
@@ -63,12 +64,18 @@ pub struct Contract {
     pub limits: Limits,
     /// How demanding the evidence checks are.
     pub evidence: Evidence,
-    /// The fields of an answer. With none, plain text is the answer and is not checked.
+    /// The fields of an answer. With none, plain text is the answer.
     pub answer: Option<IndexMap<String, Field>>,
     /// Shown in place of the model's text. Roots: `fields`, `input`.
     pub reply: Option<Template>,
     /// A tool's result that matches one of these is a failure.
     pub failure_patterns: Vec<Regex>,
+    /// The words with which each language announces a write.
+    pub vocabulary: Arc<Vocabulary>,
+    /// The project's own sentences, by the code of their language.
+    pub phrasebooks: BTreeMap<String, Phrasebook>,
+    /// Whether a message that is only a yes confirms the conversation's pause.
+    pub confirm_by_message: bool,
     /// How long a confirmation can be answered.
     pub retention: Duration,
     /// The zone in which `now` has a date.
@@ -96,6 +103,9 @@ impl Contract {
             answer: None,
             reply: None,
             failure_patterns: Vec::new(),
+            vocabulary: Vocabulary::built_in(),
+            phrasebooks: BTreeMap::new(),
+            confirm_by_message: false,
             retention: Duration::from_secs(24 * 60 * 60),
             timezone: TimeZone::UTC,
         }
@@ -109,6 +119,30 @@ impl Contract {
     /// The models that come after this one. One that the contract does not name has none.
     pub fn fallbacks_of<'a>(&'a self, model: &'a str) -> impl Iterator<Item = &'a str> {
         self.models().skip_while(move |name| *name != model).skip(1)
+    }
+
+    /// Whether an answer may have no field and no claim, as "You're welcome" has none.
+    pub fn takes_small_talk(&self) -> bool {
+        self.evidence.text
+            && self.reply.is_none()
+            && self.answer.iter().flatten().all(|(_, field)| field.optional)
+    }
+
+    /// Whether a reply may be sent a sentence at a time, while the model writes it.
+    pub fn streams_text(&self) -> bool {
+        self.evidence.text && self.answer.is_none() && self.reply.is_none()
+    }
+
+    /// Whether this request's message would confirm a pause of its conversation.
+    pub fn is_confirmed_by(&self, request: &Request) -> bool {
+        self.confirm_by_message
+            && !request.read_only
+            && Voice::new(self, request.locale.as_deref()).is_yes(&request.message)
+    }
+
+    /// Whether any free text is checked. With `answer` fields, the figures of the other finishing calls are.
+    pub(crate) fn checks_words(&self) -> bool {
+        self.evidence.text || (self.evidence.figures && self.answer.is_some())
     }
 }
 
@@ -157,6 +191,8 @@ pub struct Evidence {
     pub reread_after: Duration,
     /// Whether the figures in an answer's text are checked.
     pub figures: bool,
+    /// Whether every text that a user would see is checked, for its figures and its statements of action.
+    pub text: bool,
     /// Whether `quoted` and `unchecked` reject, as `fail` does.
     pub strict: bool,
 }
@@ -167,6 +203,7 @@ impl Default for Evidence {
             max_age: None,
             reread_after: Duration::from_secs(5 * 60),
             figures: true,
+            text: false,
             strict: false,
         }
     }

@@ -60,7 +60,7 @@ impl Template {
             .collect()
     }
 
-    fn fill(&self, value: impl Fn(&Path) -> Option<String>) -> Option<String> {
+    pub(crate) fn fill(&self, value: impl Fn(&Path) -> Option<String>) -> Option<String> {
         let mut filled = String::new();
         for part in &self.0 {
             match part {

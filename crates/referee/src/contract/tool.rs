@@ -43,6 +43,10 @@ pub struct Tool {
     pub gate: Option<Gate>,
     /// What a done write is called.
     pub label: Option<String>,
+    /// What a customer calls it.
+    pub title: Option<String>,
+    /// The words that announce a write. With none, its name and its label give them.
+    pub says: Vec<String>,
     /// Describes a call to a person. Roots: `args`, `original`, `actor`, `input`.
     pub summary: Option<Template>,
     /// Whether a successful call ends the run `handed-off`.
@@ -70,6 +74,8 @@ impl Tool {
             repeatable: false,
             gate: None,
             label: None,
+            title: None,
+            says: Vec::new(),
             summary: None,
             hands_off: false,
         }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::json::{MAX_DEPTH, clip, depth, listed};
+use crate::json::{MAX_DEPTH, clip, depth, leaves, listed, plain};
 use crate::vet::{Checked, Rejection};
 use crate::{Code, Contract, Field};
 
@@ -85,6 +85,18 @@ impl<'c> Answer<'c> {
         self.fields
             .iter()
             .filter(|(name, _)| self.declared.get(*name).is_some_and(|field| !field.prose))
+    }
+
+    pub(crate) fn is_bare(&self) -> bool {
+        self.fields.is_empty() && self.claims.is_empty() && !self.text.trim().is_empty()
+    }
+
+    /// The `text` and the `prose` fields, each on lines of its own.
+    pub(crate) fn free_text(&self) -> String {
+        let is_prose = |name: &String| self.declared.get(name).is_some_and(|field| field.prose);
+        let prose = self.fields.iter().filter(|(name, _)| is_prose(name));
+        let prose = prose.flat_map(|(_, value)| leaves(value)).map(plain);
+        [self.text.clone()].into_iter().chain(prose).collect::<Vec<_>>().join("\n\n")
     }
 
     pub(crate) fn has_claims(&self) -> bool {

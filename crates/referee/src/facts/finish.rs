@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::words::Passed;
 use super::{Facts, Proposal};
-use crate::compose::{self, Account};
+use crate::compose::Account;
 use crate::evidence::{Answer, Witnessed, words_of};
 use crate::vet::{Checked, Rejection, Repeat, Situation, Unmet, require};
 use crate::{ActionStatus, Claim, Code, Contract, Detail, Outcome};
@@ -18,11 +19,17 @@ pub(crate) struct Ending {
     pub(crate) text: String,
     pub(crate) fields: Map<String, Value>,
     pub(crate) claims: Vec<Claim>,
+    /// The cause of a failure, for the operator.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) detail: Option<String>,
+    /// The model's words, until the step is recorded.
+    #[serde(skip)]
+    words: Passed,
 }
 
 /// Why a reply may not end the run, with the checks on its claims.
 pub(crate) struct Rejected {
-    rejections: Vec<Rejection>,
+    pub(super) rejections: Vec<Rejection>,
     claims: Vec<Claim>,
 }
 
@@ -30,6 +37,7 @@ pub(crate) struct Rejected {
 #[derive(Default)]
 struct Accepted {
     text: String,
+    words: Passed,
     fields: Map<String, Value>,
     claims: Vec<Claim>,
     /// Whether it lacks fields or claims, and passed only because the last read found nothing.
@@ -40,7 +48,12 @@ impl Facts {
     /// Judges a reply that has no call.
     pub(crate) fn judge_text(&self, contract: &Contract, text: &str) -> Result<Ending, Rejected> {
         check_plain_text(contract, text)?;
-        Ok(self.answered(contract, Accepted { text: text.to_owned(), ..Accepted::default() }))
+        self.accept_text(contract, text.to_owned())
+    }
+
+    fn accept_text(&self, contract: &Contract, text: String) -> Result<Ending, Rejected> {
+        let words = self.judge_words(contract, &text)?;
+        Ok(self.answered(contract, Accepted { text, words, ..Accepted::default() }))
     }
 
     /// Judges a call of `answer`, `clarify`, `decline` or `hand_off`.
@@ -53,25 +66,30 @@ impl Facts {
         let (tool, arguments) = (proposal.call.tool.as_str(), &proposal.call.arguments);
         if let ("answer", Some(fields)) = (tool, &contract.answer) {
             let answer = Answer::read(contract, fields, arguments)?;
+            if contract.takes_small_talk() && answer.is_bare() {
+                return self.accept_text(contract, answer.text);
+            }
             return Ok(self.answered(contract, self.accept(contract, answer)?));
         }
         let text = words_of(arguments)?;
         let (outcome, closing) = match tool {
-            "answer" => {
-                return Ok(self.answered(contract, Accepted { text, ..Accepted::default() }));
-            }
-            "clarify" => (Outcome::Clarified, text.as_str()),
-            "decline" => (Outcome::Declined, compose::DECLINED),
-            _ => (Outcome::HandedOff, compose::HANDED_OFF),
+            "answer" => return self.accept_text(contract, text),
+            "clarify" => (Outcome::Clarified, text.clone()),
+            "decline" => (Outcome::Declined, self.voice.say("declined", &[])),
+            _ => (Outcome::HandedOff, self.voice.say("handed_off", &[])),
         };
         let is_withheld = self.check_nothing_stands().is_err();
-        if !is_withheld || outcome == Outcome::Clarified {
-            Situation::new(contract, self).check_closing_figures(&text, &self.witnessed())?;
-        }
-        Ok(match is_withheld {
-            true => self.in_own_words(outcome, None, closing),
+        let is_shown = !is_withheld || outcome == Outcome::Clarified;
+        let words = if is_shown || contract.evidence.text {
+            self.judge_words(contract, &text)?
+        } else {
+            Passed::default()
+        };
+        let ending = match is_withheld {
+            true => self.in_own_words(outcome, None, &closing),
             false => Ending::new(outcome, None, text),
-        })
+        };
+        Ok(Ending { words, ..ending })
     }
 
     /// Records the step of a reply that would end the run, and gives the ending if it passed.
@@ -81,7 +99,10 @@ impl Facts {
         judged: Result<Ending, Rejected>,
     ) -> Option<Ending> {
         let (ending, rejections, claims) = match judged {
-            Ok(ending) => (Some(ending), Vec::new(), Vec::new()),
+            Ok(mut ending) => {
+                self.show(std::mem::take(&mut ending.words));
+                (Some(ending), Vec::new(), Vec::new())
+            }
             Err(Rejected { rejections, claims }) => (None, rejections, claims),
         };
         self.add_step(tool, &rejections, Detail { claims, ..Detail::default() });
@@ -122,13 +143,11 @@ impl Facts {
         if !rejections.is_empty() {
             return Err(Rejected { rejections, claims });
         }
-        Ok(Accepted { text: answer.text, fields: answer.fields, claims, is_partial })
-    }
-
-    fn witnessed(&self) -> Witnessed<'_> {
-        let findings = self.steps.iter().flat_map(|(_, detail)| &detail.findings);
-        let findings = findings.chain(&self.advice).collect();
-        Witnessed { excused: false, findings, counts: &self.counts }
+        let words = match contract.evidence.text {
+            true => self.judge_words(contract, &answer.free_text())?,
+            false => Passed::default(),
+        };
+        Ok(Accepted { text: answer.text, words, fields: answer.fields, claims, is_partial })
     }
 
     fn answered(&self, contract: &Contract, answer: Accepted) -> Ending {
@@ -138,10 +157,12 @@ impl Facts {
         };
         let mut checked = answer.fields.clone();
         checked.retain(|name, _| !is_prose(name));
-        let composed = |closing| Account { fields: Some(&checked), ..self.account() }.tell(closing);
+        let composed =
+            |closing: &str| Account { fields: Some(&checked), ..self.account() }.tell(closing);
         let (text, fields) = if self.check_nothing_stands().is_err() || answer.is_partial {
             let found_nothing = answer.is_partial && !self.any_read_found;
-            (composed(if found_nothing { compose::FOUND_NOTHING } else { "" }), checked)
+            let closing = found_nothing.then(|| self.voice.say("found_nothing", &[]));
+            (composed(&closing.unwrap_or_default()), checked)
         } else if let Some(reply) = &contract.reply {
             let roots = [("fields", &json!(answer.fields)), ("input", &json!(self.request.input))];
             (reply.render(&roots).unwrap_or_else(|| composed("")), answer.fields)
@@ -149,40 +170,64 @@ impl Facts {
             (answer.text, answer.fields)
         };
         let (outcome, reason) = self.outcome();
-        Ending { outcome, reason, label: self.label(), text, fields, claims: answer.claims }
+        Ending {
+            outcome,
+            reason,
+            label: self.label(),
+            text,
+            fields,
+            claims: answer.claims,
+            detail: None,
+            words: answer.words,
+        }
     }
 
     /// If a write was rejected or failed, or the rules advised against one, Remit writes the reply
     /// itself, so that the model cannot claim that it succeeded.
-    fn check_nothing_stands(&self) -> Checked<Unmet> {
+    pub(crate) fn check_nothing_stands(&self) -> Checked<Unmet> {
         require(self.standing().next().is_none() && self.advice.is_empty())
     }
 
     fn account(&self) -> Account<'_> {
         let actions = self.done().chain(self.standing()).collect();
-        Account { fields: None, actions, advice: &self.advice }
+        Account { voice: &self.voice, fields: None, actions, advice: &self.advice }
     }
 }
 
 impl Ending {
     fn new(outcome: Outcome, reason: Option<Code>, text: String) -> Self {
-        Self { outcome, reason, label: None, text, fields: Map::new(), claims: Vec::new() }
+        Self {
+            outcome,
+            reason,
+            label: None,
+            text,
+            fields: Map::new(),
+            claims: Vec::new(),
+            detail: None,
+            words: Passed::default(),
+        }
     }
 }
 
 impl From<Rejection> for Rejected {
     fn from(rejection: Rejection) -> Self {
-        Self { rejections: vec![rejection], claims: Vec::new() }
+        vec![rejection].into()
+    }
+}
+
+impl From<Vec<Rejection>> for Rejected {
+    fn from(rejections: Vec<Rejection>) -> Self {
+        Self { rejections, claims: Vec::new() }
     }
 }
 
 fn check_plain_text(contract: &Contract, text: &str) -> Checked {
     let why = match &contract.answer {
-        Some(_) => {
+        Some(_) if !contract.takes_small_talk() => {
             "The user is not shown plain text. Call a tool, or finish with `answer`, `clarify`, `decline` or `hand_off`."
         }
-        None if text.trim().is_empty() => "Your reply was empty. Call a tool, or answer the user.",
-        None => return Ok(()),
+        _ if text.trim().is_empty() => "Your reply was empty. Call a tool, or answer the user.",
+        _ => return Ok(()),
     };
     Err(Rejection::new(Code::NoFinish, why))
 }

@@ -12,6 +12,7 @@ mod correction;
 mod finish;
 mod setting;
 mod settle;
+mod words;
 mod writes;
 
 use indexmap::IndexSet;
@@ -25,6 +26,7 @@ pub(crate) use setting::Setting;
 use writes::Written;
 pub(crate) use writes::{Write, WriteKey};
 
+use crate::compose::Voice;
 use crate::json::{MAX_DEPTH, depth};
 use crate::memory::Unsettled;
 use crate::vet::{Approval, Checked, Original, Rejection, Ruling, Situation, Vetted};
@@ -44,6 +46,9 @@ pub(crate) struct Facts {
     /// The time that dates evidence and rules.
     pub(crate) now: Timestamp,
     pub(crate) memory: Memory,
+    /// How Remit speaks for itself. A transcript has no use for it.
+    #[serde(default)]
+    pub(crate) voice: Voice,
     pub(crate) tally: Tally,
     pub(crate) steps: Vec<(Step, Detail)>,
     /// The writes among the steps.

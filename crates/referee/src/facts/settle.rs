@@ -15,8 +15,12 @@ impl Facts {
         let tool = contract.tools.get(&ticket.proposal.call.tool);
         if let Some(key) = &ticket.key {
             self.settle_write(contract, ticket, key, &fate);
+            self.note_latest_write();
         } else if tool.is_some_and(|tool| tool.effect == Effect::Read) {
             self.last_read_was_empty = false;
+        }
+        if tool.is_some_and(|tool| tool.effect == Effect::Read) {
+            self.hear_days(contract, &ticket.call.arguments);
         }
         match (fate, tool) {
             (Fate::Done(_), Some(tool)) if tool.yields == Yields::Rules => {
@@ -28,10 +32,10 @@ impl Facts {
             (Fate::Done(_), None) => {
                 self.fail(contract, ticket, "the contract no longer has this tool")
             }
-            (Fate::Unknown(why), _) if ticket.key.is_some() => {
-                self.fail(contract, ticket, &format!("it may or may not have taken effect: {why}"))
+            (Fate::Failed(why) | Fate::Unknown(why), _) => {
+                self.hear(contract, clip(&why, 2000));
+                self.fail(contract, ticket, &why)
             }
-            (Fate::Failed(why) | Fate::Unknown(why), _) => self.fail(contract, ticket, &why),
         }
     }
 

@@ -87,6 +87,7 @@ impl Facts {
         self.actions.push(write);
         self.actions.iter().skip(self.written.count).for_each(|write| self.written.note(write));
         self.written.count = self.actions.len();
+        self.note_latest_write();
         self.last_key()
     }
 

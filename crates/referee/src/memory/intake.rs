@@ -100,7 +100,7 @@ impl<'a> Intake<'a> {
         });
         let Some(record) = records.pop() else { return false };
         let source = self.source_of(memory, id, record);
-        memory.keep(id, source);
+        memory.keep(self.contract, id, source);
         true
     }
 
@@ -123,7 +123,7 @@ impl<'a> Intake<'a> {
     fn keep_record(&self, memory: &mut Memory, id: &str, record: Value) {
         *memory.counts.entry(self.tool.name.clone()).or_default() += 1;
         let source = self.source_of(memory, id, record);
-        memory.keep(id, source);
+        memory.keep(self.contract, id, source);
     }
 
     fn source_of(&self, memory: &Memory, id: &str, record: Value) -> Source {
@@ -200,7 +200,7 @@ impl<'a> Intake<'a> {
             owner: document.owner.clone(),
             ..self.source_of(memory, &document.id, record)
         };
-        memory.keep(&document.id, source);
+        memory.keep(self.contract, &document.id, source);
     }
 
     fn passage_entry(&self, collection: &str, document: &Document, passage: &Passage) -> String {

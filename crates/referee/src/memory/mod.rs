@@ -28,6 +28,14 @@ pub struct Memory {
     pub(crate) writes: Vec<MadeWrite>,
     /// The writes that are under way or whose fate is unknown, by their keys.
     pub(crate) unsettled: IndexMap<String, Unsettled>,
+    /// Whether the latest write that was proposed has not been made.
+    pub(crate) latest_write_stands: bool,
+    /// What the model has seen beside the sources: errors, notes, and records that have been replaced.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) heard: Vec<Value>,
+    /// The amounts in each of the assistant's texts that passed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) said: Vec<String>,
     /// How many records each tool has given.
     counts: BTreeMap<String, u64>,
     /// The id of each source that has come in since the memory was loaded, for the caches.
@@ -35,6 +43,8 @@ pub struct Memory {
     arrivals: Vec<String>,
     #[serde(skip)]
     grounds: Cache<grounds::Grounds>,
+    #[serde(skip)]
+    pub(crate) known: Cache<crate::words::Known>,
 }
 
 impl Memory {
@@ -86,9 +96,12 @@ impl Memory {
     }
 
     /// Keeps a source, in place of any that has its id.
-    fn keep(&mut self, id: &str, source: Source) {
+    fn keep(&mut self, contract: &crate::Contract, id: &str, source: Source) {
         self.arrivals.push(id.to_owned());
-        self.sources.insert(id.to_owned(), source);
+        let old = self.sources.insert(id.to_owned(), source).map(|old| old.record);
+        // A text may say what a value was before a write changed it.
+        let has_changed = |old: &Value| self.sources.get(id).is_some_and(|new| new.record != *old);
+        self.heard.extend(old.filter(|old| contract.checks_words() && has_changed(old)));
     }
 
     /// Notes that a write has altered a source, or may have.
@@ -121,6 +134,16 @@ pub(crate) struct Source {
     /// The model's own values in the call. Where the record only repeats one, that grounds nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) echoes: Vec<Value>,
+}
+
+impl Source {
+    /// What it says beside its record: its passages, its date, and its id unless Remit made that up.
+    pub(crate) fn texts<'a>(&'a self, id: &'a str) -> impl Iterator<Item = &'a str> {
+        let passages = self.document.iter().flat_map(|document| &document.passages);
+        let texts = passages.flat_map(|passage| passage.heading.iter().chain([&passage.text]));
+        let is_made_up = id.strip_prefix(&self.call.tool).is_some_and(|rest| rest.starts_with('#'));
+        texts.chain(&self.updated).map(String::as_str).chain((!is_made_up).then_some(id))
+    }
 }
 
 /// Who decided what a source says.

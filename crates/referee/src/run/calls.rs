@@ -129,8 +129,7 @@ impl Run {
         ticket.key = Some(self.facts.last_key());
         self.settle(contract, &ticket, fate);
         if is_unknown {
-            let closing = "A person needs to look into this.";
-            self.end(Outcome::HandedOff, Some(Code::ActionUnknown), closing);
+            self.end(Outcome::HandedOff, Some(Code::ActionUnknown), "needs_a_person");
         }
     }
 
@@ -141,7 +140,7 @@ impl Run {
         let hands_off = !told.is_error && tool.is_some_and(|tool| tool.hands_off);
         self.feedback.results.push(told);
         if hands_off {
-            self.end(Outcome::HandedOff, None, crate::compose::HANDED_OFF);
+            self.end(Outcome::HandedOff, None, "handed_off");
         }
     }
 }

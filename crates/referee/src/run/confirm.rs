@@ -11,7 +11,7 @@ use crate::json::plain;
 use crate::vet::{
     Approval, Checked, Original, Rejection, Ruling, Situation, Unmet, Vetted, require,
 };
-use crate::{Check, Code, Confirmation, Consent, Contract, Outcome, PendingCall, Tool};
+use crate::{Check, Code, Confirmation, Consent, Contract, Outcome, PendingCall, Tool, compose};
 
 pub(super) const NOT_CONFIRMED: &str = "This write was not confirmed, so it was not made.";
 
@@ -19,7 +19,7 @@ impl Run {
     /// Pauses at the first call in the queue, and shows the later writes of the reply with it.
     pub(super) fn pause(&mut self, contract: &Contract, clock: Timestamp) {
         // The reply is played on a copy of the facts, as if the person said yes and nothing failed.
-        let (mut preview, mut shown) = (self.facts.clone(), Vec::new());
+        let (mut preview, mut shown, mut questions) = (self.facts.clone(), Vec::new(), Vec::new());
         for (index, proposal) in self.queue.iter().enumerate() {
             if preview.check_attempts(contract).is_err() {
                 break;
@@ -29,9 +29,9 @@ impl Run {
             match tool.map(|tool| (tool, preview.judge(contract, tool, &proposal))) {
                 Some((tool, (ruling @ (Ruling::Allow | Ruling::Await), call))) => {
                     if matches!(ruling, Ruling::Await) {
-                        let pending =
-                            pending_call(&Situation::new(contract, &preview), tool, &call);
-                        shown.push((index, pending, call.clone()));
+                        let situation = Situation::new(contract, &preview);
+                        questions.push(compose::question(&situation, tool, &call));
+                        shown.push((index, pending_call(&situation, tool, &call), call.clone()));
                     }
                     preview.admit(tool, proposal, call);
                 }
@@ -40,6 +40,7 @@ impl Run {
         }
 
         self.pauses += 1;
+        self.question = questions.join("\n");
         let origin = &self.facts.origin;
         let mut id = digest::hex(format!("{}:{}:{}", origin.secret, origin.run, self.pauses));
         id.truncate(32);
@@ -110,7 +111,7 @@ impl Run {
     /// Ends a paused run `declined`, as a refusal or a new message does.
     pub fn abandon(&mut self) {
         if self.confirmation().is_some() {
-            self.end(Outcome::Declined, Some(Code::NotConfirmed), "");
+            self.end_with(Outcome::Declined, Some(Code::NotConfirmed), "");
         }
     }
 
@@ -151,12 +152,7 @@ impl Run {
 }
 
 pub(super) fn pending_call(situation: &Situation<'_>, tool: &Tool, call: &Vetted) -> PendingCall {
-    let roots = [
-        ("args", &call.arguments),
-        ("original", &call.original),
-        ("actor", &situation.actor),
-        ("input", &situation.input),
-    ];
+    let roots = situation.summary_roots(call);
     let summary =
         tool.summary.as_ref().and_then(|summary| summary.render(&roots)).unwrap_or_else(|| {
             let given = call

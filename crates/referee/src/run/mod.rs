@@ -6,6 +6,7 @@ mod confirm;
 mod events;
 mod relay;
 mod report;
+mod stream;
 pub mod transcript;
 
 use std::collections::VecDeque;
@@ -17,9 +18,11 @@ use serde_json::{Value, json};
 pub use budget::Charge;
 pub use events::{Call, Fate, Feedback, Next, Origin, Permit, Read, Reply, Told};
 pub use relay::Relay;
+pub use stream::{Release, Sentences};
 
+use crate::compose::Voice;
 use crate::facts::{Ending, Facts, Proposal, Rejected, Setting, Ticket, rejection_words};
-use crate::vet::{Checked, Rejection, check_closed_set, check_input, outside_name};
+use crate::vet::{Checked, Rejection, check_closed_set, check_input, missing_input, outside_name};
 use crate::{Code, Confirmation, Contract, Detail, Memory, Outcome, Request, compose};
 
 /// One request on its way to a result.
@@ -53,6 +56,9 @@ pub struct Run {
     queue: VecDeque<Proposal>,
     feedback: Feedback,
     pauses: u32,
+    /// What the person is asked at the latest pause.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    question: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     waiting: Vec<relay::Waiting>,
 }
@@ -101,6 +107,7 @@ impl Run {
         clock: Timestamp,
     ) -> Self {
         let checked = check_input(contract, &mut request.input);
+        let voice = Voice::new(contract, request.locale.as_deref());
         let mut run = Self {
             facts: Facts::new(Setting::Live, request, origin, memory, clock),
             contract: contract.digest.clone(),
@@ -110,12 +117,18 @@ impl Run {
             queue: VecDeque::new(),
             feedback: Feedback::default(),
             pauses: 0,
+            question: String::new(),
             waiting: Vec::new(),
         };
+        run.facts.voice = voice;
         match checked {
             Ok(()) => {}
-            Err(Rejection { code: code @ Code::MissingInput, why }) => {
-                run.end(Outcome::Clarified, Some(code), &why);
+            Err(Rejection { code: code @ Code::MissingInput, .. }) => {
+                let (voice, input) = (&run.facts.voice, &run.facts.request.input);
+                let names = missing_input(contract, input).map(|name| voice.title(name));
+                let question =
+                    voice.say("missing_input", &[("names", &voice.list(names.collect()))]);
+                run.end_with(Outcome::Clarified, Some(code), &question);
             }
             Err(Rejection { code, why }) => {
                 // The message of a bad request does not become part of the conversation.
@@ -164,9 +177,7 @@ impl Run {
                 let why = "Your reply was cut off at its token limit, and none of it was used. Be much briefer.";
                 self.finish_without_call(Err(Rejection::new(Code::CutOff, why).into()), "");
             }
-            Reply::Refusal => {
-                self.end(Outcome::Declined, Some(Code::ModelRefused), compose::DECLINED)
-            }
+            Reply::Refusal => self.end(Outcome::Declined, Some(Code::ModelRefused), "declined"),
             Reply::Text(text) => {
                 self.finish_without_call(self.facts.judge_text(contract, &text), &text);
             }
@@ -186,14 +197,20 @@ impl Run {
         }
     }
 
-    /// Ends the run `failed`, for a cause outside the referee.
+    /// Ends the run `failed`, for a cause outside the referee. `message` is for the operator.
     pub fn fail(&mut self, reason: Code, message: &str) {
-        self.end(Outcome::Failed, Some(reason), message);
+        if self.has_ended() {
+            return;
+        }
+        self.end(Outcome::Failed, Some(reason), compose::gave_up(reason.as_str()));
+        if let Phase::Ended(ending) = &mut self.phase {
+            ending.detail = Some(message.to_owned());
+        }
     }
 
     /// Ends the run `stopped`, for a limit that the driver measures, such as the project's spend.
     pub fn stop(&mut self, reason: Code) {
-        self.end(Outcome::Stopped, Some(reason), compose::stopped(reason));
+        self.end(Outcome::Stopped, Some(reason), compose::gave_up(reason.as_str()));
     }
 
     /// What the model must be told about its last reply. Take it at [`Next::Ask`] and [`Next::Ended`].
@@ -285,12 +302,15 @@ impl Run {
     }
 
     fn refuse(&mut self, reason: Code) {
-        let closing = "I cannot do that: it needs a tool that I may not use.";
-        self.end(Outcome::Refused, Some(reason), closing);
+        self.end(Outcome::Refused, Some(reason), "refused");
     }
 
-    /// Ends the run in Remit's own words, unless it has ended.
-    fn end(&mut self, outcome: Outcome, reason: Option<Code>, closing: &str) {
+    /// Ends the run with the sentence of Remit's that has this key, unless it has ended.
+    fn end(&mut self, outcome: Outcome, reason: Option<Code>, sentence: &str) {
+        self.end_with(outcome, reason, &self.facts.voice.say(sentence, &[]));
+    }
+
+    fn end_with(&mut self, outcome: Outcome, reason: Option<Code>, closing: &str) {
         if self.has_ended() {
             return;
         }

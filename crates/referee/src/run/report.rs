@@ -1,9 +1,12 @@
 //! Writes a run's result.
 
 use super::{Phase, Run};
+use crate::compose::Voice;
 use crate::facts::{Ending, Proposal};
 use crate::vet::Vetted;
-use crate::{Action, ActionStatus, Code, Outcome, Provenance, RunResult, Step, Verdict, compose};
+use crate::{
+    Action, ActionStatus, Code, Outcome, PendingCall, Provenance, RunResult, Step, Verdict, compose,
+};
 
 fn action(tool: &str, call: &Vetted, status: ActionStatus) -> Action {
     Action {
@@ -57,15 +60,22 @@ impl Run {
         }
         match &self.phase {
             Phase::Ended(ending) => {
-                let Ending { outcome, reason, label, text, fields, claims } = ending.clone();
+                let Ending { outcome, reason, label, text, fields, claims, detail, .. } =
+                    ending.clone();
                 let reason = reason.map(|code| code.to_string());
-                RunResult { outcome, reason, label, text, fields, claims, ..result }
+                RunResult { outcome, reason, label, text, fields, claims, detail, ..result }
             }
             Phase::Paused { confirmation, .. } => {
                 self.queue
                     .iter()
                     .for_each(|proposal| result.add_shown(proposal, Verdict::Awaiting));
-                let text = compose::question(confirmation);
+                // A pause that an earlier version saved has no question.
+                let ask =
+                    |call: &PendingCall| facts.voice.say("confirm", &[("summary", &call.summary)]);
+                let text = match self.question.as_str() {
+                    "" => confirmation.calls.iter().map(ask).collect::<Vec<_>>().join("\n"),
+                    question => question.to_owned(),
+                };
                 RunResult {
                     outcome: Outcome::AwaitingConfirmation,
                     text,
@@ -84,8 +94,21 @@ impl RunResult {
     pub fn failed(assistant: &str, reason: &str, message: &str) -> Self {
         let mut result = Self::empty(assistant);
         result.spent.cost_usd = Some(crate::Usd::default());
-        let (reason, text) = (Some(reason.to_owned()), message.to_owned());
-        Self { outcome: Outcome::Failed, reason, text, ..result }
+        let (reason, detail) = (Some(reason.to_owned()), Some(message.to_owned()));
+        Self { outcome: Outcome::Failed, reason, detail, ..result }.told_in(None)
+    }
+
+    /// Words such a result for a customer with this locale.
+    #[doc(hidden)]
+    pub fn told_in(self, locale: Option<&str>) -> Self {
+        let sentence = compose::gave_up(self.reason.as_deref().unwrap_or_default());
+        Self { text: Voice::plain(locale).say(sentence, &[]), ..self }
+    }
+
+    /// Why the run failed, for the operator. An earlier version gave that as the text.
+    #[doc(hidden)]
+    pub fn cause(&self) -> &str {
+        self.detail.as_ref().unwrap_or(&self.text)
     }
 
     fn empty(assistant: &str) -> Self {
@@ -98,6 +121,7 @@ impl RunResult {
             reason: None,
             label: None,
             text: String::new(),
+            detail: None,
             fields: serde_json::Map::new(),
             claims: Vec::new(),
             steps: Vec::new(),

@@ -50,6 +50,14 @@ impl Day {
         Some(Self { year, month, day })
     }
 
+    /// The days since 1970.
+    pub(super) fn count(self) -> Option<i64> {
+        let (year, month) =
+            (self.year.unwrap_or(2000).try_into().ok()?, self.month.try_into().ok()?);
+        let date = Date::new(year, month, self.day?.try_into().ok()?).ok()?;
+        Some(date.duration_since(Date::constant(1970, 1, 1)).as_hours() / 24)
+    }
+
     /// Whether `name` is its day of the week, in full or cut short.
     pub(super) fn falls_on(self, name: &str) -> bool {
         const WEEKDAYS: [&str; 7] =

@@ -11,16 +11,25 @@ use super::lexeme::{Kind, Lexeme};
 use super::number::Number;
 use super::scan::has_digit;
 use super::search::{Text, scalar_text};
+use crate::json::descendants;
 
 /// The figures that an answer's text may use.
 #[derive(Debug, Default)]
 pub(crate) struct Figures {
     numbers: HashMap<Number, Vec<Option<Currency>>>,
+    /// Parts of dates, times and ids, and counts. They support no amount of money.
+    parts: HashSet<Number>,
     words: HashSet<String>,
+    /// Addresses, and words that could be an id although they have no digit.
+    names: HashSet<String>,
+    /// Ids in capitals, such as a booking's.
+    codes: HashSet<String>,
     days: HashSet<Day>,
     /// Days that came with no year, and so may take any year in the pool.
     yearless: HashSet<Day>,
     clocks: HashSet<Clock>,
+    /// Short values that have been added. Records repeat theirs, and each is read once.
+    added: HashSet<String>,
 }
 
 impl Figures {
@@ -28,12 +37,16 @@ impl Figures {
         let text = Text::new(text);
         for lexeme in &text.lexemes {
             match &lexeme.kind {
-                Kind::Word => self.add_word(text.spelling(lexeme)),
+                Kind::Word => {
+                    self.add_word(text.spelling(lexeme), text.folded.spelt(&lexeme.range))
+                }
                 Kind::Mark(_) => {}
                 Kind::Number(number, currency) => {
                     // A balance of -30 may be told as a debt of 30.
                     self.add_number(number.clone().signed(false), *currency);
                     self.add_number(number.clone(), *currency);
+                    self.parts.extend(in_thousands(text.spelling(lexeme)));
+                    self.add_ending(text.spelling(lexeme));
                 }
                 Kind::Ordinal(rank) => self.add_whole(*rank),
                 Kind::Day(day) => self.add_day(*day),
@@ -53,17 +66,35 @@ impl Figures {
 
     /// Adds every key and scalar in `value`.
     pub(crate) fn add_value(&mut self, value: &Value) {
-        let mut pending = vec![value];
-        while let Some(value) = pending.pop() {
+        let mut pending = vec![(value, "")];
+        while let Some((value, name)) = pending.pop() {
             match value {
-                Value::Array(items) => pending.extend(items),
+                Value::Number(number) if number.is_u64() && holds_no_money(name) => {
+                    self.add_whole(number.as_u64().unwrap_or_default());
+                    self.add_ending(&number.to_string());
+                }
+                Value::Array(items) => pending.extend(items.iter().map(|item| (item, name))),
                 Value::Object(members) => {
                     members.keys().filter(|key| has_digit(key)).for_each(|key| self.add_text(key));
-                    pending.extend(members.values());
+                    // Each number under `seats` is a count, whatever its own name.
+                    let inherited = holds_no_money(name).then_some(name);
+                    pending.extend(members.iter().map(|(own, it)| (it, inherited.unwrap_or(own))));
                 }
-                scalar => self.add_text(&scalar_text(scalar).unwrap_or_default()),
+                scalar => {
+                    let text = scalar_text(scalar).unwrap_or_default();
+                    if !self.added.contains(&*text) {
+                        self.add_text(&text);
+                        self.added.extend((text.len() <= 64).then(|| text.into_owned()));
+                    }
+                }
             }
         }
+    }
+
+    /// Adds a value, and the length of each list in it.
+    pub(crate) fn add_record(&mut self, value: &Value) {
+        self.add_value(value);
+        descendants(value).filter_map(Value::as_array).for_each(|list| self.add_count(list.len()));
     }
 
     pub(crate) fn add_count(&mut self, count: usize) {
@@ -82,18 +113,45 @@ impl Figures {
 
     /// The figures of `text` that are not in the pool, once each and as spelt.
     pub(crate) fn unsupported(&self, text: &Text) -> Vec<String> {
-        let (mut seen, mut items) = (HashSet::new(), 0);
-        let mut unsupported = Vec::new();
-        for lexeme in text.lexemes.iter().filter(|lexeme| is_figure(text, lexeme)) {
-            if let Some(item) =
-                numbering(text, lexeme).filter(|item| (1..=items + 1).contains(item))
-            {
-                items = items.max(item);
-            } else if !self.holds(text, lexeme) && seen.insert(text.spelling(lexeme)) {
-                unsupported.push(text.folded.spelt(&lexeme.range).to_owned());
+        let mut seen = HashSet::new();
+        let lacking = self.lacking(text).map(|at| &text.lexemes[at]);
+        let distinct = lacking.filter(|lexeme| seen.insert(text.spelling(lexeme)));
+        distinct.map(|lexeme| text.folded.spelt(&lexeme.range).to_owned()).collect()
+    }
+
+    /// The places of those figures among the text's lexemes. A list's numbering is no figure.
+    pub(crate) fn lacking(&self, text: &Text) -> impl Iterator<Item = usize> {
+        let mut items = 0;
+        (0..text.lexemes.len()).filter(move |at| {
+            let lexeme = &text.lexemes[*at];
+            if !is_figure(text, lexeme) {
+                return false;
             }
-        }
-        unsupported
+            let item = numbering(text, lexeme).filter(|item| (1..=items + 1).contains(item));
+            items = items.max(item.unwrap_or_default());
+            item.is_none() && !self.holds(text, lexeme)
+        })
+    }
+
+    pub(crate) fn holds_at(&self, text: &Text, at: usize) -> bool {
+        text.lexemes.get(at).is_some_and(|lexeme| self.holds(text, lexeme))
+    }
+
+    /// Whether an address, or a word that could be an id, has been seen.
+    pub(crate) fn names(&self, word: &str) -> bool {
+        self.names.contains(word)
+    }
+
+    /// Whether one character parts this word from an id in capitals that has been seen.
+    pub(crate) fn has_near_code(&self, word: &str) -> bool {
+        let others = |at: usize| {
+            ('0'..='9')
+                .chain('a'..='z')
+                .map(move |c| format!("{}{c}{}", &word[..at], &word[at + 1..]))
+        };
+        word.is_ascii()
+            && !self.names(word)
+            && (0..word.len()).flat_map(others).any(|other| self.codes.contains(&other))
     }
 
     fn add_number(&mut self, number: Number, currency: Option<Currency>) {
@@ -104,11 +162,18 @@ impl Figures {
     }
 
     fn add_whole(&mut self, value: u64) {
-        self.add_number(Number::whole(value), None);
+        self.parts.insert(Number::whole(value));
     }
 
     /// Adds a word with digits, and the parts of one such as order-8841.
-    fn add_word(&mut self, word: &str) {
+    fn add_word(&mut self, word: &str, spelt: &str) {
+        let could_be_id = (5..=12).contains(&word.len());
+        if (could_be_id || word.contains('@')) && !self.names.contains(word) {
+            self.names.insert(word.to_owned());
+        }
+        if could_be_id && spelt.bytes().all(|it| it.is_ascii_uppercase() || it.is_ascii_digit()) {
+            self.codes.insert(word.to_owned());
+        }
         if !has_digit(word) {
             return;
         }
@@ -117,10 +182,26 @@ impl Figures {
             if part.starts_with('0') || !part.bytes().all(|b| b.is_ascii_digit()) {
                 self.words.insert(part.to_owned());
             } else {
-                self.add_number(Number::new(part, ""), None);
+                self.parts.insert(Number::new(part, ""));
             }
         }
+        self.add_ending(word);
+        // People write `gift_card_123` as "gift card_123".
+        self.words.extend(word.match_indices('_').take(4).map(|(at, _)| word[at + 1..].to_owned()));
+        // "16GB" may be told as "16 GB".
+        let (figure, unit) = super::scan::digits(word);
+        if !figure.is_empty() && !has_digit(unit) {
+            self.parts.insert(Number::new(figure, ""));
+        }
         readings(word).for_each(|day| self.add_day(day));
+    }
+
+    /// People name a card or an account by its last four digits.
+    fn add_ending(&mut self, id: &str) {
+        let ending = id.get(id.len().saturating_sub(4)..).unwrap_or_default();
+        if id.len() > 6 && ending.bytes().all(|it| it.is_ascii_digit()) {
+            self.words.insert(ending.to_owned());
+        }
     }
 
     fn add_day(&mut self, day: Day) {
@@ -144,8 +225,17 @@ impl Figures {
                     || times.and_then(|n| n.parse().ok()).is_some_and(|n| self.holds_whole(n))
             }
             Kind::Mark(_) => true,
-            Kind::Number(number, currency) => (self.numbers.get(number).into_iter().flatten())
-                .any(|held| Currency::agree(*held, *currency)),
+            Kind::Number(number, currency) => {
+                let spelling = text.spelling(lexeme);
+                let is_held = |number: &Number| {
+                    let mut held = self.numbers.get(number).into_iter().flatten();
+                    held.any(|held| Currency::agree(*held, *currency))
+                };
+                is_held(number)
+                    || in_thousands(spelling).is_some_and(|it| is_held(&it))
+                    || (currency.is_none()
+                        && (self.parts.contains(number) || self.words.contains(spelling)))
+            }
             Kind::Ordinal(rank) => self.holds_whole(*rank),
             Kind::Day(day) => self.holds_day(*day),
             Kind::Clock(clock, _) => self.clocks.contains(clock),
@@ -153,7 +243,8 @@ impl Figures {
     }
 
     fn holds_whole(&self, value: u64) -> bool {
-        self.numbers.contains_key(&Number::whole(value))
+        let number = Number::whole(value);
+        self.numbers.contains_key(&number) || self.parts.contains(&number)
     }
 
     fn holds_day(&self, day: Day) -> bool {
@@ -176,6 +267,23 @@ fn is_figure(text: &Text, lexeme: &Lexeme) -> bool {
             Kind::Ordinal(rank) => *rank > 10,
             Kind::Day(_) | Kind::Clock(..) => true,
         }
+}
+
+/// Whether a member's name shows that it counts, names or dates something.
+pub(crate) fn holds_no_money(name: &str) -> bool {
+    const ENDINGS: [&str; 16] = [
+        "id", "ids", "number", "zip", "code", "year", "date", "time", "at", "phone", "count",
+        "quantity", "qty", "seats", "stock", "age",
+    ];
+    name.rsplit(['_', '-']).next().is_some_and(|last| ENDINGS.contains(&last))
+}
+
+/// "1.200" is twelve hundred in much of the world.
+fn in_thousands(spelling: &str) -> Option<Number> {
+    let digits = spelling.trim_matches(|c: char| !c.is_ascii_digit());
+    let (first, last) = digits.split_once('.')?;
+    let is_grouped = (1..=3).contains(&first.len()) && first != "0" && last.len() == 3;
+    (is_grouped && !first.contains(',')).then(|| Number::new(&[first, last].concat(), ""))
 }
 
 /// The days that a date such as 3/4/2026 can mean.

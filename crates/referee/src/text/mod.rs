@@ -19,16 +19,18 @@ mod spacing;
 mod spelled;
 #[cfg(test)]
 mod tests;
+mod tokens;
 
 use jiff::Timestamp;
 use serde_json::Value;
 
 pub(crate) use self::calendar::{first_instant, last_instant};
-pub(crate) use self::figures::Figures;
+pub(crate) use self::figures::{Figures, holds_no_money};
 pub(crate) use self::index::Index;
 use self::lexeme::{Kind, Lexeme};
 pub(crate) use self::search::Text;
 use self::search::scalar_text;
+pub(crate) use self::tokens::{Amount, ONE, Token, TokenKind, amount_of, words_in};
 
 /// Whether two values mean the same. Lists compare in order and objects by key.
 ///

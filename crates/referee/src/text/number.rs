@@ -48,6 +48,15 @@ impl Number {
         self.digits.parse::<u64>().ok()?.checked_mul(scale).filter(|_| !self.negative)
     }
 
+    /// The number in ten-thousandths, if it is short enough for arithmetic.
+    pub(super) fn to_amount(&self) -> Option<i128> {
+        let power = u32::try_from(self.exponent + 4)
+            .ok()
+            .filter(|it| self.digits.len() + *it as usize <= 18)?;
+        let amount = self.digits.parse::<i128>().unwrap_or_default() * 10_i128.pow(power);
+        Some(if self.negative { -amount } else { amount })
+    }
+
     /// Rounds to 15 digits what looks like a printed float, whose last digits are noise.
     fn without_noise(self) -> Self {
         if !(16..=17).contains(&self.digits.len()) || self.exponent > -3 {
@@ -108,8 +117,7 @@ fn grouped<'a>(first: &str, text: &'a str) -> Option<(String, char, &'a str)> {
     let certain = match separator {
         '.' => european || groups.len() == 2,
         ' ' => {
-            (european || groups.iter().any(|g| g.starts_with('0')))
-                && (european || !rest.starts_with(in_word))
+            european || (groups.iter().any(|g| g.starts_with('0')) && !rest.starts_with(in_word))
         }
         _ => true,
     };

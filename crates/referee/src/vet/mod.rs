@@ -19,7 +19,7 @@ use crate::memory::{Memory, Sent};
 use crate::{Check, Clearance, Code, Contract, Effect, Path, Request, Tool};
 
 pub(crate) use repeats::Repeat;
-pub(crate) use request::{check_closed_set, check_input, outside_name};
+pub(crate) use request::{check_closed_set, check_input, missing_input, outside_name};
 pub(crate) use unstated::Unstated;
 
 /// All that a check may look at: the contract and the facts, with the much-used parts at hand.
@@ -210,6 +210,17 @@ impl<'a> Situation<'a> {
             repeats::check_duplicate(tool, call)?;
         }
         Ok(authorization::check_vouched(approval, call).map_or(Ruling::Await, |()| ruling))
+    }
+
+    /// What a tool's `summary` may show of a call.
+    pub(crate) fn summary_roots<'v>(&'v self, call: &'v Vetted) -> [(&'static str, &'v Value); 4] {
+        let Vetted { arguments, original, .. } = call;
+        [
+            ("args", arguments),
+            ("original", original),
+            ("actor", &self.actor),
+            ("input", &self.input),
+        ]
     }
 
     fn roots<'v>(&'v self, arguments: &'v Value) -> [(&'static str, &'v Value); 3] {

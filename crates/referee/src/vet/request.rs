@@ -51,13 +51,17 @@ pub(crate) fn check_input(contract: &Contract, input: &mut Map<String, Value>) -
         };
         field.schema.check(value).map_err(|why| bad(format!("in the input `{name}`, {why}")))?;
     }
-    let missing =
-        contract.input.iter().filter(|(name, field)| !field.optional && !input.contains_key(*name));
-    match missing.map(|(name, _)| name.replace('_', " ")).collect::<Vec<_>>() {
-        missing if missing.is_empty() => Ok(()),
-        missing => Err(Rejection::new(
-            Code::MissingInput,
-            format!("To help with that, I need to know: {}.", missing.join(", ")),
-        )),
+    match listed(missing_input(contract, input)) {
+        none if none.is_empty() => Ok(()),
+        names => Err(Rejection::new(Code::MissingInput, format!("It needs {names}."))),
     }
+}
+
+/// The required fields that the input lacks.
+pub(crate) fn missing_input<'c>(
+    contract: &'c Contract,
+    input: &'c Map<String, Value>,
+) -> impl Iterator<Item = &'c String> {
+    let required = contract.input.iter().filter(|(_, field)| !field.optional);
+    required.map(|(name, _)| name).filter(|name| !input.contains_key(*name))
 }

@@ -15,3 +15,4 @@ mod repeats;
 mod rules;
 mod shop;
 mod transcripts;
+mod words;

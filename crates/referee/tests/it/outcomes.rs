@@ -98,7 +98,7 @@ fn a_rejected_write_excuses_no_claim_and_withholds_text_and_prose() {
         (&*desk.outcome(), json!(result.fields)),
         ("answered", json!({ "status": "shipped" }))
     );
-    assert_eq!(result.text, "Status: shipped.\nNot done: cancel was not authorized.");
+    assert_eq!(result.text, "Status: shipped.\nNot done: cancel. It was not authorized.");
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn of_the_other_finishes_only_a_question_survives_a_standing_write() {
         desk.then(json!({}));
         desk.calls([cancel("1")]);
         desk.calls([say(tool)]);
-        let text = format!("Not done: cancel did not pass its checks.\n{closing}");
+        let text = format!("Not done: cancel. It did not pass its checks.\n{closing}");
         assert_eq!((&*desk.outcome(), desk.result().text), (outcome, text));
     }
 }
@@ -185,7 +185,7 @@ fn reply_replaces_the_model_s_text() {
 #[test]
 fn with_no_answer_fields_plain_text_is_the_answer_unless_a_write_stands() {
     for (calls, text) in
-        [(list(), "It costs 77."), (cancel("1"), "Not done: cancel did not pass its checks.")]
+        [(list(), "It costs 77."), (cancel("1"), "Not done: cancel. It did not pass its checks.")]
     {
         let mut desk = Desk::new(|contract| contract.answer = None);
         desk.calls([calls]);

@@ -31,7 +31,7 @@ fn an_unknown_write_is_barred_and_never_told_as_done() {
     assert_eq!(desk.calls([refund(5)]), "duplicate");
     desk.calls([say("answer")]);
     assert_eq!(desk.outcome(), "handed-off action_unknown");
-    assert_eq!(desk.result().text, "Not known whether it took effect: refund.");
+    assert_eq!(desk.result().text, "I do not know yet whether this took effect: refund.");
     desk.then(json!({}));
     assert_eq!(desk.calls([refund(7), refund(5)]), "allowed duplicate");
     assert_eq!(desk.reached().matches("refund").count(), 2);
@@ -93,7 +93,7 @@ fn any_other_repeat_after_another_write_is_rejected_and_not_told_as_done() {
     let [ida, bo] = ["ida@example.com", "bo@example.com"].map(mail);
     for (first, between) in [(refund(5), refund(7)), (ida, bo)] {
         let mut desk = Desk::new(never_ask);
-        let told = format!("Not done: {} was not made a second time.", first.tool);
+        let told = format!("Not done: {}. It was not made a second time.", first.tool);
         assert!(desk.calls([list(), first.clone(), between, first]).ends_with("duplicate"));
         desk.calls([say("answer")]);
         assert!(desk.result().text.ends_with(&told), "{}", desk.result().text);
@@ -106,7 +106,7 @@ fn a_smaller_write_makes_good_no_other() {
     desk.writes.push_back(Fate::Failed("no".into()));
     desk.calls([list(), refund(50), refund(1)]);
     desk.calls([say("answer")]);
-    assert_eq!(desk.result().text, "Done: refund-done (refund).\nNot done: refund failed.");
+    assert_eq!(desk.result().text, "Done: refund.\nNot done: refund. It did not go through.");
 }
 
 #[test]

@@ -203,6 +203,9 @@ fn denying_advice_withholds_the_words_until_a_write_or_a_plain_consent() {
         desk.calls([list(), evaluate(120, json!({})), later]);
         desk.calls([shipped()]);
         let text = desk.result().text;
-        assert_eq!((text.contains("REF-LARGE"), text == "My words."), (withheld, !withheld));
+        assert_eq!(
+            (text.contains("Not within 14 days."), text == "My words."),
+            (withheld, !withheld)
+        );
     }
 }

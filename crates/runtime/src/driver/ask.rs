@@ -9,7 +9,7 @@ use remitrun_models::{
 use remitrun_referee::{self as referee, Code, Run};
 
 use super::job::Setback;
-use super::{Drive, Event, Watcher};
+use super::{Drive, Event, Watcher, stream};
 use crate::{Error, Models};
 
 /// How often a provider may pause one reply before the run gives up on it.
@@ -23,13 +23,13 @@ impl Drive {
         let runtime = self.runtime.clone();
         let reply = match &runtime.0.models {
             Models::Stub(stub) => self.ask_script(stub).await?,
-            Models::Live => self.ask_live().await?,
+            Models::Live => self.ask_live(watcher).await?,
         };
         if let Some(reply) = reply {
             let model = Arc::clone(self.model());
             self.job.state.run.set_model(&model.name);
             watcher(Event::Reply(&reply));
-            self.propose(reply);
+            self.propose_and_release(reply, watcher);
         }
         Ok(())
     }
@@ -41,7 +41,7 @@ impl Drive {
     }
 
     /// Each round writes the request anew, since the model or the history has changed.
-    async fn ask_live(&mut self) -> Result<Option<Reply>, Error> {
+    async fn ask_live(&mut self, watcher: &Watcher<'_>) -> Result<Option<Reply>, Error> {
         let mut pauses = 0;
         while !self.job.run().has_ended() {
             let model = Arc::clone(self.model());
@@ -53,7 +53,7 @@ impl Drive {
                 self.end_as_too_long("its size is past the provider's `context_window`");
                 break;
             }
-            let Some(sent) = self.send(live, &question.prepared).await? else { break };
+            let Some(sent) = self.send(live, &question.prepared, watcher).await? else { break };
             match sent {
                 Ok(reply) if reply.filled_window() => {
                     if !self.learn_from_refusal(live, &question) {
@@ -97,6 +97,7 @@ impl Drive {
         &mut self,
         live: &LiveModel,
         prepared: &Prepared,
+        watcher: &Watcher<'_>,
     ) -> Result<Option<Result<Reply, ModelError>>, Error> {
         let worst_case = prepared.worst_case();
         let worst_cost = self.model().worst_cost(&worst_case, self.job.run().now());
@@ -104,7 +105,16 @@ impl Drive {
         loop {
             attempt += 1;
             let Some(hold) = self.reserve(&worst_case, worst_cost).await? else { return Ok(None) };
-            let sent = live.send(prepared, self.time_for_request()).await;
+            let time_left = self.time_for_request();
+            let (run, contract) = (self.job.run(), &self.assistant.contract);
+            let mut listener = |words: &str| {
+                let released = self.sentences.as_mut().map(|it| it.push(run, contract, words));
+                stream::tell(watcher, released.unwrap_or_default());
+            };
+            let sent = live.send_heard(prepared, time_left, &mut listener).await;
+            if sent.as_ref().map_or(true, |reply| reply.filled_window() || reply.is_paused()) {
+                self.close_sentences(watcher);
+            }
             self.settle(hold, &sent).await?;
             match sent.as_ref().err().and_then(|error| self.wait_to_retry(error, attempt)) {
                 Some(wait) if wait < self.time_for_request() => tokio::time::sleep(wait).await,

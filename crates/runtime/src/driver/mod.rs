@@ -12,6 +12,8 @@ mod open;
 mod relay;
 mod small_model;
 mod spans;
+mod stream;
+mod typed_yes;
 mod unknown;
 mod window;
 
@@ -47,6 +49,17 @@ pub(crate) type Task<'a, T> = BoxFuture<'a, Result<T, Error>>;
 pub enum Event<'a> {
     /// A proposal of the model has been judged and, if allowed, has run.
     Step(&'a Step),
+    /// A tool has started, perhaps to repeat a read before a write.
+    Call {
+        /// Its name in the project.
+        tool: &'a str,
+    },
+    /// A sentence of the model's reply has passed its checks.
+    #[doc(hidden)]
+    Text(&'a str),
+    /// The reply does not stand, so each [`Event::Text`] of it is withdrawn.
+    #[doc(hidden)]
+    Retract,
     /// The model has replied.
     #[doc(hidden)]
     Reply(&'a remitrun_models::Reply),
@@ -81,6 +94,8 @@ pub struct Drive {
     announced: usize,
     /// How many models this worker has found to be down. It stays with the one that it falls back to.
     fallbacks_taken: usize,
+    /// The reply that is being written, if the watcher wants it a sentence at a time.
+    sentences: Option<remitrun_referee::Sentences>,
     /// Whether this worker has sent a write.
     has_sent: bool,
     /// Whether the run was resumed by its key, for another request than the one that started it.
@@ -104,6 +119,7 @@ impl Drive {
             job,
             announced,
             fallbacks_taken: 0,
+            sentences: None,
             has_sent: false,
             request_differs: false,
             span,
@@ -201,6 +217,7 @@ impl Drive {
         let back_ends = &self.runtime.0.back_ends;
         let nothing = Map::new();
         let calls = reads.iter().map(|read| {
+            watcher(Event::Call { tool: &read.tool });
             let call = Call::read(read.arguments.as_object().unwrap_or(&nothing), time_left);
             let call = back_ends.call(contract, &read.tool, call, now, watcher);
             spans::tool(&self.span, &read.tool, call)
@@ -230,6 +247,7 @@ impl Drive {
             return Err(error);
         }
         self.has_sent = true;
+        watcher(Event::Call { tool: permit.tool() });
 
         let (run, contract) = (&mut self.job.state.run, &*self.assistant.contract);
         let nothing = Map::new();

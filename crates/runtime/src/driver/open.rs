@@ -33,7 +33,8 @@ impl Drive {
     async fn start_or_resume(runtime: &Runtime, request: Request) -> Result<Opened, Error> {
         let inner = &runtime.0;
         let bad = |why: String| {
-            Ok(Err(Box::new(RunResult::failed(&request.assistant, code::BAD_REQUEST, &why))))
+            let failed = RunResult::failed(&request.assistant, code::BAD_REQUEST, &why);
+            Ok(Err(Box::new(failed.told_in(request.locale.as_deref()))))
         };
         if let Some(why) = unfit(&request) {
             return bad(why);
@@ -63,6 +64,11 @@ impl Drive {
         mut id: String,
     ) -> Result<Opened, Error> {
         let inner = &runtime.0;
+        if let Some(confirmed) =
+            Self::confirm_by_message(runtime, &assistant.contract, &request).await?
+        {
+            return Ok(Ok(confirmed));
+        }
         let (store, scope) = (inner.records.store(), scope_of(&request));
         let mut conversation = request.conversation.clone();
         let mut digest = None;
@@ -229,14 +235,16 @@ async fn settled(
     Ok(result)
 }
 
-/// Whether a keyed run was started by another request than the one with this digest.
+/// Whether a keyed run was started, or confirmed, only by other requests than the one with this digest.
 async fn differs(store: &Store, run: &str, digest: &str) -> Result<bool, Error> {
-    Ok(store.request_of(run).await?.is_some_and(|first| first != digest))
+    let known = store.requests_of(run).await?;
+    Ok(!known.is_empty() && known.iter().all(|known| known != digest))
 }
 
 fn expired(request: &Request, run: String) -> Box<RunResult> {
     let why = "this key has been used, and the result of its run is no longer kept";
-    let mut result = RunResult::failed(&request.assistant, code::EXPIRED, why);
+    let mut result = RunResult::failed(&request.assistant, code::EXPIRED, why)
+        .told_in(request.locale.as_deref());
     result.run = run;
     Box::new(result)
 }

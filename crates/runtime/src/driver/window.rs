@@ -117,6 +117,7 @@ impl Drive {
         let mut prompt =
             Prompt::new(&dialogue.system, &self.assistant.tools, messages, output_tokens);
         prompt.one_call = is_small;
+        prompt.stream = self.sentences.is_some();
         prompt.must_call = contract.answer.is_some();
         if let Some(last) = &last_turn {
             (prompt.system, prompt.messages) = (&last.system, &last.messages);

@@ -315,7 +315,7 @@ components:
     Run:
       description: >-
         The result, whatever its outcome. With `Accept: text/event-stream`, the events `run`,
-        `step` for each step, and last `result` or `problem`.
+        `call` when a tool starts, `step` for each step, `text` and `retract` under `evidence.text`, and last `result` or `problem`.
       content:
         application/json:
           schema: { $ref: "#/components/schemas/Result" }
@@ -429,6 +429,7 @@ components:
         reason: { type: [string, "null"], description: An open set. }
         label: { type: [string, "null"] }
         text: { type: string, description: What to show the user. }
+        detail: { type: string, description: "The cause of a failure, for the operator. Absent otherwise." }
         fields: { type: object }
         claims: { type: array, items: { $ref: "#/components/schemas/Claim" } }
         steps: { type: array, items: { $ref: "#/components/schemas/Step" } }

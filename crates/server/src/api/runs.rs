@@ -114,7 +114,7 @@ async fn stream(
     app: &App,
     open: impl Future<Output = Result<Opened, Error>> + Send + 'static,
 ) -> Result<Response, Problem> {
-    // A run has at most `limits.attempts` steps, which bounds what a slow client leaves here.
+    // A run has at most `limits.attempts` steps and replies, which bounds what a slow client leaves here.
     let (events, mut queued) = mpsc::unbounded_channel();
     let (begin, begun) = oneshot::channel();
     app.spawn(async move {
@@ -127,12 +127,14 @@ async fn stream(
         let ended = match opened {
             Ok(mut drive) => {
                 send(event("run", &json!({ "run": drive.run().0.id() })));
-                let watcher = |seen: Event<'_>| {
-                    if let Event::Step(step) = seen {
-                        send(event("step", step));
-                    }
+                let watcher = |seen: Event<'_>| match seen {
+                    Event::Step(step) => send(event("step", step)),
+                    Event::Call { tool } => send(event("call", &json!({ "tool": tool }))),
+                    Event::Text(text) => send(event("text", &json!({ "text": text }))),
+                    Event::Retract => send(event("retract", &json!({}))),
+                    _ => {}
                 };
-                drive.complete(&watcher).await
+                drive.streaming().complete(&watcher).await
             }
             Err(result) => Ok(*result),
         };

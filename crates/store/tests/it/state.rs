@@ -105,7 +105,7 @@ async fn a_key_names_one_run_within_its_scope(place: &Place) {
     let earlier = KeyClaim::Earlier { run: new[0].0.to_string() };
     assert!(repeats.iter().all(|(_, claim)| *claim == earlier));
     assert_eq!(stores[0].claim_key(&scope("ada"), "k", "x", "b").await.unwrap(), earlier);
-    assert_eq!(stores[1].request_of(&new[0].0.to_string()).await.unwrap().unwrap(), "a");
+    assert_eq!(stores[1].requests_of(&new[0].0.to_string()).await.unwrap(), ["a"]);
 
     for other in [
         scope("bob"),

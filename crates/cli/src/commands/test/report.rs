@@ -34,7 +34,7 @@ pub(super) fn steps(report: &Report) -> String {
 fn exchange(exchange: &Exchange, Played { result, mismatches, .. }: &Played) -> String {
     let mut parts = vec![show::steps(&result.steps), show::outcome(result)];
     if result.outcome == Outcome::Failed {
-        parts.push(dim(line(&result.text)));
+        parts.push(dim(line(result.cause())));
     }
     parts.retain(|part| !part.is_empty());
     if !mismatches.is_empty() {

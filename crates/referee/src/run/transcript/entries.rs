@@ -57,9 +57,16 @@ impl Walk<'_> {
             let has_failed = failure::is_failure(&result, self.failures);
             is_users_turn |= !has_failed && self.final_calls.contains(&result.id);
             self.entries.push(Entry::Result(result.id, (!has_failed).then_some(result.record)));
+            if has_failed && !failure::quotes_a_rejection(&result.text) {
+                self.entries.push(Entry::Error(result.text));
+            }
         }
         self.entries.extend(notes.into_iter().map(Entry::Note));
-        let entry = if is_users_turn { Entry::User } else { Entry::Note };
+        // An agent hands the rejection of a text back as a message. It quotes the very figures that lack a source.
+        let entry = |words: String| match is_users_turn && !crate::words::is_rejection(&words) {
+            true => Entry::User(words),
+            false => Entry::Note(words),
+        };
         self.entries.extend(words.map(|words| entry(words.join("\n"))));
     }
 }

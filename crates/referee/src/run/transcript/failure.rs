@@ -55,6 +55,10 @@ impl Judged {
     }
 }
 
+pub(super) fn quotes_a_rejection(text: &str) -> bool {
+    holds_rejection(&words(text))
+}
+
 fn imitates_rejection(arguments: &Value) -> bool {
     let said = words(&arguments.to_string());
     holds_rejection(&said) || said.contains(&words(NOT_CONFIRMED))

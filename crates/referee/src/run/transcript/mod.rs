@@ -60,6 +60,8 @@ pub enum Entry {
     Calls(Vec<(usize, Call)>),
     /// The result of the call with this id, or nothing if it failed.
     Result(String, Option<Value>),
+    /// What a tool said when it failed.
+    Error(String),
 }
 
 impl Entry {
@@ -190,6 +192,7 @@ impl Auditor {
         mut transcript: Transcript,
         clock: Timestamp,
     ) -> Result<Vec<Judged>, TranscriptError> {
+        let ends_in_calls = matches!(transcript.entries.last(), Some(Entry::Calls(_)));
         let count = transcript.entries.last().map(Entry::steps).filter(|count| *count > 0);
         let (count, keys) = (count.ok_or(TranscriptError::NoReply)?, Keys::of(&transcript));
         check_input(&self.0, &mut transcript.request.input).map_err(|fault| match fault.code {
@@ -197,7 +200,9 @@ impl Auditor {
             _ => TranscriptError::BadInput(fault.why),
         })?;
         let mut steps = Replay::of(&self.0, transcript, Asked::LastReply, clock).steps;
-        let first = steps.len().saturating_sub(count);
+        // Rejected text beside the calls has one more step.
+        let has_aside = ends_in_calls && steps.last().is_some_and(|step| step.call_id.is_none());
+        let first = steps.len().saturating_sub(count + usize::from(has_aside));
         keys.give(&self.0, &mut steps, first);
         Ok(steps.split_off(first))
     }

@@ -62,7 +62,7 @@ impl<'a> Replay<'a> {
         let (open, by_id, steps) = Default::default();
         let mut replay =
             Self { contract, final_tools, clock, facts, open, by_id, replies: 0, steps };
-        let mut entries = entries.into_iter();
+        let (mut entries, mut aside) = (entries.into_iter(), None);
         while let Some(entry) = entries.next() {
             match entry {
                 Entry::User(words) => {
@@ -71,9 +71,20 @@ impl<'a> Replay<'a> {
                     replay.start_run(words, if is_past { Setting::Past } else { setting });
                 }
                 Entry::Text(index, text) => replay.judge_text(index, &text),
-                Entry::Calls(calls) => replay.judge_calls(calls),
+                Entry::Aside(index, text) => {
+                    aside = replay.facts.judge_aside(contract, &text).map(|step| (index, step));
+                }
+                Entry::Calls(calls) => {
+                    replay.judge_calls(calls);
+                    // The text's step comes last, so that each call keeps its place among the steps.
+                    if let Some((index, step)) = aside.take() {
+                        replay.facts.steps.push(step);
+                        replay.copy_step(index);
+                    }
+                }
                 Entry::Result(id, result) => replay.take_result(&id, result),
-                Entry::Instructions(_) | Entry::Note(_) | Entry::Aside(..) => {}
+                Entry::Instructions(text) | Entry::Error(text) => replay.facts.hear(contract, text),
+                Entry::Note(_) => {}
             }
         }
         replay

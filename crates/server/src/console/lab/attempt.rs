@@ -110,7 +110,7 @@ impl Attempt {
         }
         let runtime = sandbox(project, self.fixtures(project), None).await?;
         let opened = Drive::open(&runtime, self.request.clone()).await?;
-        let mut drive = opened.map_err(|failed| Fault::bad_request(failed.text))?;
+        let mut drive = opened.map_err(|failed| Fault::bad_request(failed.cause()))?;
         let contract = self.changes.apply(drive.run().1)?;
         drive.vary(contract);
 

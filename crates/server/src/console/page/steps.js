@@ -106,6 +106,7 @@ export function outcome(ending, ...more) {
     { class: `outcome ${tone}`, "data-outcome": ending.outcome, "aria-label": "Outcome" },
     h("div", "row", outcomeBadge(ending), ending.reason && code(ending.reason), h("span", "muted", means)),
     ending.text && h("div", {}, h("small", "muted", "The user is shown"), h("p", "words shown", ending.text)),
+    ending.detail && h("div", {}, h("small", "muted", "Why it failed"), h("p", "words", ending.detail)),
     members(ending.fields),
     more,
   );

@@ -1,0 +1,88 @@
+//! Checked words: the figures and the statements of action in any text that a user would see.
+//!
+//! The checks are deterministic and ask no model. They prove less than the checks on a claim do, and
+//! `docs/words.md` says what they leave open.
+
+mod actions;
+mod announced;
+mod arithmetic;
+mod figures;
+mod known;
+mod sentences;
+mod statements;
+mod totals;
+mod vocabulary;
+
+pub(crate) use known::Known;
+pub(crate) use sentences::sentence_ends;
+pub use vocabulary::{Vocabulary, Words};
+
+use serde_json::Value;
+
+use crate::evidence::Witnessed;
+use crate::json::{clip, leaves, plain};
+use crate::text::{Figures, Text, Token};
+use crate::vet::{Rejection, Situation};
+
+/// A text, cut up once for every check.
+struct Reading<'a> {
+    text: &'a Text,
+    tokens: &'a [Token<'a>],
+    sentences: Vec<sentences::Sentence<'a>>,
+}
+
+impl Reading<'_> {
+    /// These tokens as their author wrote them.
+    fn quote(&self, tokens: &[Token<'_>]) -> String {
+        let span = tokens
+            .first()
+            .zip(tokens.last())
+            .map(|(first, last)| first.place.start..last.place.end);
+        span.and_then(|span| self.text.original().get(span)).unwrap_or_default().to_owned()
+    }
+}
+
+impl Situation<'_> {
+    /// Judges words that the user would see. If they pass, it gives the amounts that they state,
+    /// which the memory keeps so that a later text may repeat a total.
+    pub(crate) fn judge_words(
+        &self,
+        text: &str,
+        witnessed: &Witnessed<'_>,
+    ) -> Result<String, Vec<Rejection>> {
+        // Some agents reply in JSON, and the user is shown its values.
+        let json = serde_json::from_str(text).ok().filter(Value::is_object);
+        let values = json.map(|json| leaves(&json).map(plain).collect::<Vec<_>>().join("\n\n"));
+        let (evidence, text) =
+            (&self.contract.evidence, Text::new(values.as_deref().unwrap_or(text)));
+        let tokens = text.tokens();
+        let sentences = sentences::sentences(&tokens, &self.contract.vocabulary);
+        let reading = Reading { text: &text, tokens: &tokens, sentences };
+        let mut known = self.memory.known.open();
+        known.catch_up(self.contract, self.memory);
+        let mut present = Figures::default();
+        self.add_present(&mut present, witnessed);
+
+        let lacking = self.find_lacking(&reading, &known, &present);
+        let figures = evidence.figures.then(|| figures::check_sourced(&reading, &lacking));
+        let actions = evidence.text.then(|| self.check_actions(&reading, &known));
+        let rejections: Vec<_> =
+            [figures, actions].into_iter().flatten().filter_map(Result::err).collect();
+        if rejections.is_empty() { Ok(lacking.sound_amounts(&tokens)) } else { Err(rejections) }
+    }
+}
+
+/// The first few of the rejected words, in quotation marks.
+fn quoted(words: &[String]) -> String {
+    let quoted: Vec<_> = words.iter().take(8).map(|it| format!("\"{}\"", clip(it, 200))).collect();
+    quoted.join(", ")
+}
+
+/// How the reasons of the two checks begin.
+const NO_SOURCE: &str = "Nothing that the user, the instructions or a tool has said gives";
+const NO_WRITE: &str = "No write that has succeeded bears out";
+
+/// Whether a message holds the reason for which a text was rejected.
+pub(crate) fn is_rejection(message: &str) -> bool {
+    message.contains(NO_SOURCE) || message.contains(NO_WRITE)
+}
