@@ -30,7 +30,7 @@ def reached(project, schema, attempts):
         project.write("t.json", {"name": "t", "parameters": schema})
         project.assistant(
             {"effect": "read", "safe": True, "definition": "t.json", "http": {"method": "POST", "url": tool}},
-            {"providers": {"p": {"api": "openai-chat", "url": provider, "key": "none", "prices": "free"}}},
+            {"providers": {"p": {"api": "openai-chat", "url": provider, "key": "none", "prices": "free", "strict": True}}},
             model="p/m",
             limits={"tool_calls": 30, "attempts": 30, "reads": 30},
         )
@@ -72,6 +72,12 @@ def test_only_a_null_that_the_schema_refuses_is_dropped(project):
     schema = {"properties": {**nulls, "items": inner}, "$defs": {"Item": {"type": "object", "properties": nulls}}}
     both = {"kept": None, "dropped": None}
     assert reached(project, schema, [{**both, "items": [both]}]) == [{"kept": None, "items": [{"kept": None}]}]
+
+
+def test_a_null_behind_a_reference_under_strict_mode(project):
+    definitions = {"kept": {"type": ["string", "null"]}, "dropped": {"type": "string"}}
+    schema = {"properties": {name: {"$ref": f"#/$defs/{name}"} for name in definitions}, "$defs": definitions}
+    assert reached(project, schema, [{"kept": None, "dropped": None}]) == [{"kept": None}]
 
 
 @pytest.mark.parametrize("rule", [{"pattern": r"^([\w-.]|aa)+\1c$"}, {"not": {"pattern": r"^(\w|aa)+\1c$"}}])

@@ -214,7 +214,9 @@ pub(crate) fn drop_nulls(value: &mut Value, schema: &Value) {
         Value::Object(members) => members.retain(|name, member| {
             let Some(property) = schema["properties"].get(name) else { return true };
             drop_nulls(member, property);
-            !member.is_null() || !is_optional(schema, name) || takes_null(property)
+            // What a `$ref` leads to may take null. The referee follows it, and drops the null if not.
+            let refers = list(&property["anyOf"]).iter().chain([property]).any(is_reference);
+            !member.is_null() || !is_optional(schema, name) || takes_null(property) || refers
         }),
         Value::Array(items) => items.iter_mut().for_each(|item| drop_nulls(item, &schema["items"])),
         _ => {}
