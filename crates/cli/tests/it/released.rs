@@ -64,6 +64,10 @@ impl Released {
         for (mut request, earlier) in talks {
             let said = request["message"].as_str().unwrap().to_owned();
             (request["message"], request["key"]) = (json!("Say that again."), Value::Null);
+            // A record is outdated five minutes after it was read, so the clock is set back.
+            let log = self.printed("log.jsonl");
+            let entry = log.iter().find(|entry| entry["run"] == earlier["run"]).unwrap();
+            request["now"] = entry["time"].clone();
             let earlier = if earlier["run"] == confirmed["run"] { confirmed } else { &earlier };
             let claim = &earlier["claims"][0];
             let claims = json!([{ "field": claim["field"], "source": claim["source"] }]);
