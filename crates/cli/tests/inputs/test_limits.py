@@ -255,7 +255,7 @@ def test_a_tools_reply(project, body, cause):
         "too big",
     ),
     temporary_tables=(
-        f"{COUNTING} select " + ", ".join(f"count(distinct printf('%9000d', i + {n}))" for n in range(400)) + " from c",
+        f"{COUNTING} select " + ", ".join(f"count(distinct zeroblob(50000 + i + {n}))" for n in range(400)) + " from c",
         "MiB of memory",
     ),
     doubling=(
@@ -273,7 +273,7 @@ def test_a_models_query(project, sql, cause):
 @cases(
     "sql, cause",
     columns=("select " + ", ".join(["repeat('x', 20000)"] * 1000), "too big"),
-    error=("select repeat(repeat('x', 1000), 300000)::int", "MiB of memory"),
+    values=("select ('[' || repeat('[[[[[[[[0]]]]]]]],', 20000) || '0]')::json from generate_series(1, 60)", "memory"),
 )
 def test_a_models_query_on_postgres(project, sql, cause):
     url = os.environ.get("REMIT_TEST_POSTGRES") or pytest.skip("REMIT_TEST_POSTGRES is not set")
