@@ -87,7 +87,7 @@ fn the_command_confirms_under_the_roles_that_it_is_given() {
 #[tokio::test]
 async fn the_server_confirms_under_the_roles_of_the_body_or_the_header() {
     let folder = project("{ tool: pay, roles: [admin] }");
-    let served = Served::start(&folder, &[], &[]);
+    let served = Served::start(&folder, &["--stub", "clerk@1"], &[]);
     let (withdrawn, unsaid) = (json!({ "id": "ida", "roles": [] }), json!({ "id": "ida" }));
     for (body, header, total) in [
         (&withdrawn, &Value::Null, 0),
