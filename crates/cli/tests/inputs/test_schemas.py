@@ -30,7 +30,11 @@ def reached(project, schema, attempts):
         project.write("t.json", {"name": "t", "parameters": schema})
         project.assistant(
             {"effect": "read", "safe": True, "definition": "t.json", "http": {"method": "POST", "url": tool}},
-            {"providers": {"p": {"api": "openai-chat", "url": provider, "key": "none", "prices": "free", "strict": True}}},
+            {
+                "providers": {
+                    "p": {"api": "openai-chat", "url": provider, "key": "none", "prices": "free", "strict": True}
+                }
+            },
             model="p/m",
             limits={"tool_calls": 30, "attempts": 30, "reads": 30},
         )
