@@ -1,10 +1,10 @@
 //! The codes of rejected steps and the reasons of outcomes. Both sets are open.
 
-use crate::result::words;
+use crate::named::named;
 
 macro_rules! codes {
     ($($variant:ident, $name:ident = $word:literal: $doc:literal,)*) => {
-        words! {
+        named! {
             /// A code or a reason. Results give it as text, which the constants here spell out.
             Code { $(#[doc = $doc] $variant = $word,)* }
         }

@@ -18,6 +18,7 @@ pub mod fuzzing;
 mod json;
 mod locale;
 mod memory;
+mod named;
 mod request;
 mod result;
 mod rule_tools;

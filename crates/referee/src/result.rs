@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::Usd;
+use crate::named::named;
 
 /// The result of a run that has ended or is paused.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,35 +51,7 @@ pub struct RunResult {
     pub request_differs: bool,
 }
 
-/// Defines an enum of fixed words that prints as it serialises.
-macro_rules! words {
-    ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)* }) => {
-        $(#[$about])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-        #[non_exhaustive]
-        pub enum $name {
-            $($(#[$doc])* #[serde(rename = $word)] $variant,)*
-        }
-
-        impl $name {
-            /// The word that stands for it in JSON.
-            pub fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word,)*
-                }
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-    };
-}
-pub(crate) use words;
-
-words! {
+named! {
     /// How a run ended.
     Outcome {
         /// An answer was accepted, and nothing was written.
@@ -102,7 +75,7 @@ words! {
     }
 }
 
-words! {
+named! {
     /// What the referee made of a step.
     Verdict {
         /// It went ahead.
@@ -114,7 +87,7 @@ words! {
     }
 }
 
-words! {
+named! {
     /// What became of a write.
     ActionStatus {
         /// It took effect.
@@ -132,7 +105,7 @@ words! {
     }
 }
 
-words! {
+named! {
     /// The result of one evidence check.
     Check {
         /// It was made and holds.

@@ -93,7 +93,8 @@ fn blocking(findings: &[Finding]) -> String {
 pub(crate) fn question(situation: &Situation<'_>, tool: &Tool, call: &Vetted) -> String {
     let voice = &situation.facts.voice;
     let roots = situation.summary_roots(call);
-    let summary = tool.summary.as_ref().and_then(|summary| {
+    // A `summary` is in the project's first language, so a translated title takes its place.
+    let summary = tool.summary.as_ref().filter(|_| !voice.translates(tool)).and_then(|summary| {
         summary.fill(|path| {
             let name = path.segments().last().map_or("", String::as_str);
             let found = path.find_in(&roots).into_iter().filter(|value| !value.is_null());

@@ -112,6 +112,11 @@ impl Voice {
         title.unwrap_or_else(|| as_text(&name.replace(['_', '.'], " ")))
     }
 
+    /// Whether the project gives this tool a title of its own in this language.
+    pub(crate) fn translates(&self, tool: &Tool) -> bool {
+        self.own.titles.get(&tool.name).is_some_and(|title| *title != title_of(tool))
+    }
+
     /// "A, B and C".
     pub(crate) fn list(&self, mut items: Vec<String>) -> String {
         let (Some(formats), [.., _, _]) = (self.formats(), items.as_slice()) else {

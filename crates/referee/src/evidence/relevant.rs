@@ -49,29 +49,22 @@ impl Situation<'_> {
             let text = Text::new(message);
             [text.labelled_ids(key), text]
         };
-        // The latest message mostly settles it, so a long conversation is not read again.
-        if self.memory.words.iter().rev().flat_map(read_out).any(|text| is_ours(&text)) {
+        // The user may have moved on from what an earlier message named, so only the latest has rivals.
+        let mut messages = self.memory.words.iter().rev().map(read_out);
+        let latest = messages.next().into_iter().flatten().collect::<Vec<_>>();
+        if latest.iter().any(is_ours) {
             return Check::Pass;
         }
-        // The user may have moved on from what an earlier message named, so only the latest has rivals.
-        let words: Vec<_> = self.memory.words.last().into_iter().flat_map(read_out).collect();
-        let is_named = |value: &Text| words.iter().any(|words| words.has(value));
-        let read = self
-            .memory
-            .sources
-            .values()
-            .filter_map(|source| source.about.get(key))
-            .flat_map(alternatives);
-        let names_rival = ours
-            .iter()
-            .any(|ours| words.iter().any(|words| words.rival_shape(ours, key).is_some()))
-            || self
-                .contract
-                .catalogs
-                .values()
-                .flat_map(|catalog| catalog.subjects(key))
-                .any(is_named)
-            || read.map(Text::of_value).any(|known| is_named(&known));
-        if names_rival { Check::Fail } else { Check::Unchecked }
+        let is_named = |value: &Text| latest.iter().any(|words| words.has(value));
+        let read = self.memory.sources.values().filter_map(|source| source.about.get(key));
+        let mut subjects =
+            self.contract.catalogs.values().flat_map(|catalog| catalog.subjects(key));
+        let names_known = subjects.any(is_named)
+            || read.flat_map(alternatives).any(|known| is_named(&Text::of_value(known)));
+        if messages.flatten().any(|text| is_ours(&text)) {
+            return if names_known { Check::Unchecked } else { Check::Pass };
+        }
+        let has_shape = |ours| latest.iter().any(|words| words.rival_shape(ours, key).is_some());
+        if names_known || ours.iter().any(has_shape) { Check::Fail } else { Check::Unchecked }
     }
 }

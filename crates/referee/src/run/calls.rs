@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Fate, Permit, Phase, Read, Run, Told};
 use crate::facts::{Proposal, Ticket};
-use crate::json::alternatives;
+use crate::json::{alternatives, leaves};
 use crate::vet::{Checked, Original, Ruling};
 use crate::{ActionStatus, Code, Contract, Outcome, Tool, Yields};
 
@@ -85,10 +85,12 @@ impl Run {
             || fates.next().unwrap_or_else(|| Fate::Failed("the tool gave no result".to_owned()));
         match std::mem::replace(&mut self.phase, Phase::Working) {
             Phase::Reading(tickets) => {
-                tickets.iter().for_each(|ticket| self.settle(contract, ticket, next()));
+                for ticket in &tickets {
+                    self.settle(contract, ticket, next());
+                }
             }
             Phase::Rereading { source, read } => {
-                let fate = true_fate(contract, &read.tool, next());
+                let fate = true_fate(contract, &read.tool, &read.arguments, next());
                 let found = self.facts.refresh(contract, &source, &read, fate);
                 if let Some(write) = self.queue.front_mut() {
                     write.original = if found { Original::Latest } else { Original::Gone };
@@ -125,16 +127,18 @@ impl Run {
             Phase::Writing(ticket) => ticket,
             other => return self.phase = other,
         };
-        let (mut ticket, is_unknown) = (*ticket, matches!(fate, Fate::Unknown(_)));
+        let mut ticket = *ticket;
         ticket.key = Some(self.facts.last_key());
-        self.settle(contract, &ticket, fate);
+        let is_unknown = self.settle(contract, &ticket, fate);
         if is_unknown {
             self.end(Outcome::HandedOff, Some(Code::ActionUnknown), "needs_a_person");
         }
     }
 
-    fn settle(&mut self, contract: &Contract, ticket: &Ticket, fate: Fate) {
-        let fate = true_fate(contract, &ticket.proposal.call.tool, fate);
+    /// Records what came of a call, and gives true if that is unknown.
+    fn settle(&mut self, contract: &Contract, ticket: &Ticket, fate: Fate) -> bool {
+        let fate = true_fate(contract, &ticket.proposal.call.tool, &ticket.call.arguments, fate);
+        let is_unknown = matches!(fate, Fate::Unknown(_));
         let told = self.facts.settle(contract, ticket, fate);
         let tool = contract.tools.get(&ticket.proposal.call.tool);
         let hands_off = !told.is_error && tool.is_some_and(|tool| tool.hands_off);
@@ -142,27 +146,42 @@ impl Run {
         if hands_off {
             self.end(Outcome::HandedOff, None, "handed_off");
         }
+        is_unknown
     }
 }
 
 /// Some back ends report an error as an ordinary result. Documents and rules are Remit's own, and do not.
-fn true_fate(contract: &Contract, tool: &str, fate: Fate) -> Fate {
+fn true_fate(contract: &Contract, tool: &str, arguments: &Value, fate: Fate) -> Fate {
     match (&fate, contract.tools.get(tool).map(|tool| &tool.yields)) {
         (Fate::Done(result), Some(Yields::Records | Yields::Query)) => {
-            check_patterns(contract, result).map_or_else(Fate::Failed, |()| fate)
+            check_patterns(contract, arguments, result).err().unwrap_or(fate)
         }
         _ => fate,
     }
 }
 
-/// Fails with the result's text, if that matches one of the contract's `failure_patterns`.
-fn check_patterns(contract: &Contract, result: &Value) -> Checked<String> {
+/// Gives the call's true fate, if its result matches one of the contract's `failure_patterns`.
+fn check_patterns(contract: &Contract, arguments: &Value, result: &Value) -> Checked<Fate> {
+    let matches = |text: &str| contract.failure_patterns.iter().any(|it| it.is_match(text));
     if contract.failure_patterns.is_empty() {
         return Ok(());
     }
+    // A record may repeat the model's own words, such as the note "billing error". Those report nothing.
+    let echoes: Vec<_> = leaves(arguments).filter(|it| it.as_str().is_some_and(matches)).collect();
     // An MCP server may answer in several blocks of text.
     let blocks: Option<Vec<_>> = alternatives(result).iter().map(Value::as_str).collect();
-    let text =
-        blocks.filter(|it| !it.is_empty()).map_or_else(|| result.to_string(), |it| it.join("\n"));
-    if contract.failure_patterns.iter().any(|it| it.is_match(&text)) { Err(text) } else { Ok(()) }
+    let text = blocks.filter(|it| !it.is_empty()).map_or_else(
+        || {
+            echoes
+                .iter()
+                .fold(result.to_string(), |text, it| text.replace(&format!(":{it}"), ":null"))
+        },
+        |blocks| blocks.join("\n"),
+    );
+    match (matches(&text), echoes.is_empty()) {
+        (false, _) => Ok(()),
+        (true, true) => Err(Fate::Failed(text)),
+        // It may be an error or an echo, and a write that counts as failed could be sent again.
+        (true, false) => Err(Fate::Unknown(text)),
+    }
 }

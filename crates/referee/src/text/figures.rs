@@ -186,6 +186,11 @@ impl Figures {
             }
         }
         self.add_ending(word);
+        // An IBAN is written in groups of four.
+        let is_iban =
+            (15..=34).contains(&word.len()) && word.bytes().all(|it| it.is_ascii_alphanumeric());
+        let groups = word.as_bytes().chunks(4).filter(|_| is_iban);
+        self.words.extend(groups.map(|group| String::from_utf8_lossy(group).into_owned()));
         // People write `gift_card_123` as "gift card_123".
         self.words.extend(word.match_indices('_').take(4).map(|(at, _)| word[at + 1..].to_owned()));
         // "16GB" may be told as "16 GB".
@@ -231,7 +236,10 @@ impl Figures {
                     let mut held = self.numbers.get(number).into_iter().flatten();
                     held.any(|held| Currency::agree(*held, *currency))
                 };
+                let rest = text.folded.text[lexeme.range.end..].trim_start();
                 is_held(number)
+                    || (rest.starts_with('%') && is_held(&number.clone().scaled(-2)))
+                    || (rest.starts_with('.') && self.holds_short_day(spelling))
                     || in_thousands(spelling).is_some_and(|it| is_held(&it))
                     || (currency.is_none()
                         && (self.parts.contains(number) || self.words.contains(spelling)))
@@ -240,6 +248,14 @@ impl Figures {
             Kind::Day(day) => self.holds_day(*day),
             Kind::Clock(clock, _) => self.clocks.contains(clock),
         }
+    }
+
+    /// German writes 14 October as "14.10."
+    fn holds_short_day(&self, spelling: &str) -> bool {
+        let parts = spelling
+            .split_once('.')
+            .and_then(|(day, month)| day.parse().ok().zip(month.parse().ok()));
+        parts.is_some_and(|(day, month)| self.holds_day(Day { year: None, month, day: Some(day) }))
     }
 
     fn holds_whole(&self, value: u64) -> bool {

@@ -48,6 +48,10 @@ impl Token<'_> {
         }
     }
 
+    pub(crate) fn day(&self) -> Option<i64> {
+        if let TokenKind::Day(day) = self.kind { day } else { None }
+    }
+
     pub(crate) fn is_mark(&self, marks: &str) -> bool {
         matches!(self.kind, TokenKind::Mark(mark) if marks.contains(mark))
     }

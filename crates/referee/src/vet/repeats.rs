@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Checked, Rejection, Situation, Vetted};
-use crate::json::equal;
+use crate::json::{descendants, equal};
 use crate::{Code, Tool};
 
 /// What became of the earlier write that a call repeats.
@@ -39,7 +39,10 @@ impl Situation<'_> {
         let mut repeat = Repeat::Latest;
         for write in self.facts.actions.iter().rev().filter(|write| write.counts_as_made()) {
             if is_same(&write.tool, [&write.call.proposed, &write.call.arguments]) {
-                return Some(repeat);
+                // A null that the earlier write lacked may clear a field, so that is never told as done.
+                let nulls = |value| descendants(value).filter(|it| it.is_null()).count();
+                let adds_null = nulls(&call.arguments) > nulls(&write.call.arguments);
+                return Some(if adds_null { Repeat::Overtaken } else { repeat });
             }
             if write.call.changes == call.changes
                 && (call.changes.is_some() || write.tool == tool.name)

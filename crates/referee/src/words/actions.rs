@@ -6,7 +6,7 @@ use super::sentences::{Sentence, looks_like_id};
 use super::statements::{self, Statement, Voice};
 use super::vocabulary::{Meaning, Role};
 use super::{NO_WRITE, Reading};
-use crate::text::{Token, TokenKind};
+use crate::text::{Text, Token, TokenKind};
 use crate::vet::{Checked, Rejection, Situation};
 use crate::{Code, Effect, Part};
 
@@ -57,7 +57,9 @@ impl<'a> Judge<'a> {
             Some(_) if is_about(Role::Neutral) => None,
             Some(kind) => Some(kind.as_str()),
         };
-        if statement.voice != Voice::ByMe && self.is_reported(statement, kind) {
+        if statement.voice != Voice::ByMe
+            && (self.is_history(statement, kind) || self.is_reported(statement, kind))
+        {
             return true;
         }
         let Some(kind) = kind else { return self.latest_write_bears_out(statement) };
@@ -66,6 +68,11 @@ impl<'a> Judge<'a> {
             self.of_kind(kind).partition(|it| it.tool.effect == Effect::Write);
         let is_side_effect = vocabulary.side_effects.iter().any(|it| it == kind);
         if writes.is_empty() {
+            let akin = vocabulary.akin.iter().filter(|(own, _)| own == kind);
+            let akin = akin.flat_map(|(_, other)| self.of_kind(other));
+            if self.was_written(statement, &akin.collect::<Vec<_>>()) {
+                return true;
+            }
             // A tool that hands over to a person need not be a write.
             let has_run = |it: &&Announced<'_>| {
                 self.known.ran.contains(&it.tool.name)
@@ -89,6 +96,19 @@ impl<'a> Judge<'a> {
         let fitting: Vec<_> = writes.into_iter().filter(|it| fit(it) == best).collect();
         self.was_written(statement, &fitting)
             || (is_another_matter && self.latest_write_bears_out(statement))
+    }
+
+    /// "It was paid on 5 October" tells of the past. The check on figures holds that date to a source.
+    fn is_history(&self, statement: &Statement, kind: Option<&str>) -> bool {
+        let describing = &self.situation.contract.vocabulary.describing;
+        let today = Text::new(&self.situation.now.strftime("%B %-d; %F").to_string());
+        let today: Vec<_> = today.tokens().iter().filter_map(Token::day).collect();
+        // A date with no year is counted in a year of its own, so it is compared with today in that year.
+        let is_past =
+            |day: i64| today.iter().min_by_key(|it| (*it - day).abs()).is_some_and(|it| day < *it);
+        let mut days = self.sentence.tokens[statement.clause.clone()].iter().filter_map(Token::day);
+        (statement.voice == Voice::State || describing.iter().any(|it| Some(it.as_str()) == kind))
+            && days.any(is_past)
     }
 
     fn of_kind<'k>(&self, kind: &'k str) -> impl Iterator<Item = &'a Announced<'a>> + use<'a, 'k> {

@@ -85,6 +85,14 @@ impl Operands {
             || (wanted % ONE != 0 && from_afar())
     }
 
+    /// Whether an amount at hand is this one, to the nearest whole.
+    pub(super) fn round_to(&self, wanted: Amount, known: &Known) -> bool {
+        let records = known.totals.iter().rev().take(RECORDS);
+        let held = records.flat_map(|it| it.amounts.iter().chain(&it.sums));
+        let mut amounts = held.chain(&self.before).chain(known.spoken.iter().rev().take(SPOKEN));
+        wanted % ONE == 0 && amounts.any(|amount| (amount - wanted).abs() < ONE)
+    }
+
     /// Whether it is a percentage of an amount, or that amount with the percentage added or taken off.
     fn is_share(&self, wanted: Amount, amount: Amount) -> bool {
         self.percentages.iter().any(|percentage| {

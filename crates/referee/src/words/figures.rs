@@ -128,7 +128,15 @@ impl Situation<'_> {
         // A long whole number with no currency is an id, and arithmetic gives none.
         let is_id = tokens[at].is_numbered
             || (is_plain_number && wanted >= 1000 * ONE && !tokens[at].folded.contains(','));
-        wanted == 0 || (!is_id && operands.give(wanted, known))
+        let before = tokens.get(at.wrapping_sub(1));
+        let is_rounded =
+            before.is_some_and(|it| self.contract.vocabulary.plays(it.folded, Role::About));
+        let is_nothing =
+            wanted == 0 && is_plain_number && matches!(tokens[at].kind, TokenKind::Number(_));
+        is_nothing
+            || (!is_id
+                && (operands.give(wanted, known)
+                    || (is_rounded && operands.round_to(wanted, known))))
     }
 }
 

@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use super::announced::{name_words, singular};
 use super::totals::Totals;
-use super::vocabulary::{Meaning, Role, Vocabulary};
+use super::vocabulary::{Meaning, Vocabulary};
 use crate::Contract;
 use crate::json::{descendants, leaves, plain};
 use crate::memory::{MadeWrite, Memory, Progress, Source, Trust};
-use crate::text::{Amount, Figures, Text};
+use crate::text::{Amount, Figures, Text, words_in};
 
 /// A longer value is prose or a name, and shows no state.
 const LONGEST_STATE: usize = 40;
@@ -37,7 +37,7 @@ pub(crate) struct Known {
     pub(super) records: HashSet<String>,
     /// The tools that have given a result.
     pub(super) ran: HashSet<String>,
-    shown: HashMap<String, Shown>,
+    shown: HashMap<String, Vec<Shown>>,
     /// The ids of the sources that have shown each state.
     by_state: HashMap<String, IndexSet<String>>,
 }
@@ -52,7 +52,7 @@ pub(super) struct Written {
     pub(super) mentioned: HashSet<String>,
 }
 
-/// The states that one source shows, such as "cancelled", and what it shows them of.
+/// The states that one record, or one record within it, shows, such as "cancelled", and what it shows them of.
 #[derive(Debug, Default)]
 pub(super) struct Shown {
     states: HashSet<String>,
@@ -111,18 +111,36 @@ impl Known {
             return;
         }
         self.records.insert(squeezed(id));
-        let states: HashSet<_> =
-            state_words(&source.record).flat_map(|word| states_in(word, vocabulary)).collect();
-        if states.is_empty() {
-            return;
-        }
-        for state in &states {
-            self.by_state.entry(state.clone()).or_default().insert(id.to_owned());
-        }
-        let ids = [&source.record, &source.call.arguments].into_iter().flat_map(ids_in).collect();
         let subjects = name_words(&source.call.tool).into_iter().chain(name_words(id));
-        let subjects = subjects.map(|word| singular(&word).to_owned()).collect();
-        self.shown.insert(id.to_owned(), Shown { states, ids, subjects });
+        let subjects: Vec<_> = subjects.map(|word| singular(&word).to_owned()).collect();
+        let mut shown = Vec::new();
+        for part in [&source.record]
+            .into_iter()
+            .chain(descendants(&source.record).skip(1).filter(|it| it.is_object()))
+        {
+            let states = states_of(part, vocabulary);
+            if states.is_empty() {
+                continue;
+            }
+            for state in &states {
+                self.by_state.entry(state.clone()).or_default().insert(id.to_owned());
+            }
+            // An inner record with an id of its own shows nothing of its neighbours.
+            let is_own_id = |name: &String| {
+                name == "id"
+                    || name == "number"
+                    || subjects.iter().any(|it| name.strip_suffix("_id") == Some(it))
+            };
+            let stands_alone = !std::ptr::eq(part, &source.record)
+                && part.as_object().into_iter().flat_map(|it| it.keys()).any(is_own_id);
+            let outer = source.record.as_object().into_iter().flat_map(|it| it.values());
+            let outer = outer
+                .filter(|it| !it.is_array() && !it.is_object())
+                .chain([&source.call.arguments]);
+            let ids = outer.filter(|_| !stands_alone).chain([part]).flat_map(ids_in).collect();
+            shown.push(Shown { states, ids, subjects: subjects.clone() });
+        }
+        self.shown.insert(id.to_owned(), shown);
     }
 
     fn add_write(&mut self, contract: &Contract, write: &MadeWrite) {
@@ -157,47 +175,41 @@ impl Known {
     /// The sources that show this state now, the latest first.
     pub(super) fn showing<'k>(&'k self, state: &'k str) -> impl Iterator<Item = &'k Shown> {
         let ids = self.by_state.get(state).into_iter().flatten().rev();
-        ids.filter_map(|id| self.shown.get(id)).filter(move |shown| shown.states.contains(state))
+        ids.filter_map(|id| self.shown.get(id))
+            .flatten()
+            .filter(move |shown| shown.states.contains(state))
     }
 }
 
-/// The words of a record's short values, and of the names of its members that are set.
-fn state_words(record: &Value) -> impl Iterator<Item = String> {
-    let is_set = |value: &Value| {
-        !matches!(value, Value::Null | Value::Bool(false)) && *value != 0 && *value != ""
-    };
-    let members = descendants(record).filter_map(Value::as_object).flatten();
-    // `cancelled_at` shows a state, and `refund_policy` or `updated_at` do not.
-    let names = members.filter(|(name, value)| {
-        name.contains("ed") && !name.starts_with("updated") && is_set(value)
-    });
-    let names: HashSet<_> = names.map(|(name, _)| name).collect();
-    let values: HashSet<_> =
-        leaves(record).filter_map(Value::as_str).filter(|it| it.len() <= LONGEST_STATE).collect();
-    let values = values
-        .into_iter()
-        .map(name_words)
-        .filter(|words| !words.iter().any(|it| matches!(it.as_str(), "not" | "no" | "non")));
-    names
-        .into_iter()
-        .flat_map(|name| name_words(name))
-        .filter(|word| word.ends_with("ed"))
-        .chain(values.flatten())
-}
-
-/// The kinds of write that a word shows to have been made, or else the word itself if it is a participle.
-fn states_in(word: String, vocabulary: &Vocabulary) -> Vec<String> {
-    let word = if word.is_ascii() { word } else { crate::text::words_in(&word).concat() };
-    let mut states: Vec<_> = vocabulary
-        .meanings(&word)
-        .filter_map(|meaning| match meaning {
-            Meaning::Done(kind) | Meaning::Noun(kind) => Some(kind.clone()),
-            Meaning::Role(Role::General | Role::GeneralState) => Some(word.clone()),
-            _ => None,
-        })
-        .collect();
-    if states.is_empty() && word.ends_with("ed") {
-        states.push(word);
+/// What a record's own members show to have happened: kinds of write, and other participles.
+fn states_of(record: &Value, vocabulary: &Vocabulary) -> HashSet<String> {
+    let members =
+        record.as_object().into_iter().flatten().map(|(name, value)| (name.as_str(), value));
+    let mut states = HashSet::new();
+    // A result that is one word, such as "cancelled", is a status.
+    for (name, value) in members.chain([("status", record)]) {
+        let is_set =
+            !matches!(value, Value::Null | Value::Bool(false)) && *value != 0 && *value != "";
+        // `cancelled_at` shows a state, and `refund_policy` or `updated_at` do not.
+        let is_named = is_set && name.contains("ed") && !name.starts_with("updated");
+        let short = value.as_str().filter(|it| it.len() <= LONGEST_STATE);
+        let words: Vec<_> =
+            is_named.then_some(name).into_iter().chain(short).flat_map(name_words).collect();
+        if words.iter().any(|it| matches!(it.as_str(), "not" | "no" | "non")) {
+            continue;
+        }
+        // "Refund" shows one only as a status or a type, and not in a list of what could be done.
+        let is_status =
+            ["status", "state", "type"].iter().any(|it| name.to_lowercase().ends_with(it));
+        for word in words {
+            let word = if word.is_ascii() { word } else { words_in(&word).concat() };
+            states.extend(vocabulary.meanings(&word).filter_map(|meaning| match meaning {
+                Meaning::Done(kind) | Meaning::State(kind) => Some(kind.clone()),
+                Meaning::Noun(kind) if is_status => Some(kind.clone()),
+                _ => None,
+            }));
+            states.extend(Some(word).filter(|it| it.ends_with("ed") || vocabulary.is_general(it)));
+        }
     }
     states
 }

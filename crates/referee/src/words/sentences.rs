@@ -85,6 +85,15 @@ impl Sentence<'_> {
         found.map(|it| it.start).min()
     }
 
+    /// Whether a token is one of two commas round words such as "as requested".
+    pub(super) fn sets_off_success(&self, at: usize, language: usize) -> bool {
+        let is_comma = |at: usize| self.tokens.get(at).is_some_and(|it| it.is_mark(","));
+        let mut phrases = self.playing(Role::Success, Some(language), 1..self.tokens.len());
+        phrases.any(|it| {
+            is_comma(it.start - 1) && is_comma(it.end) && [it.start - 1, it.end].contains(&at)
+        })
+    }
+
     /// The clause round a token. The commas of a list of ids part no clauses.
     pub(super) fn clause(&self, at: usize, language: usize) -> Range<usize> {
         let parts = |at: &usize| {
@@ -94,7 +103,14 @@ impl Sentence<'_> {
                 && is_id(at.wrapping_sub(1))
                 && (is_id(at + 1)
                     || (is_id(at + 2) && self.has(Role::Joiner, language, at + 1..at + 2)));
-            (token.is_mark(",;:-|.!?…¿¡") && !in_list)
+            // A point within a sentence belongs to an abbreviation, and "as requested" may stand in commas.
+            let is_inner_point =
+                token.is_mark(".") && self.tokens.get(at + 1).is_some_and(|it| !it.is_mark("."));
+            let is_question =
+                token.is_mark("(") && self.tokens[*at..].iter().any(|it| it.is_mark("?"));
+            let is_idle = in_list || is_inner_point || self.sets_off_success(*at, language);
+            (token.is_mark(",;:-|.!?…¿¡") && !is_idle)
+                || is_question
                 || self.has(Role::Break, language, *at..at + 1)
         };
         let start = (0..at).rev().find(parts).map_or(0, |at| at + 1);

@@ -50,7 +50,14 @@ pub(super) fn find(
     let known = sentence.phrases.iter().map(|(at, phrase)| Participle {
         place: *at..at + phrase.words.len(),
         language: phrase.language,
-        meaning: phrase.meaning.clone(),
+        meaning: match &phrase.meaning {
+            Meaning::Verb(kind)
+                if sentence.ending_at(Role::BeforeVerb, phrase.language, *at).is_some() =>
+            {
+                Meaning::DoneByMe(Some(kind.clone()))
+            }
+            meaning => meaning.clone(),
+        },
     });
     let is_participle = |it: &Participle| {
         matches!(
@@ -100,7 +107,7 @@ impl Reader<'_> {
         let (voice, start) = match framed {
             Some((Voice::State, start)) if is_success => (Voice::Passive, start),
             Some(framed) => framed,
-            None if is_success || self.is_headline(&clause, &place) => {
+            None if is_success || self.is_headline(&clause, &place, language, &meaning) => {
                 (Voice::Passive, place.start)
             }
             None => return None,
@@ -111,12 +118,17 @@ impl Reader<'_> {
         let subject = joined
             .filter(|it| self.has_verb(clause.start..it.start, language))
             .map_or(clause.start, |it| it.end);
-        let reach = if verb_last { clause.end } else { place.start };
+        let rest = self.rest_of(place.end..clause.end, language);
+        let reach = if verb_last { rest.end } else { place.start };
         let is_denied = sentence.has(Role::Denial, language, subject..reach);
         let is_supposed = sentence.has(Role::Condition, language, subject..reach)
             || sentence.has(Role::Condition, language, clause.start..clause.start + 1);
         let is_asked = sentence.tokens.get(clause.end).is_some_and(|end| end.is_mark("?"));
-        if is_denied || is_supposed || is_asked {
+        // "Orders that have been cancelled" only picks some orders out.
+        let is_relative = voice != Voice::ByMe
+            && start > clause.start + 1
+            && sentence.ending_at(Role::Report, language, start).is_some();
+        if is_denied || is_supposed || is_asked || is_relative {
             return None;
         }
 
@@ -126,15 +138,18 @@ impl Reader<'_> {
             Meaning::DoneByMe(kind) => kind,
             _ => None,
         };
-        let rest = self.rest_of(place.end..clause.end, language);
         if voice == Voice::State {
             // "Refunds are processed within a week" and "it was booked in May" announce nothing.
             let is_particular = sentence.has(Role::Particular, language, subject..start)
                 || sentence.tokens[subject..start].iter().any(looks_like_id);
             let describes =
                 kind.as_ref().is_some_and(|kind| self.vocabulary.describing.contains(kind));
-            let goes_on =
-                sentence.tokens[rest.clone()].iter().any(|token| token.kind == TokenKind::Word);
+            let goes_on = match kind {
+                None => sentence.tokens[rest.clone()].iter().any(|it| it.kind == TokenKind::Word),
+                Some(_) => [Role::Condition, Role::Duration]
+                    .into_iter()
+                    .any(|role| sentence.has(role, language, rest.clone())),
+            };
             let is_report = start > clause.start + 1
                 && sentence.has(Role::Report, language, clause.start..start);
             if !is_particular || describes || goes_on || is_report {
@@ -166,6 +181,7 @@ impl Reader<'_> {
             [Role::Filler, Role::Success]
                 .into_iter()
                 .find_map(|role| self.sentence.ending_at(role, language, end))
+                .or(self.sentence.sets_off_success(end - 1, language).then(|| end - 1))
         };
         let matched = self.vocabulary.languages.get(language)?.auxiliaries.iter().filter_map(
             |(role, words)| {
@@ -218,25 +234,42 @@ impl Reader<'_> {
             .any(|role| self.sentence.has(role, language, range.clone()))
     }
 
-    /// Whether the participle closes a short opening such as "Done!" or "Order cancelled."
-    fn is_headline(&self, clause: &Range<usize>, place: &Range<usize>) -> bool {
+    /// Whether the participle announces with no verb, as in "Done!", "Order cancelled" or "Cancelled it for you."
+    fn is_headline(
+        &self,
+        clause: &Range<usize>,
+        place: &Range<usize>,
+        language: usize,
+        meaning: &Meaning,
+    ) -> bool {
         let tokens = self.sentence.tokens;
-        let is_mark = |token: &&crate::text::Token<'_>| matches!(token.kind, TokenKind::Mark(_));
-        let words = tokens[clause.clone()].iter().filter(|it| !is_mark(it)).count();
-        // After "Status:" or in a table, the word is a value. Before ":" it is a label.
-        let is_cell = tokens.iter().any(|token| token.is_mark(":|("));
-        let is_closed =
-            tokens.get(clause.end).is_some_and(|end| end.is_mark(".!") || words == place.len());
-        let is_last = tokens[place.end..clause.end].iter().all(|it| is_mark(&it));
-        let has_verb = tokens[clause.start..place.start]
-            .iter()
-            .any(|it| matches!(it.folded, "be" | "being" | "been" | "you"));
-        clause.start == 0
-            && words <= LONGEST_HEADLINE
-            && is_last
-            && is_closed
-            && !is_cell
-            && !has_verb
+        let words_in = |range: Range<usize>| {
+            tokens[range].iter().filter(|it| !matches!(it.kind, TokenKind::Mark(_))).count()
+        };
+        // After "Status:", in a table or in a list, the word is a value. Before ":" it is a label.
+        let is_cell = tokens.iter().any(|it| it.is_mark(":|("))
+            || tokens.first().is_some_and(|it| it.is_mark("-•"));
+        let has_verb = self.has_verb(clause.clone(), language)
+            || tokens[clause.start..place.start]
+                .iter()
+                .any(|it| matches!(it.folded, "be" | "being" | "been" | "you"));
+        // No more than an "Okay," may come before it.
+        if is_cell || has_verb || words_in(0..clause.start) > 1 {
+            return false;
+        }
+        let names_write =
+            matches!(meaning, Meaning::Done(kind) if !self.vocabulary.describing.contains(kind));
+        let is_alone = words_in(clause.clone()) == place.len();
+        // With no full stop, "Flights booked" may be a heading.
+        let is_closed = tokens
+            .get(clause.end)
+            .map_or(names_write || is_alone, |end| end.is_mark(".!") || is_alone);
+        let closes =
+            words_in(place.end..clause.end) == 0 && words_in(clause.clone()) <= LONGEST_HEADLINE;
+        let has_object = self.sentence.has(Role::Particular, language, place.end..place.end + 1)
+            || tokens.get(place.end + 1).is_some_and(looks_like_id);
+        let opens = names_write && words_in(clause.start..place.start) == 0 && has_object;
+        is_closed && (closes || opens)
     }
 
     /// What follows a participle, up to an "and" that does not go on with a list of ids.

@@ -67,6 +67,10 @@ roles! {
     joiners: Joiner,
     /// What shows that a subject is one particular thing: "your".
     particular: Particular,
+    /// What makes a plain verb a statement: "was able to".
+    before_verb: BeforeVerb,
+    /// What announces a rounded amount: "about".
+    about: About,
     /// What can be completed without a write: "search".
     not_writes: NotWrite,
     /// What any write may alter: "status".
@@ -91,6 +95,10 @@ struct Kind {
     verbs: Vec<String>,
     done: Vec<String>,
     nouns: Vec<String>,
+    /// Further words with which a record shows that it has happened, such as "shipped".
+    states: Vec<String>,
+    /// Kinds that stand in for this one where no tool is of it: deleting an event cancels it.
+    akin: Vec<String>,
     /// Whether "is …" and "was …" mostly describe a record, as "was booked in May" does.
     describes: bool,
     /// Whether other writes bring it about too, as a cancellation does a refund.
@@ -107,6 +115,7 @@ pub(super) enum Meaning {
     DoneByMe(Option<String>),
     Noun(String),
     Verb(String),
+    State(String),
 }
 
 #[derive(Debug)]
@@ -136,6 +145,8 @@ pub struct Vocabulary {
     phrases: HashMap<String, Vec<Phrase>>,
     pub(super) describing: Vec<String>,
     pub(super) side_effects: Vec<String>,
+    /// Pairs of a kind and one that stands in for it.
+    pub(super) akin: Vec<(String, String)>,
 }
 
 impl Vocabulary {
@@ -196,6 +207,8 @@ impl Vocabulary {
             }
             entries.extend(kind.nouns.iter().map(|it| (it.clone(), Meaning::Noun(name.clone()))));
             entries.extend(kind.verbs.iter().map(|it| (it.clone(), Meaning::Verb(name.clone()))));
+            entries.extend(kind.states.iter().map(|it| (it.clone(), Meaning::State(name.clone()))));
+            self.akin.extend(kind.akin.iter().map(|it| (name.clone(), it.clone())));
             self.describing.extend(kind.describes.then(|| name.clone()));
             self.side_effects.extend(kind.side_effect.then(|| name.clone()));
         }

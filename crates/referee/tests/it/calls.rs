@@ -316,3 +316,16 @@ fn input_is_checked_before_any_model_call() {
         assert_eq!(Desk::with(require, json!({ "input": input })).outcome(), outcome);
     }
 }
+
+#[test]
+fn the_models_own_words_in_a_result_are_no_failure() {
+    let note = || call("escalate", json!({ "note": "billing error" }));
+    for (result, actions) in
+        [(json!({ "note": "billing error" }), "done"), (json!("Saved: billing error"), "unknown")]
+    {
+        let mut desk = Desk::new(|it| it.failure_patterns = vec![parse("(?i)error")]);
+        desk.writes.push_back(Fate::Done(result));
+        desk.calls([note(), note()]);
+        assert_eq!((desk.actions().as_str(), desk.reached().as_str()), (actions, "escalate"));
+    }
+}

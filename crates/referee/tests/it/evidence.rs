@@ -349,4 +349,9 @@ fn an_id_from_an_earlier_message_is_no_rival() {
     assert_eq!(judge(&mut desk, shipped()), "irrelevant");
     desk.then(json!({ "message": "And my camera order?" }));
     assert_eq!(judge(&mut desk, shipped()), "pass unchecked pass");
+    for (message, checks) in [("And 8841?", "pass pass pass"), ("And 9002?", "pass unchecked pass")]
+    {
+        desk.then(json!({ "message": message }));
+        assert_eq!(judge(&mut desk, shipped()), checks);
+    }
 }

@@ -142,3 +142,24 @@ fn a_corrected_slip_shows_only_as_done() {
         assert_eq!(desk.result().text == "My words.", is_corrected, "{slip}");
     }
 }
+
+#[test]
+fn a_lesser_write_or_a_lost_null_is_never_told_as_done() {
+    let properties = json!({
+        "ids": { "type": "array", "maxItems": 2 }, "price": { "pattern": "^.\\d\\d?$" },
+        "due": { "type": ["string", "null"] },
+    });
+    for (first, second) in [
+        (json!({ "ids": ["a", "b", "c"] }), json!({ "ids": ["a"] })),
+        (json!({ "price": "$500" }), json!({ "price": "$1" })),
+        (json!({ "price": "$1" }), json!({ "price": "$1", "due": null })),
+    ] {
+        let mut desk = Desk::new(never_ask);
+        desk.contract.tools["mail"].parameters =
+            Schema::new(json!({ "properties": properties })).unwrap();
+        desk.calls([call("mail", first), call("mail", second.clone())]);
+        desk.calls([say("answer")]);
+        assert_eq!(desk.reached(), "mail", "{second}");
+        assert!(desk.result().text.contains("Not done"), "{second}");
+    }
+}

@@ -49,6 +49,7 @@ fn a_figure_needs_a_source_an_example_or_a_persons_arithmetic() {
         "$129.50 and $40 make $169.50. The difference is $89.50.",
         "In all it is $169.50: $129.50 for one, and $40 for the other.",
         "2 of those at $40 are $80. With 20% tax, $40 comes to $48.",
+        "It was about $130, and comes am 14.7. or so.",
         "Your booking is QWERTY. PLEASE write to ida@example.com.",
     ];
     table(&mut desk, "allowed", &sound);
@@ -62,6 +63,7 @@ fn a_figure_needs_a_source_an_example_or_a_persons_arithmetic() {
         "It comes on July 15.",
         "Orders 8841 and 9002 give order 17843.",
         "It costs $2026.",
+        "Shipping is $0.",
         "Your booking is QWERTZ.",
         "Your reference: ASDFGH.",
         "Write to eve@example.com.",
@@ -103,6 +105,13 @@ fn a_statement_of_action_needs_its_write() {
         "Good news: order 9002 has now been successfully canceled!",
         "Your order is cancelled.",
         "Order cancelled.",
+        "Okay, **order cancelled** ✅",
+        "Cancelled order 9002 for you.",
+        "Your order was cancelled today.",
+        "I was able to cancel your order (anything else?)",
+        "I have, as requested, cancelled it.",
+        "Ihre Bestellung Nr. 9002 wurde storniert und das Geld wird erstattet.",
+        "Je viens d'annuler votre commande.",
         "The cancellation has been processed.",
         "All done!",
         "You're all set.",
@@ -141,7 +150,8 @@ fn an_offer_a_question_a_denial_and_a_report_are_no_statements() {
         "Has your order been cancelled? Have I cancelled it?",
         "It has not been cancelled. I haven't cancelled it. No order has been cancelled.",
         "Orders are cancelled only on request. Refunds are processed within 14 days.",
-        "Order 8841 has been shipped.",
+        "Order 8841 has been shipped. Sie wurde bereits verschickt.",
+        "Orders that have been cancelled cannot be restored. I made a mistake.",
         "I have your updated address. I've completed the search.",
         "Soll die Bestellung storniert werden? Sie wurde noch nicht storniert.",
         "Votre commande n'a pas été annulée. Elle sera annulée demain.",
@@ -321,4 +331,18 @@ fn only_a_bare_yes_in_the_requests_language_confirms() {
     for message in ["yes?", "yes, but only half", "not ok", "please", "", "ja", "yes 2"] {
         assert!(!confirms(&contract, "en", message), "{message}");
     }
+}
+
+#[test]
+fn a_source_shows_a_state_only_of_its_own_record() {
+    let mut desk = chat(unchanged);
+    desk.orders[0]["actions"] = json!(["cancellation", "refund"]);
+    desk.orders[0]["replaces"] = json!({ "id": "7001", "status": "cancelled" });
+    desk.calls([lookup("8841")]);
+    table(&mut desk, "allowed", &["Order 7001 has been cancelled."]);
+    table(
+        &mut desk,
+        "unsupported_action",
+        &["Order 8841 has been cancelled.", "It has been refunded."],
+    );
 }
