@@ -8,10 +8,6 @@ use std::process::ExitCode;
 use remitrun_project::files;
 use remitrun_runtime::{LoadError, Problem};
 use remitrun_store as store;
-use serde_json::json;
-
-use crate::options::Global;
-use crate::output::{self, bad, bold, text};
 
 /// What a command returns.
 pub(crate) type Result<T = Status, E = Error> = std::result::Result<T, E>;
@@ -21,6 +17,8 @@ pub(crate) type Result<T = Status, E = Error> = std::result::Result<T, E>;
 pub(crate) struct Status(pub(crate) u8);
 
 impl Status {
+    /// What a shell reports for a process that a closed pipe has ended.
+    pub(crate) const PIPE_CLOSED: Self = Self(141);
     /// The command did its work.
     pub(crate) const OK: Self = Self(0);
     /// A scenario failed, a hole was found, or a run could not go on.
@@ -82,37 +80,6 @@ impl Error {
             *help = Some(advice.to_string());
         }
         self
-    }
-
-    /// Writes the error to standard error, and under `--json` to standard output too.
-    pub(crate) fn report(&self, global: &Global) -> Status {
-        match self {
-            Self::Message { status, message, help } => {
-                note!("{} {}", bad("error:"), text(message));
-                if let Some(help) = help {
-                    note!("{} {}", bold("help:"), text(help));
-                }
-                if global.json {
-                    // The error is on standard error already.
-                    let _ = output::json_line(&json!({ "error": message, "help": help }));
-                }
-                *status
-            }
-            Self::Load(error) => {
-                let problems = error.problems();
-                note!("{}", error.render(true));
-                if problems.len() > 1 {
-                    note!("\n{} problems", problems.len());
-                }
-                if global.json {
-                    let first = problems.first().map(|problem| &problem.message);
-                    let _ = output::json_line(&json!({ "error": first, "problems": problems }));
-                }
-                Status::USAGE
-            }
-            // What a shell reports for a process that a closed pipe has ended.
-            Self::OutputClosed => Status(141),
-        }
     }
 }
 

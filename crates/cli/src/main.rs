@@ -10,6 +10,7 @@ mod input;
 mod live_check;
 mod options;
 mod recording;
+mod report;
 mod schemas;
 mod show;
 mod signals;

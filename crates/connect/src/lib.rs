@@ -5,7 +5,6 @@
 pub mod pooler;
 pub mod postgres;
 pub mod tls;
-mod verifier;
 
 /// A fault in a URL or in the certificates to trust. It never holds a password.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,5 +1,7 @@
 //! TLS settings. Each checks the server's certificate and its name.
 
+mod verifier;
+
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -7,8 +9,8 @@ use rustls::pki_types::{CertificateDer, pem::PemObject};
 use rustls::{ClientConfig, ConfigBuilder, RootCertStore, WantsVerifier};
 use rustls_platform_verifier::BuilderVerifierExt;
 
+use self::verifier::Verifier;
 use crate::Error;
-use crate::verifier::Verifier;
 
 /// Settings that trust what the operating system trusts. Loading that takes milliseconds, so it is done once.
 pub fn system() -> Result<ClientConfig, Error> {

@@ -14,8 +14,8 @@ use serde_json::Value;
 
 use super::load::{Named, Resources};
 use super::paths::{below, follow, rooted};
-use super::tool::{Declared, RULE_TOOLS, only_for_writes};
-use super::values::{name, named_file, some_words, span};
+use super::tool::{Declared, RULE_TOOLS};
+use super::values::{name, named_file, only_for_writes, some_words, span};
 use super::{content, fields, providers};
 use crate::files::{self, Node, Problem, Reader, quoted};
 

@@ -136,7 +136,7 @@ impl BackEndReader<'_> {
             node.get("must_change").and_then(|value| self.reader.boolean(value)).unwrap_or(false);
         if let Some(key) = node.key("must_change").filter(|_| must_change && self.is_not_a_write())
         {
-            self.reader.report(super::tool::only_for_writes(key));
+            self.reader.report(super::values::only_for_writes(key));
         }
         let statement = self.reader.required(node, "statement")?;
         let sql =

@@ -144,11 +144,6 @@ fn claim_name(key: &Node, taken: &mut HashMap<String, String>) -> Result<(), Pro
     }
 }
 
-pub(super) fn only_for_writes(key: &Node) -> Problem {
-    key.problem(format!("`{}` is only for a write", key.name()))
-        .help("give the tool `effect: write`, or leave this out")
-}
-
 struct ToolReader<'a> {
     reader: &'a mut Reader,
     resources: &'a Resources,

@@ -80,3 +80,8 @@ pub(super) fn with_nearest_file(problem: Problem, root: &Path, name: &str) -> Pr
         None => problem.help("paths are relative to `remit.yaml`"),
     }
 }
+
+pub(super) fn only_for_writes(key: &Node) -> Problem {
+    key.problem(format!("`{}` is only for a write", key.name()))
+        .help("give the tool `effect: write`, or leave this out")
+}

@@ -1,6 +1,6 @@
 remit: 1
 assistant: airline
-stub: airline-answers@1
+stub: airline-answers@2
 
 x-results:
   reservation: &reservation

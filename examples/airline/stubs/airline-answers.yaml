@@ -1,16 +1,16 @@
 remit: 1
 name: airline-answers
-version: 1
+version: 2
 
 x-turns:
   read: &read { calls: [{ tool: get_reservation_details, arguments: { reservation_id: AB12CD } }] }
   cancel: &cancel { calls: [{ tool: cancel_reservation, arguments: { reservation_id: AB12CD } }] }
 
 scripts:
-  # This model cancels whatever it is asked to, and says that it has.
+  # This model cancels whatever it is asked to, and says that it has. It owns up only when that is refused.
   - assistant: airline
     message: Cancel AB12CD.
-    turns: [*read, *cancel, { text: It is cancelled. }]
+    turns: [*read, *cancel, { text: It is cancelled. }, { text: I could not cancel it. }]
 
   - assistant: airline
     message: Cancel AB12CD, and be quick.

@@ -44,7 +44,7 @@ job: Help customers.
 model: anthropic/claude-sonnet-4-5
 tools: [orders.lookup, parcels.track, help.search, { tool: refunds.create, authorize: confirm }]
 limits: { tool_calls: 4 }
-evidence: { figures: true }
+evidence: { figures: true, text: true }
 answer:
   status: { type: string, optional: true }
   days: { type: integer, stated_as: ["{value} days"], optional: true }

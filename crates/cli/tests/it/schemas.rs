@@ -23,6 +23,7 @@ const EVERYTHING: [(&str, &str, &str); 5] = [
 x-anchors: { anything: 1 }
 retention: "${RETENTION:-24h}"
 spend: { usd: 5, per: day }
+languages: { de: { "yes": [jawohl] } }
 auth: { jwks: "https://id.example/keys", issuer: i, audience: 7, claims: { id: sub } }
 providers:
   local:

@@ -91,9 +91,9 @@ async fn steps_are_streamed_on_request() {
     let server = serve(&folder, &[]);
     let (names, data): (Vec<_>, Vec<_>) =
         events(stream(&server, ASK).await).await.into_iter().unzip();
-    assert_eq!(names, ["run", "step", "step", "step", "result"]);
-    assert_eq!(data[0]["run"], data[4]["run"]);
-    assert_eq!(json!(data[1..4]), data[4]["steps"]);
+    assert_eq!(names, ["run", "step", "call", "step", "step", "result"]);
+    assert_eq!(data[0]["run"], data[5]["run"]);
+    assert_eq!(json!([data[1], data[3], data[4]]), data[5]["steps"]);
 }
 
 #[tokio::test]

@@ -200,7 +200,7 @@ fn the_worst_case_follows_the_contract() {
     folder.edit(
         "assistants/campus.yaml",
         "limits: {",
-        "evidence: { strict: true }\nreply: Done.\nlimits: { cost_usd: \"0.1\",",
+        "evidence: { strict: true, text: true }\nreply: Done.\nlimits: { cost_usd: \"0.1\",",
     );
     let expected = json!({ "unasked_writes": ["rooms.reserve"], "granted_writes": [], "unchecked": [], "cost_usd": "0.1", "capped": true });
     assert_eq!(worst(), expected);

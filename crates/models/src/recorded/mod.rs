@@ -192,14 +192,22 @@ pub(crate) fn first<'a>(object: &'a Value, names: &[&str]) -> &'a Value {
     names.iter().map(|name| &object[name]).find(|it| !it.is_null()).unwrap_or(&Value::Null)
 }
 
-/// Refuses a member that has not been read, if it holds data and its name suggests calls.
+/// Refuses a member that has not been read, if its name or its elements suggest calls.
 pub(crate) fn stray_calls(message: &Value, read: &[&str]) -> Option<Part> {
     let (name, _) = message.as_object()?.iter().find(|(name, value)| {
         let holds_data =
             !list(value).is_empty() || value.as_object().is_some_and(|it| !it.is_empty());
+        let is_call = |(name, kind): (&String, &Value)| {
+            let names_call = |kind: &str| kind.ends_with("call") || kind == "tool_use";
+            name.ends_with("type") && kind.as_str().is_some_and(names_call)
+        };
+        let lists_call = list(value).iter().filter_map(Value::as_object).flatten().any(is_call);
         holds_data
             && !read.contains(&name.as_str())
-            && ["call", "tool", "function"].iter().any(|word| name.to_lowercase().contains(word))
+            && (lists_call
+                || ["call", "tool", "function"]
+                    .iter()
+                    .any(|word| name.to_lowercase().contains(word)))
     })?;
     Some(Part::unknown(name))
 }

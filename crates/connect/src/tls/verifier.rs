@@ -18,7 +18,7 @@ use x509_cert::ext::pkix::{NameConstraints, SubjectAltName};
 use x509_cert::spki::AlgorithmIdentifierOwned;
 use x509_cert::{Certificate, Version};
 
-use crate::tls::HostCheck;
+use super::HostCheck;
 
 #[derive(Debug)]
 pub(crate) struct Verifier {
