@@ -13,7 +13,7 @@ use super::databases::placed;
 use super::definition::Definitions;
 use super::load::{Named, Resources};
 use super::paths::{Arguments, DeadEnd, Scope, below};
-use super::values::words;
+use super::values::{only_for_writes, words};
 use super::{BackEnd, DatabaseSpec, fields};
 use crate::files::{Node, Problem, Reader, quoted};
 
