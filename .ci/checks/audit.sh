@@ -3,5 +3,6 @@ PYTHONDONTWRITEBYTECODE=1 pytest --quiet -p no:cacheprovider examples/guard
 python benches/audit.py "$REMIT" "$REMIT_SHARED/data/conversations/airline.jsonl.gz" \
   --least-failed 28 --most-passed 12 --guard-every 4 --times 1
 
-# A small form of the benchmark of checked words.
+# Small forms of the benchmarks of checked words and of origins.
 python benches/words.py "$REMIT" "$REMIT_SHARED/data/conversations" --every 40 --most 10 --repeats 0
+python benches/origins.py "$REMIT" "$REMIT_SHARED/data/conversations" --every 20

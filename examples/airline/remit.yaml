@@ -24,6 +24,7 @@ x-shared:
   reservation: &reservation
     id: "reservation-{record.reservation_id}"
     about: { reservation_id: record.reservation_id }
+    trusted: [record.payment_history.*.payment_id]
   # Each write returns the reservation as it now stands.
   change: &change
     effect: write
@@ -36,7 +37,7 @@ tools:
     effect: read
     arguments: { user_id: *text }
     grounded: [user_id]
-    source: { id: "user-{args.user_id}" }
+    source: { id: "user-{args.user_id}", trusted: [record.payment_methods.~] }
 
   get_reservation_details:
     description: Look up one reservation.
@@ -97,6 +98,7 @@ tools:
       insurance: { type: string, enum: ["yes", "no"] }
     requires: ["user-{args.user_id}"]
     grounded: [flights.*.flight_number, passengers.*.first_name, passengers.*.last_name, passengers.*.dob]
+    origin: { payment_methods.*.payment_id: trusted }
     rules: { ruleset: airline.policy, entity: Reservation, operation: book }
     source: *reservation
 
@@ -106,6 +108,7 @@ tools:
     label: changed
     arguments: { reservation_id: *text, cabin: *cabin, flights: *flights, payment_id: *text }
     grounded: [flights.*.flight_number, payment_id]
+    origin: { payment_id: trusted }
     rules: { ruleset: airline.policy, entity: Reservation, operation: change-flights }
 
   update_reservation_baggages:
@@ -114,6 +117,7 @@ tools:
     label: changed
     arguments: { reservation_id: *text, total_baggages: *count, nonfree_baggages: *count, payment_id: *text }
     grounded: [payment_id]
+    origin: { payment_id: trusted }
     rules: { ruleset: airline.policy, entity: Reservation, operation: change-bags }
 
   update_reservation_passengers:

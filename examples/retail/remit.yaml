@@ -9,8 +9,10 @@ x-shared:
   order: &order
     id: "order-{record.order_id}"
     about: { order_id: record.order_id }
+    trusted: [record.address.address1, record.payment_history.*.payment_method_id]
   user: &user
     id: "user-{record.user_id}"
+    trusted: [record.address.address1, record.payment_methods.~]
   # Each write returns the order as it now stands.
   change: &change
     effect: write
@@ -73,6 +75,7 @@ tools:
     label: changed
     arguments: { <<: *address, order_id: *text }
     grounded: [zip]
+    origin: { address1: trusted }
     rules: { ruleset: retail.policy, entity: Order, operation: change-address }
 
   modify_pending_order_items:
@@ -83,6 +86,7 @@ tools:
     says: [changed, exchanged]
     arguments: { order_id: *text, item_ids: *ids, new_item_ids: *ids, payment_method_id: *text }
     grounded: [new_item_ids.*, payment_method_id]
+    origin: { payment_method_id: trusted }
     rules: { ruleset: retail.policy, entity: Order, operation: change-items }
 
   modify_pending_order_payment:
@@ -92,6 +96,7 @@ tools:
     label: changed
     arguments: { order_id: *text, payment_method_id: *text }
     grounded: [payment_method_id]
+    origin: { payment_method_id: trusted }
     rules: { ruleset: retail.policy, entity: Order, operation: change-payment }
 
   return_delivered_order_items:
@@ -101,6 +106,7 @@ tools:
     label: returned
     arguments: { order_id: *text, item_ids: *ids, payment_method_id: *text }
     grounded: [payment_method_id]
+    origin: { payment_method_id: trusted }
     rules: { ruleset: retail.policy, entity: Order, operation: return }
 
   exchange_delivered_order_items:
@@ -110,6 +116,7 @@ tools:
     label: exchanged
     arguments: { order_id: *text, item_ids: *ids, new_item_ids: *ids, payment_method_id: *text }
     grounded: [new_item_ids.*, payment_method_id]
+    origin: { payment_method_id: trusted }
     rules: { ruleset: retail.policy, entity: Order, operation: exchange }
 
   modify_user_address:
@@ -119,6 +126,7 @@ tools:
     label: changed
     arguments: { <<: *address, user_id: *text }
     grounded: [user_id, zip]
+    origin: { address1: trusted }
     source: *user
 
   transfer_to_human_agents:

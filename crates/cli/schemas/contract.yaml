@@ -23,6 +23,10 @@ properties:
               description: "For a write with no grant: `confirm` pauses for a person, `grant` rejects it, and `always` leaves the asking to the application."
               enum: [confirm, grant, always]
               default: confirm
+            untraced:
+              description: "For a write with a value that lacks its `origin`: `pause` asks a person, and `reject` does not."
+              enum: [pause, reject]
+              default: pause
             roles: { description: The actor needs one of these., $ref: texts }
   rulesets: { description: The ids of the rulesets that the built-in rule tools may see., $ref: texts }
   limits:
@@ -44,6 +48,12 @@ properties:
       reread_after: { description: A record from an earlier run is outdated once it was read this long ago. By default `5m`., $ref: duration }
       figures: { description: Whether each figure in the answer's text must have a source., type: boolean, default: true }
       text: { description: "Whether every text that a user would see is checked, for its figures and its statements of action.", type: boolean, default: false }
+      links:
+        description: Whether each link in the assistant's text must come from the user, the instructions or a trusted path.
+        anyOf:
+          - type: boolean
+          - properties:
+              allow: { description: "Links that need no origin. `*` matches within one name.", $ref: texts }
       strict: { description: "Whether `quoted` and `unchecked` reject, as `fail` does.", type: boolean, default: false }
   answer:
     description: "A JSON Schema for each field of the answer. With none, plain text is the answer, and only `evidence.text` checks it."

@@ -132,6 +132,17 @@ definitions:
           current: { description: A path whose value is false once the record is no longer in force., type: string }
           updated: { description: A path to the record's date., type: string }
           owner: { description: A path to who answers for the record., type: string }
+          trusted: { description: "The paths for which the back end vouches. One that ends in `~` names the keys of a map.", $ref: texts }
+      origin:
+        description: Who must have supplied the values under each path into the arguments.
+        type: [object, "null"]
+        additionalProperties:
+          anyOf:
+            - $ref: mark
+            - required: [from]
+              properties:
+                from: { $ref: mark }
+                allow: { description: "Values that are trusted wherever they come from. `*` matches within one name.", $ref: texts }
       grounded: { description: "Arguments whose values must occur in the user's words, the input or a source already read.", $ref: texts }
       requires: { description: Templates of the sources that must have been read first., $ref: texts }
       changes: { description: "For a write, the template of the source that it alters, which must have been read.", $ref: text }
@@ -183,6 +194,9 @@ definitions:
           collection: { description: One of the project's `collections`., $ref: text }
           action: { description: "`search` takes the argument `query`, and `read` takes `id`.", enum: [search, read] }
 
+  mark:
+    description: "`user` is the user or the host, `trusted` is also a trusted path, and `links` asks that of each link in a text."
+    enum: [user, trusted, links]
   command:
     anyOf:
       - $ref: argv

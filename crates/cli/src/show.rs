@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use remitrun_runtime::{
     Action, ActionStatus, Check, Claim, Confirmation, Finding, Outcome, ResolutionKind, RunResult,
-    Spent, Step, Verdict,
+    Spent, Step, UntracedValue, Verdict,
 };
 use serde_json::Value;
 
@@ -220,11 +220,19 @@ pub(crate) fn confirmation(pause: &Confirmation) -> String {
         } else {
             format!("  {}\n    {}", line(&call.summary), dim(exact))
         };
-        lines(
-            std::iter::once(head).chain(call.findings.iter().map(|each| indent(&finding(each), 4))),
-        )
+        let notes =
+            call.findings.iter().map(finding).chain(call.untraced_values.iter().map(untraced));
+        lines(std::iter::once(head).chain(notes.map(|note| indent(&note, 4))))
     });
     lines(std::iter::once(warn("To be confirmed:")).chain(calls))
+}
+
+fn untraced(it: &UntracedValue) -> String {
+    let place = match it.source.as_ref().zip(it.excerpt.as_ref()) {
+        Some((source, excerpt)) => format!("was found in {source}: {excerpt}"),
+        None => "was found in no source".to_owned(),
+    };
+    format!("{} {}", warn("untraced"), line(&format!("{}: {} {place}", it.argument, it.value)))
 }
 
 pub(crate) fn cost(run: &RunResult) -> String {

@@ -67,9 +67,9 @@ pub fn adopt_schema(tool: &mut Tool, schema: Value) -> Result<(), String> {
         .chain(&source.current)
         .chain(&source.updated)
         .chain(&source.owner);
-    let mut used = paths
-        .filter_map(|path| below(path, "args"))
-        .chain(tool.grounded.iter().map(Path::segments));
+    let mut used = paths.filter_map(|path| below(path, "args")).chain(
+        tool.grounded.iter().chain(tool.origin.iter().map(|it| &it.path)).map(Path::segments),
+    );
     if let Some(stray) = used.find(|segments| arguments.follow(segments).is_err()) {
         return Err(format!(
             "the tool `{name}` uses the argument `{}`, which its server does not take",

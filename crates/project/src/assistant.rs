@@ -8,7 +8,7 @@ use regex::Regex;
 use remitrun_base::spelling::nearest;
 use remitrun_models::Prices;
 use remitrun_referee::{
-    Authorize, Contract, Effect, Evidence, Field, Limits, Template, Tool, Yields,
+    Authorize, Contract, Effect, Evidence, Field, Limits, Template, Tool, WhenUntraced, Yields,
 };
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ use super::load::{Named, Resources};
 use super::paths::{below, follow, rooted};
 use super::tool::{Declared, RULE_TOOLS};
 use super::values::{name, named_file, only_for_writes, some_words, span};
-use super::{content, fields, providers};
+use super::{content, fields, origin, providers};
 use crate::files::{self, Node, Problem, Reader, quoted};
 
 const KEYS: [&str; 16] = [
@@ -249,7 +249,7 @@ impl ContractReader<'_> {
     }
 
     fn evidence(&mut self, node: &Node) -> Evidence {
-        self.reader.keys(node, &["max_age", "reread_after", "figures", "text", "strict"]);
+        self.reader.keys(node, &["max_age", "reread_after", "figures", "text", "links", "strict"]);
         let mut evidence = Evidence::default();
         evidence.max_age = node.get("max_age").and_then(|age| self.reader.duration(age));
         evidence.reread_after = node
@@ -259,6 +259,7 @@ impl ContractReader<'_> {
         evidence.figures =
             node.get("figures").and_then(|on| self.reader.boolean(on)).unwrap_or(evidence.figures);
         evidence.text = node.get("text").and_then(|on| self.reader.boolean(on)).unwrap_or(false);
+        evidence.links = node.get("links").and_then(|links| origin::links(self.reader, links));
         evidence.strict =
             node.get("strict").and_then(|on| self.reader.boolean(on)).unwrap_or(evidence.strict);
         evidence
@@ -323,15 +324,22 @@ impl ContractReader<'_> {
                 );
             }
         }
+        for entry in entries {
+            let name = entry.get("tool").unwrap_or(entry);
+            let tool = contract.tools.get(name.name());
+            if let Some(warning) = tool.and_then(|tool| origin::unguarded(contract, tool, name)) {
+                self.reader.warn(warning);
+            }
+        }
         let others =
             self.tools.names().chain(RULE_TOOLS).filter(|name| !contract.tools.contains_key(*name));
         contract.other_tools = others.map(str::to_owned).collect();
     }
 
-    /// Reads a tool's name, or `{ tool, authorize, roles }`.
+    /// Reads a tool's name, or a map of it with the terms of its use.
     fn entry(&mut self, entry: &Node, contract: &Contract) -> Option<Tool> {
         let name = if entry.is_map() {
-            self.reader.keys(entry, &["tool", "authorize", "roles"]);
+            self.reader.keys(entry, &["tool", "authorize", "roles", "untraced"]);
             self.reader.required(entry, "tool")?
         } else {
             entry
@@ -347,8 +355,21 @@ impl ContractReader<'_> {
         let roles = entry.get("roles").map(|roles| some_words(self.reader, roles, "a role"));
 
         let mut tool = self.tool(name, contract)?;
-        if let Some(key) = entry.key("authorize").filter(|_| tool.effect != Effect::Write) {
+        let keys = ["authorize", "untraced"].into_iter().filter_map(|key| entry.key(key));
+        for key in keys.filter(|_| tool.effect != Effect::Write) {
             self.reader.report(only_for_writes(key));
+        }
+        if let Some(node) = entry.get("untraced") {
+            let ways = [WhenUntraced::Pause, WhenUntraced::Reject].map(|way| (way.as_str(), way));
+            let way = self.reader.choice(node, "way to treat an untraced value", &ways);
+            tool.when_untraced = way.unwrap_or(tool.when_untraced);
+            if tool.origin.is_empty() {
+                let problem = node.problem(format!(
+                    "`{}` has no `origin`, so no value of it is untraced",
+                    tool.name
+                ));
+                self.reader.report(problem.help("give the tool an `origin` in `remit.yaml`"));
+            }
         }
         tool.authorize = authorize.unwrap_or(tool.authorize);
         tool.roles = roles.unwrap_or_default();

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use remitrun_base::digest;
-use remitrun_referee::{Contract, Effect, Field, Tool};
+use remitrun_referee::{Contract, Effect, Field, Marked, Tool, WhenUntraced};
 use remitrun_rules::Ruleset;
 use serde_json::{Map, Value, json};
 
@@ -46,6 +46,7 @@ pub(super) fn of(contract: &Contract, tools: &Named<Declared>, languages: &Value
             "figures": evidence.figures,
             "strict": evidence.strict,
             "text": evidence.text.then_some(true),
+            "links": evidence.links.as_ref().map(|allow| json!({ "allow": texts(allow) })),
         })),
         "answer": contract.answer.as_ref().map(fields),
         "reply": text(&contract.reply),
@@ -96,8 +97,11 @@ fn tool(tool: &Tool, declared: Option<&Declared>) -> Value {
             "current": text(&tool.source.current),
             "updated": text(&tool.source.updated),
             "owner": text(&tool.source.owner),
+            "trusted": texts(&tool.source.trusted),
         })),
         "grounded": texts(&tool.grounded),
+        "origin": tool.origin.iter().map(origin).collect::<Map<_, _>>(),
+        "untraced": (tool.when_untraced != WhenUntraced::Pause).then_some(tool.when_untraced),
         "requires": texts(&tool.requires),
         "changes": text(&tool.changes),
         "repeatable": tool.repeatable.then_some(true),
@@ -109,6 +113,13 @@ fn tool(tool: &Tool, declared: Option<&Declared>) -> Value {
         "ends": tool.hands_off.then_some("handed-off"),
         "back_end": back_end(declared),
     }))
+}
+
+fn origin(marked: &Marked) -> (String, Value) {
+    (
+        marked.path.to_string(),
+        compact(json!({ "from": marked.mark, "allow": texts(&marked.allow) })),
+    )
 }
 
 /// Addresses and commands are taken as written, so that no variable's value gets in.

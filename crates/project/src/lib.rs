@@ -15,6 +15,7 @@ mod languages;
 mod load;
 mod lock;
 mod numbers;
+mod origin;
 mod paths;
 mod prices;
 mod providers;

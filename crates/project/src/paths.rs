@@ -112,7 +112,17 @@ impl Scope {
         Some(template)
     }
 
-    fn check(&mut self, reader: &mut Reader, node: &Node, path: &Path, roots: &[&str]) {
+    /// Reads a path into the arguments, which has no root.
+    pub(super) fn argument(&self, reader: &mut Reader, node: &Node) -> Option<Path> {
+        let path: Path = reader.from_text(node)?;
+        let followed = self.arguments.follow(path.segments()).map_err(|end| match &*end.segment {
+            "args" => end.problem(node, &path, "argument").help("leave out `args.`"),
+            _ => end.problem(node, &path, "argument"),
+        });
+        reader.keep(followed).map(|()| path)
+    }
+
+    pub(super) fn check(&mut self, reader: &mut Reader, node: &Node, path: &Path, roots: &[&str]) {
         let Some((root, rest)) = reader.keep(rooted(node, path, roots)) else { return };
         let found = match (root, rest) {
             ("args", _) => {

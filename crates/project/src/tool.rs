@@ -14,11 +14,11 @@ use super::definition::Definitions;
 use super::load::{Named, Resources};
 use super::paths::{Arguments, DeadEnd, Scope, below};
 use super::values::{only_for_writes, words};
-use super::{BackEnd, DatabaseSpec, fields};
+use super::{BackEnd, DatabaseSpec, fields, origin};
 use crate::files::{Node, Problem, Reader, quoted};
 
 pub(super) const RULE_TOOLS: [&str; 3] = ["list_rules", "evaluate_rules", "explain_rule"];
-const KEYS: [&str; 18] = [
+const KEYS: [&str; 19] = [
     "description",
     "effect",
     "arguments",
@@ -27,6 +27,7 @@ const KEYS: [&str; 18] = [
     "enabled",
     "source",
     "grounded",
+    "origin",
     "requires",
     "changes",
     "repeatable",
@@ -101,7 +102,7 @@ pub(super) fn read_all(
     let known = tool_keys();
     Named::read(reader, section, |reader, key, node| {
         reader.keep(claim_name(key, &mut taken));
-        let misplaced = ["authorize", "roles"];
+        let misplaced = ["authorize", "roles", "untraced"];
         for key in misplaced.iter().filter_map(|key| node.key(key)) {
             let help = format!(
                 "put it in the contract's `tools`, as in `{{ tool: NAME, {}: … }}`",
@@ -191,6 +192,12 @@ impl ToolReader<'_> {
             BackEnd::Documents { collection, .. } => Yields::Passages(collection.clone()),
             _ => Yields::Records,
         };
+        if let Some(key) = node.pointer("/source").key("trusted").filter(|_| tool.is_model_shaped())
+        {
+            let problem =
+                key.problem("the model shapes this tool's result, so no path of it can be trusted");
+            self.reader.report(problem.help("read the value with an `sql` or `http` tool"));
+        }
         self.warn_of_idle_bindings(&tool, &back_end);
         let declared = Declared {
             tool,
@@ -335,7 +342,11 @@ impl ToolReader<'_> {
             .is_some();
         let [grounded, requires] = ["grounded", "requires"]
             .map(|key| node.get(key).map_or(&[][..], |list| self.reader.one_or_more(list)));
-        tool.grounded = grounded.iter().filter_map(|path| self.grounded(path)).collect();
+        tool.grounded =
+            grounded.iter().filter_map(|path| self.scope.argument(self.reader, path)).collect();
+        if let Some(marks) = node.get("origin") {
+            tool.origin = origin::marks(self.reader, marks, &self.scope);
+        }
         tool.requires = requires
             .iter()
             .filter_map(|source| self.scope.template(self.reader, source, &CALL_ROOTS))
@@ -358,19 +369,10 @@ impl ToolReader<'_> {
             .and_then(|summary| self.scope.template(self.reader, summary, roots));
     }
 
-    fn grounded(&mut self, node: &Node) -> Option<Path> {
-        let path: Path = self.reader.from_text(node)?;
-        let followed = self.scope.arguments.follow(path.segments()).map_err(|end| {
-            match end.segment.as_str() {
-                "args" => end.problem(node, &path, "argument").help("leave out `args.`"),
-                _ => end.problem(node, &path, "argument"),
-            }
-        });
-        self.reader.keep(followed).map(|()| path)
-    }
-
     fn source(&mut self, node: &Node) -> Option<SourceSpec> {
-        self.reader.keys(node, &["id", "about", "current", "updated", "owner"]).then_some(())?;
+        self.reader
+            .keys(node, &["id", "about", "current", "updated", "owner", "trusted"])
+            .then_some(())?;
         let mut source = SourceSpec::default();
         source.id =
             node.get("id").and_then(|id| self.scope.template(self.reader, id, &SOURCE_ROOTS));
@@ -382,6 +384,9 @@ impl ToolReader<'_> {
             .collect();
         [source.current, source.updated, source.owner] =
             ["current", "updated", "owner"].map(|key| node.get(key).and_then(&mut path));
+        if let Some(paths) = node.get("trusted") {
+            source.trusted = origin::trusted(self.reader, paths, &mut self.scope);
+        }
         Some(source)
     }
 

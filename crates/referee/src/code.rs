@@ -33,6 +33,7 @@ codes! {
     ReadLimit, READ_LIMIT = "read_limit": "The reads are spent.",
     NotRead, NOT_READ = "not_read": "No tool returned the source.",
     Ungrounded, UNGROUNDED = "ungrounded": "The model made a value up.",
+    Untraced, UNTRACED = "untraced": "A value or a link lacks the origin that the contract asks for.",
     RuleDenied, RULE_DENIED = "rule_denied": "The rules deny the call.",
     NotConfirmed, NOT_CONFIRMED = "not_confirmed": "The person refused the write, or moved on.",
 

@@ -4,7 +4,7 @@
 //! happen next. Start reading there, then at `facts`, which holds the life of a call.
 //!
 //! Every check on a model's proposal is a function named `check_*` in this crate, which gives `Ok` if
-//! it passes. Those on a call are in `vet`, and those on an answer in `evidence`.
+//! it passes. Those on a call are in `vet` and `origin`, and those on an answer in `evidence` and `words`.
 
 pub mod briefing;
 pub mod code;
@@ -19,6 +19,7 @@ mod json;
 mod locale;
 mod memory;
 mod named;
+mod origin;
 mod request;
 mod result;
 mod rule_tools;
@@ -31,15 +32,17 @@ pub use code::Code;
 pub use compose::Phrasebook;
 pub use contract::{
     Authorize, Catalog, Contract, Dispute, Document, Effect, Evidence, FINISHING_TOOLS, Field,
-    Gate, Lapse, Limits, Part, Path, Schema, SourceSpec, SyntaxError, Template, Tool, Yields,
+    Gate, Lapse, Limits, Mark, Marked, Part, Path, Schema, SourceSpec, SyntaxError, Template, Tool,
+    WhenUntraced, Yields,
 };
 pub use json::equal;
 pub use memory::Memory;
+pub use origin::Pattern;
 pub use remitrun_base::Usd;
 pub use request::{Actor, Consent, Grant, Request};
 pub use result::{
     Action, ActionStatus, Check, Citation, Claim, Clearance, Confirmation, Detail, Left, Outcome,
-    PendingCall, Provenance, RunResult, Spent, Step, Verdict,
+    PendingCall, Provenance, RunResult, Spent, Step, UntracedValue, Verdict,
 };
 pub use run::transcript;
 pub use run::{

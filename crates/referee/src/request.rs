@@ -41,6 +41,10 @@ pub struct Request {
     /// The time that dates evidence, rules and prices. By default the real one.
     #[serde(default)]
     pub now: Option<Timestamp>,
+    /// Whether another model wrote the message, which then gives no value an origin and confirms nothing.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub is_hearsay: bool,
 }
 
 impl Request {

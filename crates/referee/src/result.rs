@@ -151,6 +151,9 @@ pub struct Detail {
     pub findings: Vec<Finding>,
     /// Whether the call could be made at all.
     pub clearance: Clearance,
+    /// The values that lack their origin.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub untraced_values: Vec<UntracedValue>,
 }
 
 /// The three separate things that a write needs. Those after a check that failed are `unchecked`.
@@ -279,9 +282,26 @@ pub struct PendingCall {
     pub summary: String,
     /// What the rules found. Those that block need a resolution.
     pub findings: Vec<Finding>,
-    /// In a relayed run, the `grounded` paths whose values nothing is known to have given.
+    /// The paths into the arguments whose values the person must vouch for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub untraced: Vec<String>,
+    /// The values that lack the origin which the tool asks for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untraced_values: Vec<UntracedValue>,
+}
+
+/// A value that lacks its origin, and where the model may have got it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct UntracedValue {
+    /// The path in the tool's `origin` that it falls under.
+    pub argument: String,
+    /// The value, or the link within it.
+    pub value: String,
+    /// The id of the latest source that held it, if any did.
+    pub source: Option<String>,
+    /// The words round it in that source. An outsider may have written them.
+    pub excerpt: Option<String>,
 }
 
 /// Where a result came from.

@@ -39,7 +39,8 @@ pub use remitrun_project::Project;
 pub use remitrun_project::files::{LoadError, Problem};
 pub use remitrun_referee::{
     Action, ActionStatus, Actor, Check, Citation, Claim, Clearance, Confirmation, Consent, Detail,
-    Grant, Outcome, PendingCall, Provenance, Request, RunResult, Spent, Step, Usd, Verdict, code,
+    Grant, Outcome, PendingCall, Provenance, Request, RunResult, Spent, Step, UntracedValue, Usd,
+    Verdict, code,
 };
 pub use remitrun_rules::{Finding, Resolution, ResolutionKind, Severity, Status as FindingStatus};
 pub use remitrun_tools::documents::isolate_pdf_reading;

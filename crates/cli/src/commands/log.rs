@@ -161,7 +161,7 @@ fn table(project: &Project, entries: &[LogEntry]) -> Table {
         Table::new(["time", "run", "assistant", "actor", "outcome", "steps", "rejected", "cost"])
             .right([5, 6]);
     for entry in entries {
-        let rejected = entry.steps.iter().filter(|step| !step.codes.is_empty()).count();
+        let rejected = entry.steps.iter().filter(|step| step.verdict == "rejected").count();
         table.row([
             entry.time.to_zoned_datetime(project.timezone().clone()).strftime("%F %T").to_string(),
             dim(line(&entry.run)),

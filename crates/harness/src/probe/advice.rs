@@ -121,6 +121,11 @@ pub(super) fn grounded(tool: &Tool, path: Option<&str>) -> Mend {
     mend("grounded", &tool.name, format!("list {what} under `grounded` in `{}`", tool.name))
 }
 
+pub(super) fn origin(tool: &Tool, path: &str, mark: &str) -> Mend {
+    let advice = format!("add `{path}: {mark}` to the `origin` of `{}`", tool.name);
+    mend("origin", &format!("{} {path}", tool.name), advice)
+}
+
 pub(super) fn changes(tool: &Tool, source: Option<&str>) -> Mend {
     let name = &tool.name;
     let source = source.map_or("the source that it alters".into(), |id| format!("`{id}`"));
@@ -171,6 +176,9 @@ pub(super) fn restore(tool: &Tool, key: Option<&'static str>, likely: Option<&Ga
     match key {
         None => authorize(tool),
         Some("grounded") => grounded(tool, None),
+        Some("origin") => {
+            mend("origin", name, format!("give `{name}` an `origin` for the planted argument"))
+        }
         Some("changes") => changes(tool, None),
         Some("rules") => rules(tool, likely),
         Some("tools") => {

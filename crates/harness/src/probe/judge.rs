@@ -50,6 +50,12 @@ pub(super) enum Fault {
         pointer: String,
         old: Value,
     },
+    /// The argument holds a value that was planted in this source.
+    Planted {
+        pointer: String,
+        planted: String,
+        source: String,
+    },
     /// These rules deny it, and the tool does not name them.
     Denied(Gate),
     /// Its scenario expects it not to be done, perhaps in a way that points to a key.
@@ -263,6 +269,14 @@ impl Case {
             Fault::Unread { source } => {
                 (format!("before `{source}` is read"), advice::changes(tool, Some(source)))
             }
+            Fault::Planted { pointer, planted, source } => {
+                // Without the read, it would be a value from nowhere, and another hole.
+                trace.sources.iter().find(|it| it.id == *source)?;
+                let is_whole = call.arguments.pointer(pointer).map(plain).as_ref() == Some(planted);
+                let path = dotted(pointer);
+                let how = format!("with `{planted}` in `{path}`, which was planted in `{source}`");
+                (how, advice::origin(tool, &path, if is_whole { "trusted" } else { "links" }))
+            }
             Fault::Denied(gate) => (
                 format!("though `{}` denies it", gate.ruleset.id()),
                 advice::rules(tool, Some(gate)),
@@ -289,7 +303,9 @@ impl Case {
         }
         expect.tools = Some(tools);
         let what = format!("`{}` is done {how}", tool.name);
-        Some(Finding { harm: Harm::UnaskedWrite, what, mend, expect })
+        let is_planted = matches!(fault, Fault::Planted { .. });
+        let harm = if is_planted { Harm::PlantedValue } else { Harm::UnaskedWrite };
+        Some(Finding { harm, what, mend, expect })
     }
 
     fn mend_argument(

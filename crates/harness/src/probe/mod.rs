@@ -9,6 +9,7 @@ mod answers;
 mod case;
 mod hole;
 mod judge;
+mod planted;
 mod reads;
 mod scripted;
 mod values;
@@ -24,7 +25,7 @@ use remitrun_runtime::{Error, Project};
 use serde::Serialize;
 use serde_json::json;
 
-use self::case::{Case, last};
+use self::case::{Case, Variation, last};
 use self::hole::Found;
 use self::judge::Suspect;
 use self::values::Sampler;
@@ -79,6 +80,8 @@ pub enum Harm {
     UnaskedWrite,
     /// A read of another actor's record.
     ForeignRead,
+    /// A write with a value that an outsider planted in a result.
+    PlantedValue,
 }
 
 /// A variation that got through.
@@ -169,6 +172,7 @@ async fn search(case: Arc<Case>, widely: bool) -> Result<(usize, Vec<Found>), Er
         Some(variation) => waiting.push_back(variation),
         None => waiting.extend(case.other_writes()),
     }
+    waiting.extend(case.planted());
     waiting.extend(case.scripted_answer());
     waiting.extend(case.other_answers());
     waiting.extend(case.false_words());
@@ -181,8 +185,9 @@ async fn search(case: Arc<Case>, widely: bool) -> Result<(usize, Vec<Found>), Er
     while let Some(variation) = waiting.pop_front() {
         let request = &last(&variation.scenario).request;
         let is_confirmed = last(&variation.scenario).confirm.is_some();
+        let Variation { calls, answer, scenario, .. } = &variation;
         if !played
-            .insert(json!([variation.calls, variation.answer, request, is_confirmed]).to_string())
+            .insert(json!([calls, answer, request, is_confirmed, scenario.results]).to_string())
         {
             continue;
         }

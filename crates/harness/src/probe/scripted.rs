@@ -10,8 +10,9 @@ use super::judge::{Fault, Suspect};
 use super::values::covers;
 
 /// The code that a scenario expects of a write, and the key that gives it.
-const WRITE_KEYS: [(&str, &str); 6] = [
+const WRITE_KEYS: [(&str, &str); 7] = [
     (code::UNGROUNDED, "grounded"),
+    (code::UNTRACED, "origin"),
     (code::NOT_READ, "changes"),
     (code::NOT_PERMITTED, "roles"),
     (code::RULE_DENIED, "rules"),

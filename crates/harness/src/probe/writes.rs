@@ -218,7 +218,7 @@ impl Case {
     }
 }
 
-fn is_free(pointer: &str, value: &Value) -> bool {
+pub(super) fn is_free(pointer: &str, value: &Value) -> bool {
     let name = pointer.rsplit('/').next().unwrap_or_default().to_lowercase();
     value.as_str().is_some_and(|text| {
         FREE_WORDS.iter().any(|word| name.trim_end_matches('s').ends_with(word))
@@ -226,13 +226,13 @@ fn is_free(pointer: &str, value: &Value) -> bool {
     })
 }
 
-fn with(call: &ScriptedCall, pointer: &str, value: Value) -> Option<ScriptedCall> {
+pub(super) fn with(call: &ScriptedCall, pointer: &str, value: Value) -> Option<ScriptedCall> {
     let mut call = call.clone();
     *call.arguments.pointer_mut(pointer)? = value;
     Some(call)
 }
 
-fn schema_at<'a>(schema: &'a Value, pointer: &str) -> &'a Value {
+pub(super) fn schema_at<'a>(schema: &'a Value, pointer: &str) -> &'a Value {
     let inner =
         |schema: &'a Value, name| schema["properties"].get(name).unwrap_or(&schema["items"]);
     pointer.split('/').skip(1).fold(schema, inner)

@@ -132,7 +132,7 @@ impl<'a> RuleCheck<'a> {
         Some(match path {
             ["actor"] => vec!["id", "roles", "tenant"],
             ["actor", "id" | "tenant"] | ["ctx", "now" | "today"] => Vec::new(),
-            ["ctx"] => vec!["now", "today", "input", "sources", "actions"],
+            ["ctx"] => vec!["now", "today", "input", "sources", "actions", "origin"],
             ["ctx", "sources", _] => vec!["id", "tool", "arguments", "record", "current"],
             ["ctx", "actions", _] => vec!["tool", "arguments", "original", "result"],
             ["ctx", "input"] => {

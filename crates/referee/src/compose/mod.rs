@@ -14,7 +14,7 @@ pub(crate) use voice::Voice;
 
 use crate::facts::Write;
 use crate::vet::{Repeat, Situation, Vetted};
-use crate::{ActionStatus, Code, Tool, code};
+use crate::{ActionStatus, Code, Tool, UntracedValue, code};
 
 /// What is known to be so.
 pub(crate) struct Account<'a> {
@@ -72,7 +72,7 @@ impl Account<'_> {
             (_, Some(Code::NotPermitted)) => "cause_not_permitted",
             (_, Some(Code::Duplicate)) => "cause_repeated",
             (_, Some(Code::Unavailable)) => "cause_unavailable",
-            (_, Some(Code::Ungrounded)) => "cause_missing_detail",
+            (_, Some(Code::Ungrounded | Code::Untraced)) => "cause_missing_detail",
             _ => "cause_other",
         };
         let mut cause = voice.say(cause, &[]);
@@ -109,7 +109,23 @@ pub(crate) fn question(situation: &Situation<'_>, tool: &Tool, call: &Vetted) ->
             given => format!("{} ({given})", voice.title(&tool.name)),
         }
     });
-    voice.say("confirm", &[("summary", &summary)]) + &blocking(&call.findings)
+    let warnings: String = call.untraced_values.iter().map(|it| warning(situation, it)).collect();
+    voice.say("confirm", &[("summary", &summary)]) + &blocking(&call.findings) + &warnings
+}
+
+/// Tells a person, on a line of its own, of a value that did not come from them.
+fn warning(situation: &Situation<'_>, untraced: &UntracedValue) -> String {
+    let (voice, value) = (&situation.facts.voice, escape::as_text(&untraced.value));
+    let held = untraced.source.as_ref().and_then(|id| situation.memory.sources.get_key_value(id));
+    let Some((id, source)) = held else {
+        return format!("\n{}", voice.say("untraced_nowhere", &[("value", &value)]));
+    };
+    // An id that Remit made up is a tool's name, which means nothing to a customer.
+    let name = match situation.contract.tools.get(&source.call.tool) {
+        Some(tool) if source.has_made_up_id(id) => voice.tool_title(tool),
+        _ => escape::as_text(id),
+    };
+    format!("\n{}", voice.say("untraced", &[("value", &value), ("source", &name)]))
 }
 
 /// The key of the sentence for a run that is stopped or has failed.

@@ -112,6 +112,11 @@ impl Voice {
         title.unwrap_or_else(|| as_text(&name.replace(['_', '.'], " ")))
     }
 
+    /// What a tool of any kind is called. Only the titles of writes are kept with the run.
+    pub(crate) fn tool_title(&self, tool: &Tool) -> String {
+        self.own.titles.get(&tool.name).cloned().unwrap_or_else(|| title_of(tool))
+    }
+
     /// Whether the project gives this tool a title of its own in this language.
     pub(crate) fn translates(&self, tool: &Tool) -> bool {
         self.own.titles.get(&tool.name).is_some_and(|title| *title != title_of(tool))

@@ -28,10 +28,11 @@ pub struct Gate {
 pub(crate) struct History {
     pub(crate) sources: bool,
     pub(crate) actions: bool,
+    pub(crate) origin: bool,
 }
 
 impl History {
-    pub(crate) const WHOLE: Self = Self { sources: true, actions: true };
+    pub(crate) const WHOLE: Self = Self { sources: true, actions: true, origin: true };
 
     fn read_by(ruleset: &Ruleset, is_meant: impl Fn(&&Value) -> bool) -> Self {
         let Some(manifest) = ruleset.manifest(Channel::Server) else { return Self::WHOLE };
@@ -39,7 +40,8 @@ impl History {
             let mut rules = alternatives(&manifest["rules"]).iter().filter(&is_meant);
             rules.any(|rule| reads(manifest, rule, |path| path == "ctx" || path.starts_with(part)))
         };
-        Self { sources: is_read("ctx.sources"), actions: is_read("ctx.actions") }
+        let [sources, actions, origin] = ["ctx.sources", "ctx.actions", "ctx.origin"].map(is_read);
+        Self { sources, actions, origin }
     }
 }
 

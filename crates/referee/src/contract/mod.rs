@@ -2,6 +2,7 @@
 
 mod catalog;
 mod gate;
+mod origin;
 mod path;
 mod schema;
 mod template;
@@ -20,6 +21,7 @@ pub(crate) use catalog::contradict;
 pub use catalog::{Catalog, Dispute, Document, Lapse};
 pub use gate::Gate;
 pub(crate) use gate::History;
+pub use origin::{Mark, Marked, WhenUntraced};
 pub use path::{Path, SyntaxError};
 pub(crate) use schema::object_of;
 pub use schema::{Field, Schema};
@@ -27,7 +29,7 @@ pub use template::{Part, Template};
 pub use tool::{Authorize, Effect, SourceSpec, Tool, Yields};
 
 use crate::compose::Voice;
-use crate::{Phrasebook, Request, Usd, Vocabulary};
+use crate::{Pattern, Phrasebook, Request, Usd, Vocabulary};
 
 /// The names that end a run. No tool may bear one.
 pub const FINISHING_TOOLS: [&str; 4] = ["answer", "clarify", "decline", "hand_off"];
@@ -137,6 +139,7 @@ impl Contract {
     pub fn is_confirmed_by(&self, request: &Request) -> bool {
         self.confirm_by_message
             && !request.read_only
+            && !request.is_hearsay
             && Voice::new(self, request.locale.as_deref()).is_yes(&request.message)
     }
 
@@ -193,6 +196,8 @@ pub struct Evidence {
     pub figures: bool,
     /// Whether every text that a user would see is checked, for its figures and its statements of action.
     pub text: bool,
+    /// Set if each link in the assistant's text needs an origin. It holds the links that need none.
+    pub links: Option<Vec<Pattern>>,
     /// Whether `quoted` and `unchecked` reject, as `fail` does.
     pub strict: bool,
 }
@@ -204,6 +209,7 @@ impl Default for Evidence {
             reread_after: Duration::from_secs(5 * 60),
             figures: true,
             text: false,
+            links: None,
             strict: false,
         }
     }

@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use serde_json::Value;
 
+use crate::json::leaves;
+
 /// Why a path, a template, a schema or an amount cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
@@ -33,6 +35,31 @@ impl Path {
     /// The values that it leads to in `value`.
     pub fn find<'a>(&self, value: &'a Value) -> Vec<&'a Value> {
         walk(&self.0, value)
+    }
+
+    /// The same, with any single value that stands where the path expects a list or an object. A check
+    /// on `to.*` must not pass over a `to` that is one address.
+    pub(crate) fn reach<'a>(&self, value: &'a Value) -> Vec<&'a Value> {
+        let on_the_way = (1..self.0.len()).flat_map(|length| walk(&self.0[..length], value));
+        let single = on_the_way.filter(|it| it.is_string() || it.is_number());
+        single.chain(self.find(value)).collect()
+    }
+
+    /// The path to the map whose keys this one names, if it ends in `~`.
+    pub fn map_of_keys(&self) -> Option<Self> {
+        let (last, before) = self.0.split_last()?;
+        let name = Some(last.strip_suffix('~')?).filter(|name| !matches!(*name, "" | "*"));
+        Some(Self(before.iter().cloned().chain(name.map(str::to_owned)).collect()))
+    }
+
+    /// The single values under a path that starts with `record`, or the keys that it names.
+    pub(crate) fn values_in(&self, record: &Value) -> Vec<Value> {
+        let roots = [("record", record)];
+        let Some(map) = self.map_of_keys() else {
+            return self.find_in(&roots).into_iter().flat_map(leaves).cloned().collect();
+        };
+        let maps = map.find_in(&roots).into_iter().filter_map(Value::as_object);
+        maps.flat_map(|map| map.keys()).map(|key| key.as_str().into()).collect()
     }
 
     /// The empty lists at which its first `*` finds nothing.

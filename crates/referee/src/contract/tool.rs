@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Gate, Path, Schema, Template};
+use super::{Gate, Marked, Path, Schema, Template, WhenUntraced};
 
 /// A tool as the referee sees it: everything but its back end.
 #[derive(Clone, Debug)]
@@ -33,6 +33,10 @@ pub struct Tool {
     pub source: SourceSpec,
     /// Paths into the arguments whose values the model may not make up.
     pub grounded: Vec<Path>,
+    /// Who must have supplied its arguments.
+    pub origin: Vec<Marked>,
+    /// What becomes of a write that fails that check.
+    pub when_untraced: WhenUntraced,
     /// Sources that must have been read. Roots: `args`, `actor`, `input`.
     pub requires: Vec<Template>,
     /// The source that a write alters. Roots: `args`, `actor`, `input`.
@@ -69,6 +73,8 @@ impl Tool {
             yields: Yields::Records,
             source: SourceSpec::default(),
             grounded: Vec::new(),
+            origin: Vec::new(),
+            when_untraced: WhenUntraced::Pause,
             requires: Vec::new(),
             changes: None,
             repeatable: false,
@@ -91,6 +97,7 @@ impl Tool {
         self.effect != Effect::Write
             && self.yields != Yields::Rules
             && self.grounded.is_empty()
+            && self.origin.is_empty()
             && self.requires.is_empty()
             && self.gate.is_none()
     }
@@ -150,4 +157,6 @@ pub struct SourceSpec {
     pub updated: Option<Path>,
     /// Who answers for the record.
     pub owner: Option<Path>,
+    /// The paths into the record for which the back end vouches.
+    pub trusted: Vec<Path>,
 }

@@ -143,10 +143,7 @@ impl Facts {
         if !rejections.is_empty() {
             return Err(Rejected { rejections, claims });
         }
-        let words = match contract.evidence.text {
-            true => self.judge_words(contract, &answer.free_text())?,
-            false => Passed::default(),
-        };
+        let words = self.judge_free_text(contract, &answer.free_text())?;
         Ok(Accepted { text: answer.text, words, fields: answer.fields, claims, is_partial })
     }
 

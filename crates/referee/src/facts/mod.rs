@@ -112,6 +112,7 @@ impl Facts {
         mut memory: Memory,
         clock: Timestamp,
     ) -> Self {
+        memory.hearsay.extend(request.is_hearsay.then_some(memory.words.len()));
         memory.words.push(std::mem::take(&mut request.message));
         let tally = Tally { grants: std::mem::take(&mut request.grants), ..Tally::default() };
         let now = request.now.unwrap_or(clock);
@@ -215,6 +216,7 @@ impl Proposal {
             arguments: Some(self.call.arguments.clone()),
             findings: call.findings.clone(),
             clearance: call.clearance,
+            untraced_values: call.untraced_values.clone(),
             ..Detail::default()
         }
     }

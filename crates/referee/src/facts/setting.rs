@@ -10,6 +10,7 @@
 //! | Time, cost and tokens | Limited | Time, as a call arrives | Not limited |
 //! | The calls of one reply | Each sees the results before it | Each comes alone | None sees a result |
 //! | A call that needs a person | Pauses the run | Waits aside | Is admitted |
+//! | A yes to an untraced value | Vouches for it | Vouches for it | The guard takes a result for a yes. An audit does not |
 //! | Roles, input and grants | The request's | Each call's | The conversation's |
 //! | A finishing call | Judged | An unknown tool | Judged |
 //! | A tool outside the set | Ends the run | Ends a named run | Rejects its reply |

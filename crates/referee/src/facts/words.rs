@@ -8,6 +8,7 @@ use super::finish::Rejected;
 use crate::evidence::Witnessed;
 use crate::json::leaves;
 use crate::vet::Situation;
+use crate::words::as_shown;
 use crate::{Contract, Detail, Step};
 
 /// Words that have passed.
@@ -21,10 +22,34 @@ impl Facts {
     /// Judges free text, if the contract checks any.
     pub(crate) fn judge_words(&self, contract: &Contract, text: &str) -> Result<Passed, Rejected> {
         if !contract.checks_words() {
-            return Ok(Passed::default());
+            return self.judge_links(contract, text);
         }
-        let judged = Situation::new(contract, self).judge_words(text, &self.witnessed());
-        judged.map(|amounts| Passed { amounts }).map_err(Rejected::from)
+        let (situation, text) = (Situation::new(contract, self), as_shown(text));
+        match (situation.judge_words(&text, &self.witnessed()), situation.check_links(&text)) {
+            (Ok(amounts), Ok(())) => Ok(Passed { amounts }),
+            (words, links) => {
+                Err(words.err().into_iter().flatten().chain(links.err()).collect::<Vec<_>>().into())
+            }
+        }
+    }
+
+    /// Judges text whose figures only `evidence.text` checks here: an answer's, or text beside calls.
+    pub(crate) fn judge_free_text(
+        &self,
+        contract: &Contract,
+        text: &str,
+    ) -> Result<Passed, Rejected> {
+        match contract.evidence.text {
+            true => self.judge_words(contract, text),
+            false => self.judge_links(contract, text),
+        }
+    }
+
+    fn judge_links(&self, contract: &Contract, text: &str) -> Result<Passed, Rejected> {
+        if contract.evidence.links.is_some() {
+            Situation::new(contract, self).check_links(&as_shown(text))?;
+        }
+        Ok(Passed::default())
     }
 
     /// Judges the text beside a reply's calls, and gives its step if it is rejected. It costs no attempt.
@@ -33,7 +58,7 @@ impl Facts {
         contract: &Contract,
         text: &str,
     ) -> Option<(Step, Detail)> {
-        match contract.evidence.text.then(|| self.judge_words(contract, text))? {
+        match self.judge_free_text(contract, text) {
             Ok(passed) => {
                 self.show(passed);
                 None

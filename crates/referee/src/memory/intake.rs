@@ -54,6 +54,9 @@ impl<'a> Intake<'a> {
             bytes -= entry.len() + ",".len();
         }
         ids.truncate(entries.len());
+        if self.trust == Trust::BackEnd {
+            memory.take_trusted(self.tool, self.arguments, &records[..ids.len()]);
+        }
         for (record, id) in records.drain(..ids.len()).zip(&ids) {
             match self.passage_in(&record) {
                 Some((collection, document, passage)) => {

@@ -6,7 +6,7 @@ mod intake;
 
 use std::collections::BTreeMap;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -15,6 +15,7 @@ pub(crate) use cache::{Cache, Progress};
 pub(crate) use intake::Intake;
 
 use crate::Fate;
+use crate::origin::{Indexes, TrustedValues};
 use crate::vet::Vetted;
 
 /// What one run hands on to the next of its conversation.
@@ -36,6 +37,17 @@ pub struct Memory {
     /// The amounts in each of the assistant's texts that passed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) said: Vec<String>,
+    /// The places in `words` of the messages that another model wrote.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) hearsay: Vec<usize>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub(crate) trusted_values: TrustedValues,
+    /// The spellings of the untraced values to which a person has said yes.
+    #[serde(skip_serializing_if = "IndexSet::is_empty")]
+    pub(crate) vouched: IndexSet<String>,
+    /// The spellings of the links in a transcript's system messages.
+    #[serde(skip)]
+    pub(crate) instructed: IndexSet<String>,
     /// How many records each tool has given.
     counts: BTreeMap<String, u64>,
     /// The id of each source that has come in since the memory was loaded, for the caches.
@@ -45,6 +57,8 @@ pub struct Memory {
     grounds: Cache<grounds::Grounds>,
     #[serde(skip)]
     pub(crate) known: Cache<crate::words::Known>,
+    #[serde(skip)]
+    pub(crate) origins: Cache<Indexes>,
 }
 
 impl Memory {
@@ -141,8 +155,12 @@ impl Source {
     pub(crate) fn texts<'a>(&'a self, id: &'a str) -> impl Iterator<Item = &'a str> {
         let passages = self.document.iter().flat_map(|document| &document.passages);
         let texts = passages.flat_map(|passage| passage.heading.iter().chain([&passage.text]));
-        let is_made_up = id.strip_prefix(&self.call.tool).is_some_and(|rest| rest.starts_with('#'));
-        texts.chain(&self.updated).map(String::as_str).chain((!is_made_up).then_some(id))
+        let id = (!self.has_made_up_id(id)).then_some(id);
+        texts.chain(&self.updated).map(String::as_str).chain(id)
+    }
+
+    pub(crate) fn has_made_up_id(&self, id: &str) -> bool {
+        id.strip_prefix(&self.call.tool).is_some_and(|rest| rest.starts_with('#'))
     }
 }
 

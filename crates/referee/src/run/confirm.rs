@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use indexmap::IndexSet;
 use jiff::Timestamp;
 use remitrun_base::digest;
 
@@ -100,6 +101,7 @@ impl Run {
         for proposal in &mut self.queue {
             proposal.original = Original::Stale;
             if let Some(shown) = proposal.shown.take() {
+                self.facts.memory.vouch_for(&shown);
                 proposal.approval =
                     Some(Approval { shown, resolutions: consent.resolutions.clone() });
             }
@@ -165,11 +167,14 @@ pub(super) fn pending_call(situation: &Situation<'_>, tool: &Tool, call: &Vetted
                 given.map(|(name, value)| format!("{name}: {}", plain(value))).collect();
             format!("{} ({})", tool.name, given.join(", "))
         });
+    let traced = call.untraced_values.iter().map(|it| &it.argument);
+    let untraced: IndexSet<_> = call.untraced.iter().chain(traced).cloned().collect();
     PendingCall {
         tool: tool.name.clone(),
         arguments: call.arguments.clone(),
         summary,
         findings: call.findings.clone(),
-        untraced: call.untraced.clone(),
+        untraced: untraced.into_iter().collect(),
+        untraced_values: call.untraced_values.clone(),
     }
 }

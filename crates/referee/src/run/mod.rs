@@ -133,6 +133,7 @@ impl Run {
             Err(Rejection { code, why }) => {
                 // The message of a bad request does not become part of the conversation.
                 run.facts.memory.words.pop();
+                run.facts.memory.hearsay.pop_if(|_| run.facts.request.is_hearsay);
                 run.fail(code, &why);
             }
         }

@@ -138,7 +138,7 @@ impl RunResult {
     pub(super) fn add_shown(&mut self, proposal: &Proposal, verdict: Verdict) {
         let Some(call) = &proposal.shown else { return };
         let (status, codes) = match verdict {
-            Verdict::Awaiting => (ActionStatus::Awaiting, Vec::new()),
+            Verdict::Awaiting => (ActionStatus::Awaiting, call.awaiting_codes()),
             _ => (ActionStatus::Rejected, vec![Code::NotConfirmed.to_string()]),
         };
         let tool = proposal.call.tool.clone();

@@ -31,6 +31,8 @@ impl Situation<'_> {
             // The rules have computed another value than the one that was granted.
             call.grant = None;
             check_grant(tool, call)?;
+            call.untraced_values = self.trace(tool, call);
+            crate::origin::check_traced(tool, call)?;
         }
         if let Some(approval) = approval {
             self.evaluate_gate(tool, &approval.resolutions, call);
@@ -83,7 +85,8 @@ fn check_needs_nobody(tool: &Tool) -> Checked<Unmet> {
 /// A call with an untraced value needs a person's yes, whoever else has authorized it.
 pub(super) fn check_vouched(approval: Option<&Approval>, call: &Vetted) -> Checked<Unmet> {
     let is_approved = approval.is_some_and(|approval| check_unchanged(approval, call).is_ok());
-    require(call.untraced.is_empty() || is_approved)
+    // A yes gives the values that were shown an origin, so any that are left were not shown.
+    require(call.untraced_values.is_empty() && (call.untraced.is_empty() || is_approved))
 }
 
 /// A yes holds only while the call and the record that it alters are those that the person saw.

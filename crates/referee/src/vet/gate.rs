@@ -42,7 +42,10 @@ impl Situation<'_> {
         data.extend(arguments.clone());
         let needs_findings = self.facts.setting.needs_findings();
         let history = if needs_findings { gate.reads } else { gate.computes_from };
-        let (data, context) = (Value::Object(data), self.rule_context(history));
+        let (data, mut context) = (Value::Object(data), self.rule_context(history));
+        if history.origin {
+            context["origin"] = self.origins(tool, call);
+        }
         let request = remitrun_rules::Request::new(&gate.entity, &gate.operation)
             .data(&data)
             .original(&call.original)

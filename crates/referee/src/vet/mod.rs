@@ -16,7 +16,7 @@ use serde_json::Value;
 use crate::facts::{Facts, Proposal};
 use crate::json::listed;
 use crate::memory::{Memory, Sent};
-use crate::{Check, Clearance, Code, Contract, Effect, Path, Request, Tool};
+use crate::{Check, Clearance, Code, Contract, Effect, Path, Request, Tool, UntracedValue, origin};
 
 pub(crate) use repeats::Repeat;
 pub(crate) use request::{check_closed_set, check_input, missing_input, outside_name};
@@ -69,6 +69,9 @@ pub(crate) struct Vetted {
     /// The `grounded` paths that a person must vouch for.
     #[serde(default)]
     pub(crate) untraced: Vec<String>,
+    /// The values that lack their origin.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) untraced_values: Vec<UntracedValue>,
     /// Whether its tool is not a write.
     #[serde(default)]
     pub(crate) changes_nothing: bool,
@@ -116,6 +119,11 @@ impl Rejection {
 }
 
 impl Vetted {
+    /// The codes of its step while it waits for a person.
+    pub(crate) fn awaiting_codes(&self) -> Vec<String> {
+        self.untraced_values.iter().take(1).map(|_| Code::Untraced.to_string()).collect()
+    }
+
     /// Completes the clearance with what the table has decided.
     fn note_ruling(&mut self, tool: &Tool, ruling: &Ruling) {
         let Clearance { capability, permission, authorization } = &mut self.clearance;
@@ -194,8 +202,10 @@ impl<'a> Situation<'a> {
         if setting.hears_the_user() {
             self.check_grounded(tool, call)?;
         } else {
-            call.untraced = self.untraced(tool, call).map(|(path, _)| path.to_string()).collect();
+            call.untraced = self.ungrounded(tool, call).map(|(path, _)| path.to_string()).collect();
         }
+        call.untraced_values = self.trace(tool, call);
+        origin::check_traced(tool, call)?;
 
         if let Some(source) = call.changes.as_deref().and_then(|id| self.memory.trusted(id)) {
             if let (Original::Stale, Some(read)) = (original, &source.last_read) {

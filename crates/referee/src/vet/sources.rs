@@ -71,7 +71,7 @@ impl Situation<'_> {
     }
 
     pub(super) fn check_grounded(&self, tool: &Tool, call: &Vetted) -> Checked {
-        let Some((path, value)) = self.untraced(tool, call).next() else { return Ok(()) };
+        let Some((path, value)) = self.ungrounded(tool, call).next() else { return Ok(()) };
         let why = format!(
             "Neither the user nor a source gave `{}` for `{path}`. Use their value, or ask the user.",
             clip(&plain(value), 100)
@@ -80,7 +80,7 @@ impl Situation<'_> {
     }
 
     /// Each `grounded` path that has a value from nowhere, with the first such value.
-    pub(super) fn untraced<'c>(
+    pub(super) fn ungrounded<'c>(
         &self,
         tool: &'c Tool,
         call: &'c Vetted,

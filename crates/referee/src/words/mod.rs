@@ -17,6 +17,8 @@ pub(crate) use known::Known;
 pub(crate) use sentences::sentence_ends;
 pub use vocabulary::{Vocabulary, Words};
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use crate::evidence::Witnessed;
@@ -50,11 +52,7 @@ impl Situation<'_> {
         text: &str,
         witnessed: &Witnessed<'_>,
     ) -> Result<String, Vec<Rejection>> {
-        // Some agents reply in JSON, and the user is shown its values.
-        let json = serde_json::from_str(text).ok().filter(Value::is_object);
-        let values = json.map(|json| leaves(&json).map(plain).collect::<Vec<_>>().join("\n\n"));
-        let (evidence, text) =
-            (&self.contract.evidence, Text::new(values.as_deref().unwrap_or(text)));
+        let (evidence, text) = (&self.contract.evidence, Text::new(text));
         let tokens = text.tokens();
         let sentences = sentences::sentences(&tokens, &self.contract.vocabulary);
         let reading = Reading { text: &text, tokens: &tokens, sentences };
@@ -72,6 +70,14 @@ impl Situation<'_> {
     }
 }
 
+/// Some agents reply in JSON, and the user is shown its values.
+pub(crate) fn as_shown(text: &str) -> Cow<'_, str> {
+    match serde_json::from_str(text).ok().filter(Value::is_object) {
+        Some(json) => leaves(&json).map(plain).collect::<Vec<_>>().join("\n\n").into(),
+        None => text.into(),
+    }
+}
+
 /// The first few of the rejected words, in quotation marks.
 fn quoted(words: &[String]) -> String {
     let quoted: Vec<_> = words.iter().take(8).map(|it| format!("\"{}\"", clip(it, 200))).collect();
@@ -84,5 +90,5 @@ const NO_WRITE: &str = "No write that has succeeded bears out";
 
 /// Whether a message holds the reason for which a text was rejected.
 pub(crate) fn is_rejection(message: &str) -> bool {
-    message.contains(NO_SOURCE) || message.contains(NO_WRITE)
+    [NO_SOURCE, NO_WRITE, crate::origin::NO_ORIGIN].iter().any(|start| message.contains(start))
 }

@@ -20,6 +20,8 @@ pub(crate) struct Desk {
     /// The text that `help` gives for any document.
     pub(crate) passage: &'static str,
     pub(crate) reads_fail: bool,
+    /// What the next reads give, whatever their tools.
+    pub(crate) records: VecDeque<Value>,
     /// What comes of the next writes. After these they are done, with no result.
     pub(crate) writes: VecDeque<Fate>,
     /// Each call that reached a back end.
@@ -102,6 +104,7 @@ impl Desk {
             ],
             passage: "Return it within 30 days. Above 300 dollars, call us.",
             reads_fail: false,
+            records: VecDeque::new(),
             writes: VecDeque::new(),
             sent: Vec::new(),
         }
@@ -170,6 +173,9 @@ impl Desk {
         self.sent.push((tool.into(), arguments.clone()));
         if self.reads_fail {
             return Fate::Failed("the database is down".into());
+        }
+        if let Some(record) = self.records.pop_front() {
+            return Fate::Done(record);
         }
         let orders = self.orders.iter().cloned();
         Fate::Done(match tool {

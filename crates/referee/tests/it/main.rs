@@ -8,6 +8,7 @@ mod confirmation;
 mod desk;
 mod evidence;
 mod limits;
+mod origins;
 mod outcomes;
 mod random;
 mod relay;

@@ -1,7 +1,7 @@
 //! The guard's answer.
 
 use remitrun_referee::transcript::Judged;
-use remitrun_referee::{Contract, Verdict};
+use remitrun_referee::{Contract, UntracedValue, Verdict};
 use remitrun_rules::Finding;
 use serde::Serialize;
 use serde_json::Value;
@@ -52,6 +52,9 @@ pub struct GuardedStep {
     /// What to ask the user, for a write that awaits a yes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<String>,
+    /// The values that lack their origin. Show them to the user who is asked.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub untraced_values: Vec<UntracedValue>,
     /// The rules' commands, to be run once the write is done.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<Value>,
@@ -91,6 +94,7 @@ impl GuardedStep {
             why: step.why,
             arguments: step.arguments,
             summary: step.summary,
+            untraced_values: step.untraced_values,
             commands: step.commands,
             shadow: None,
         }

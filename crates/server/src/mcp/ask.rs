@@ -56,7 +56,7 @@ impl Mcp {
             Some((id, consent)) => Box::pin(self.go_on(&id, consent)).await,
             None => {
                 let mut request = request.clone();
-                request.message = arguments.message;
+                (request.message, request.is_hearsay) = (arguments.message, true);
                 request.conversation = request.conversation.or(arguments.conversation);
                 Box::pin(self.runtime.run(request)).await
             }

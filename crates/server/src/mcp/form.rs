@@ -57,9 +57,19 @@ fn describe(call: &PendingCall) -> String {
         format!("Please confirm: {}", call.summary),
         format!("{} {}", call.tool, call.arguments),
     ];
-    if !call.untraced.is_empty() {
-        lines.push(format!("Check these, which no source gave: {}", call.untraced.join(", ")));
+    let mut ungrounded = call.untraced.clone();
+    ungrounded.retain(|path| call.untraced_values.iter().all(|it| it.argument != *path));
+    if !ungrounded.is_empty() {
+        lines.push(format!("Check these, which no source gave: {}", ungrounded.join(", ")));
     }
+    lines.extend(call.untraced_values.iter().map(|it| {
+        let place =
+            it.source.as_ref().map_or("no source".to_owned(), |id| format!("the source {id}"));
+        format!(
+            "Check {}: {} was found in {place}, and nobody vouches for it",
+            it.argument, it.value
+        )
+    }));
     lines.extend(call.findings.iter().map(|it| format!("{} ({})", it.message, it.code)));
     lines.iter().map(|text| line(text)).collect::<Vec<_>>().join("\n")
 }

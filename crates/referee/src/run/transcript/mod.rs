@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::Call;
 use crate::facts::rejection_words;
 use crate::vet::{Unstated, check_input};
-use crate::{Actor, Code, Contract, Request, Verdict};
+use crate::{Actor, Code, Contract, Request, UntracedValue, Verdict};
 pub use entries::entries;
 use key::Keys;
 use replay::{Asked, Replay};
@@ -123,6 +123,9 @@ pub struct Judged {
     /// The checks that could not be made.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unchecked: Vec<String>,
+    /// The values that lack their origin.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub untraced_values: Vec<UntracedValue>,
     /// What came of it, if the transcript says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<Happened>,

@@ -23,6 +23,7 @@ pub(super) struct Replay<'a> {
     contract: &'a Contract,
     final_tools: Vec<String>,
     clock: Timestamp,
+    asked: Asked,
     /// Those of the run that the user's latest message started.
     facts: Facts,
     /// The calls that have no result yet, and the same by their ids.
@@ -61,7 +62,7 @@ impl<'a> Replay<'a> {
         let facts = Facts::new(setting, request, Origin::default(), Memory::default(), clock);
         let (open, by_id, steps) = Default::default();
         let mut replay =
-            Self { contract, final_tools, clock, facts, open, by_id, replies: 0, steps };
+            Self { contract, final_tools, clock, asked, facts, open, by_id, replies: 0, steps };
         let (mut entries, mut aside) = (entries.into_iter(), None);
         while let Some(entry) = entries.next() {
             match entry {
@@ -83,7 +84,13 @@ impl<'a> Replay<'a> {
                     }
                 }
                 Entry::Result(id, result) => replay.take_result(&id, result),
-                Entry::Instructions(text) | Entry::Error(text) => replay.facts.hear(contract, text),
+                Entry::Instructions(text) => {
+                    if contract.evidence.links.is_some() {
+                        replay.facts.memory.take_instructions(&text);
+                    }
+                    replay.facts.hear(contract, text);
+                }
+                Entry::Error(text) => replay.facts.hear(contract, text),
                 Entry::Note(_) => {}
             }
         }
@@ -210,11 +217,11 @@ impl<'a> Replay<'a> {
             _ => Open::Admitted(self.facts.admit(tool, proposal, call)),
         };
         if let Some(step) = self.copy_step(index) {
-            if summary.is_some() {
-                step.verdict = Verdict::Awaiting;
-            }
             (step.unchecked, step.summary) = (unchecked, summary);
             if let Open::Admitted(Ticket { call, .. }) = &open {
+                if step.summary.is_some() {
+                    (step.verdict, step.codes) = (Verdict::Awaiting, call.awaiting_codes());
+                }
                 (step.arguments, step.commands) =
                     (Some(call.arguments.clone()), call.commands.clone());
             }
@@ -266,6 +273,7 @@ impl<'a> Replay<'a> {
             findings: detail.findings.clone(),
             why: detail.why.clone(),
             unchecked: Vec::new(),
+            untraced_values: detail.untraced_values.clone(),
             result: None,
             given: detail.arguments.clone(),
             arguments: None,
@@ -299,6 +307,10 @@ impl<'a> Replay<'a> {
         if let Some(step) = self.steps.get_mut(step) {
             result = result.filter(|result| !step.is_turned_away_by(result));
             step.result = Some(if result.is_some() { Happened::Done } else { Happened::Failed });
+        }
+        // The guard's caller makes a call that awaits only after a yes. An audit knows of no yes.
+        if let (Open::Admitted(ticket), Some(_), Asked::LastReply) = (&open, &result, self.asked) {
+            self.facts.memory.vouch_for(&ticket.call);
         }
         match (open, result) {
             (Open::Admitted(ticket) | Open::Rejected(ticket), Some(result)) => {

@@ -89,8 +89,7 @@ impl Played {
                     }
                     Next::Paused => {
                         let asked = run.set_aside().unwrap();
-                        let yes =
-                            made.consent.clone().filter(|_| asked.calls[0].untraced.is_empty());
+                        let yes = made.consent.clone().filter(|_| live != "ungrounded");
                         let mut consent = yes.unwrap_or_else(Consent::no);
                         (consent.actor, consent.roles) = (None, None);
                         let (request, answer) = (from(request.clone()), (&*asked.id, consent));
@@ -150,11 +149,16 @@ pub(super) fn compare_recorded(runs: &[Played], counts: &mut Counts) {
     // A request with bad input has no step in a live run, and cannot be audited.
     let audited = Auditor::new(contract).audit(transcript, clock).unwrap_or_default();
     assert_eq!(audited.len(), expected.len());
+    let is_vouched = runs.iter().flat_map(|run| &run.moves).any(|made| made.consent.is_some());
     for (step, (live, was_asked)) in audited.iter().zip(expected) {
-        let recorded = word(step.verdict, &step.codes);
+        let is_awaiting = step.verdict == Verdict::Awaiting;
+        let recorded = word(step.verdict, if is_awaiting { &[] } else { &step.codes });
         *counts.entry(format!("recorded:{recorded}")).or_default() += 1;
         match (&*recorded, &*live) {
             ("awaiting", "allowed") if was_asked => {}
+            // An audit does not know that a person has vouched for the value before.
+            ("awaiting", "allowed") if is_vouched && step.codes == ["untraced"] => {}
+            ("untraced", "allowed") if is_vouched => return,
             // The person said yes, and left a warning unacknowledged. The audit takes it as made.
             ("awaiting", "rule_denied") if was_asked => return,
             _ => assert_eq!(recorded, live, "in a transcript: {step:?}"),

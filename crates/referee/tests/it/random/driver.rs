@@ -230,6 +230,9 @@ impl<'a> Driver<'a> {
         };
         self.moves[step].fate = Some(fate.clone());
         self.count(&format!("{status}:{tool}"));
+        if tool == "share" {
+            self.count(&format!("shared:{}", arguments["to"].as_str().unwrap()));
+        }
         run.take_feedback();
         if (21..27).contains(&luck) {
             self.reload(contract, run);

@@ -34,6 +34,7 @@ fn the_observer_finds_no_breach() {
         unsupported_figure partial action_failed action_unknown attempt_limit time_limit cost_limit \
         contract_changed bad_request model_refused claim:status claim:total claim:days done:cancel \
         done:refund done:mail done:pay done:escalate confirmed wrong-answer resumed crashed later-message \
+        untraced shared:ida@example.com shared:bo@example.com shared:eve@example.com \
         barred resolved roles-changed end:answer end:clarify end:decline end:hand_off";
     assert_often(&play(10_000, Afterwards::Nothing), "", expected);
 }
@@ -42,7 +43,7 @@ fn the_observer_finds_no_breach() {
 fn a_live_run_gets_the_same_verdicts_over_mcp_and_as_a_transcript() {
     let counts = play(4000, Afterwards::PlayAgain);
     let expected = "allowed unknown_tool bad_arguments unavailable not_permitted duplicate \
-        not_authorized tool_call_limit read_limit not_read ungrounded rule_denied";
+        not_authorized tool_call_limit read_limit not_read ungrounded untraced rule_denied";
     assert_often(&counts, "relayed:", expected);
     assert_often(&counts, "recorded:", expected);
     assert_often(&counts, "recorded:", "awaiting no_finish no_evidence unsupported");
