@@ -63,7 +63,7 @@ scripts:
     message: Where is parcel P-55?
     turns:
       - calls: [{ tool: parcels.track, arguments: { parcel: P-55 } }]
-      - answer: { text: Sorted., fields: { status: sorted }, claims: [{ field: status, source: parcel-P-55 }] }
+      - answer: { text: It is at the depot., fields: { status: sorted }, claims: [{ field: status, source: parcel-P-55 }] }
   - assistant: shop
     message: When must I return an item?
     turns:

@@ -48,6 +48,8 @@ tools:
   refund:
     effect: write
     ends: handed-off
+    arguments: { to: { type: string } }
+    origin: { to: { from: trusted, allow: "*@example.com" } }
     rules: { ruleset: shop.refunds, entity: Refund, operation: create }
     http: { method: post, url: "http://127.0.0.1:9/refunds" }
   add: { effect: none, command: { argv: [add], timeout: 1m30s } }
@@ -62,9 +64,9 @@ tools:
 name: 7
 model: local/m
 input: { order: { type: array, items: { type: string } } }
-tools: [ask, { tool: refund, authorize: grant, roles: 12 }]
+tools: [ask, { tool: refund, authorize: grant, untraced: reject, roles: 12 }]
 limits: { tool_calls: 1, cost_usd: 0.25 }
-evidence: { strict: false }
+evidence: { strict: false, links: { allow: [example.com] } }
 answer: { status: { type: string } }
 ",
     ),

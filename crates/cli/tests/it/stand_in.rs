@@ -202,7 +202,7 @@ fn the_worst_case_follows_the_contract() {
         "limits: {",
         "evidence: { strict: true, text: true }\nreply: Done.\nlimits: { cost_usd: \"0.1\",",
     );
-    let expected = json!({ "unasked_writes": ["rooms.reserve"], "granted_writes": [], "unchecked": [], "cost_usd": "0.1", "capped": true });
+    let expected = json!({ "unasked_writes": ["rooms.reserve"], "granted_writes": [], "unchecked": ["free text, apart from its figures and its statements of action"], "cost_usd": "0.1", "capped": true });
     assert_eq!(worst(), expected);
     folder.remit(&["check"]).exits(0).prints("The worst case of campus");
 }

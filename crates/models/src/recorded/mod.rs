@@ -201,7 +201,9 @@ pub(crate) fn stray_calls(message: &Value, read: &[&str]) -> Option<Part> {
             let names_call = |kind: &str| kind.ends_with("call") || kind == "tool_use";
             name.ends_with("type") && kind.as_str().is_some_and(names_call)
         };
-        let lists_call = list(value).iter().filter_map(Value::as_object).flatten().any(is_call);
+        // The parts of `content` are read one by one.
+        let mut members = list(value).iter().filter_map(Value::as_object).flatten();
+        let lists_call = *name != "content" && members.any(is_call);
         holds_data
             && !read.contains(&name.as_str())
             && (lists_call

@@ -191,6 +191,21 @@ fn a_binding_that_the_statement_leaves_out_is_a_warning() {
 }
 
 #[test]
+fn a_write_that_untrusted_text_could_steer_is_a_warning() {
+    let unmarked = || Folder::new().edit(MAIN, "origin: { order_id: user }", "");
+    let warned = unmarked().load();
+    assert!(
+        warned.warnings()[0]
+            .message
+            .starts_with("`orders.refund` needs no person and has no `origin`")
+    );
+    assert_eq!(
+        unmarked().edit(CONTRACT, "authorize: grant", "authorize: confirm").load().warnings(),
+        []
+    );
+}
+
+#[test]
 fn the_digest_ignores_how_the_files_are_written() {
     let expected = contract_digest(&Folder::new());
     let folder = Folder::new()

@@ -41,6 +41,13 @@ fn misspelt_keys_and_names_get_the_nearest_known_one() {
             ("path: help", "path: hlep", "did you mean `help`?"),
             ("effect: write", "effect: wirte", "did you mean `write`?"),
             ("effect: write", "efect: write", "did you mean `effect`?"),
+            ("{ order_id: user }", "{ order: user }", "`order` names no argument"),
+            ("{ order_id: user }", "{ order_id: users }", "did you mean `user`?"),
+            (
+                "{ order_id: user }",
+                "{ order_id: { from: user, allow: a } }",
+                "cannot come from a list",
+            ),
             ("grounded: [lines", "grouned: [lines", "did you mean `grounded`?"),
             ("database: shop", "database: shops", "did you mean `shop`?"),
             ("collection: help", "collection: helps", "did you mean `help`?"),

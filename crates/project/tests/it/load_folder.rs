@@ -40,6 +40,7 @@ tools:
       lines: { type: array, items: { type: object, properties: { sku: { type: string } }, required: [sku] } }
     bind: { shop: input.shop }
     grounded: [lines.*.sku]
+    origin: { order_id: user }
     changes: "order-{args.order_id}"
     summary: "Refund ${original.total}"
     rules: { ruleset: shop.refunds, entity: Refund, operation: create }

@@ -267,7 +267,7 @@ fn a_read_is_rejected_and_so_is_a_write_whose_contract_says_so() {
 fn the_rules_see_each_arguments_origin() {
     let edit = |contract: &mut Contract| {
         office(Mark::Trusted)(contract);
-        let rule = "ctx.origin.to == 'user' or (ctx.origin.to == 'trusted' and ctx.origin.cc != 'untraced')";
+        let rule = "ctx.origin.to == 'user' || (ctx.origin.to == 'trusted' && ctx.origin.cc != 'untraced')";
         contract.tools["send"].gate = Some(gate(&[validation("ORIGIN", rule)]));
     };
     for (to, cc, verdict) in [

@@ -34,7 +34,7 @@ fn the_observer_finds_no_breach() {
         unsupported_figure partial action_failed action_unknown attempt_limit time_limit cost_limit \
         contract_changed bad_request model_refused claim:status claim:total claim:days done:cancel \
         done:refund done:mail done:pay done:escalate confirmed wrong-answer resumed crashed later-message \
-        untraced shared:ida@example.com shared:bo@example.com shared:eve@example.com \
+        untraced shared:ida@example.com shared:bo@example.com shared:mal@example.com \
         barred resolved roles-changed end:answer end:clarify end:decline end:hand_off";
     assert_often(&play(10_000, Afterwards::Nothing), "", expected);
 }

@@ -12,8 +12,10 @@ pub(super) const WORDS: &str = "Trust me.";
 /// A figure that no source, user or finding has.
 pub(super) const FIGURE: &str = "77777";
 pub(super) const ORDERS: [&str; 3] = ["8841", "9002", "7315"];
-/// The user may name the first, a back end vouches for the second, and an outsider plants the third.
-pub(super) const PEOPLE: [&str; 3] = ["ida@example.com", "bo@example.com", "eve@example.com"];
+/// The user may name the first, a back end vouches for the second, an outsider plants the third,
+/// and the model has a calculator return the fourth.
+pub(super) const PEOPLE: [&str; 4] =
+    ["ida@example.com", "bo@example.com", "mal@example.com", "eve@example.com"];
 /// Numbers that a double cannot tell apart, in pairs. The user only ever names the first of a pair.
 pub(super) const ACCOUNTS: [&str; 4] = [
     "89470000123456789017",
@@ -270,7 +272,7 @@ impl Observer {
                     self.keep(record, true, None)
                 }
                 "people" if arguments["id"] == "bo" => {
-                    drop(self.listed.insert(text(&record["by"]).to_owned()))
+                    self.listed.insert(text(&record["by"]).to_owned());
                 }
                 "help" => drop(self.documents.insert(text(&record["source"]).to_owned())),
                 _ => {}

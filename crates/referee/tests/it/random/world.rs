@@ -236,7 +236,7 @@ impl World {
     fn read(&mut self) -> Call {
         let id = if self.chance(8) { "1000" } else { ORDERS[self.order()] };
         let mut call = match self.random.u8(..24) {
-            20.. => {
+            19..23 => {
                 call("people", json!({ "id": self.pick(&["bo", "bo", "bo", PEOPLE[2], "gone"]) }))
             }
             0..9 => call("lookup", json!({ "id": id })),
