@@ -125,6 +125,7 @@ definitions:
         type: [object, "null"]
         properties:
           id: { description: "A template of the source's id. By default `TOOL#N`.", $ref: text }
+          hide: { description: "Paths into `record` that are removed before the model or the store sees a result.", $ref: texts }
           about:
             description: "Keys with paths. Each must match the request's input of that name, or else the user's words."
             type: [object, "null"]
@@ -177,7 +178,11 @@ definitions:
         properties:
           method: { description: The method., type: string, default: GET, examples: [GET, POST, PUT, PATCH, DELETE] }
           url: { description: "A template over `args`. Other arguments go in the query of a GET, else in a JSON body.", type: string }
-          headers: { $ref: headers }
+          headers: { description: "Headers, in which `{args.NAME}`, `{actor.id}` and `{token}` are holes. Take a secret from a variable.", $ref: headers }
+          query:
+            description: "Arguments that go in the query whatever the method, as a list or by their names there."
+            anyOf: [{ $ref: texts }, { type: object, additionalProperties: { $ref: text } }]
+          body: { description: The argument that is the whole body. The others then go in the query., $ref: text }
           timeout: { description: How long the request may take. By default `30s`., $ref: duration }
           safe: *safe
       command: { description: "Runs a program, with the arguments as JSON on standard input.", $ref: command }

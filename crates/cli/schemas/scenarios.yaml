@@ -63,3 +63,12 @@ definitions:
       rejected: { description: "The codes of all steps, in order.", $ref: texts }
       actions: { description: The status of each write., type: array, items: { enum: [done, rejected, denied, failed, unknown, awaiting] } }
       findings: { description: The codes of the writes' blocking findings., $ref: texts }
+      requests:
+        description: Each request that an `http` tool would have sent, in order.
+        type: [array, "null"]
+        items:
+          properties:
+            method: { description: The method., type: string }
+            url: { description: "The whole URL or, if it starts with `/`, the path and the query.", type: string }
+            headers: { description: Some of the headers. Null expects one to be absent., $ref: values }
+            body: { description: The whole JSON body. Null expects none. }

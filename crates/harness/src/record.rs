@@ -136,6 +136,10 @@ fn hear(heard: &Mutex<Heard>, project: &Project, event: Event<'_>) {
             let mut fixture = Fixture::new(tool, result.cloned().unwrap_or_default());
             fixture.arguments = arguments.as_object().cloned().unwrap_or_default();
             fixture.error = result.err().map(str::to_owned);
+            if let Some(tool) = project.tools().find(|it| it.name == tool) {
+                tool.hide(&mut fixture.result);
+                fixture.error = fixture.error.map(|why| tool.hide_in_error(why));
+            }
             heard.results.push(fixture);
         }
         _ => {}

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use remitrun_models::Provider;
-use remitrun_referee::{Effect, Part};
-use remitrun_tools::{Command, Http, McpServer, Sql, UrlPart};
+use remitrun_referee::Effect;
+use remitrun_tools::{Command, Http, McpServer, Sql};
 
 use super::databases::placed;
 use super::load::{Named, Resources};
-use super::paths::{Scope, below};
+use super::paths::Scope;
 use super::values::{span, words};
-use crate::files::{Kind, Node, Reader, quoted};
+use crate::files::{Kind, Node, Reader};
 
 /// The keys of a tool that name a back end.
 pub(super) const KEYS: [&str; 6] = ["sql", "query", "http", "command", "mcp", "documents"];
@@ -117,7 +117,7 @@ impl BackEndReader<'_> {
         }
     }
 
-    fn is_not_a_write(&self) -> bool {
+    pub(super) fn is_not_a_write(&self) -> bool {
         self.effect.is_some_and(|effect| effect != Effect::Write)
     }
 
@@ -155,62 +155,6 @@ impl BackEndReader<'_> {
         Some(BackEnd::Sql { database: database?, sql })
     }
 
-    fn http(&mut self, node: &Node, tool: &Node) -> Option<Http> {
-        self.reader.keys(node, &["method", "url", "headers", "timeout", "safe"]).then_some(())?;
-        let method =
-            node.get("method").map_or(Some("GET".into()), |method| self.reader.text(method));
-        let timeout = node.get("timeout").and_then(|timeout| span(self.reader, timeout));
-        let headers = headers(self.reader, node);
-        let is_safe = node
-            .get("safe")
-            .or(tool.get("safe"))
-            .and_then(|safe| self.reader.boolean(safe))
-            .unwrap_or(false);
-        let url = self.reader.required(node, "url")?;
-        let parts = self.url(url)?;
-
-        let methods = ["GET", "POST", "PUT", "PATCH", "DELETE"];
-        let method = method?.to_ascii_uppercase();
-        if !methods.contains(&method.as_str()) {
-            return self.reader.keep(Err(node.pointer("/method").unknown("method", methods)));
-        }
-        let mut http =
-            self.reader.keep(Http::new(&method, parts).map_err(|error| placed(url, &error)))?;
-        if !http.is_get() && !is_safe && self.is_not_a_write() {
-            let problem = node
-                .pointer("/method")
-                .problem(format!("a {method} may change things, but this tool is not a write"));
-            self.reader.report(
-                problem.help(
-                    "set `effect: write`, or add `safe: true` if the request changes nothing",
-                ),
-            );
-        }
-        for (name, value) in headers {
-            http = self.reader.keep(
-                http.header(name.name(), &value)
-                    .map_err(|error| placed(name, &error).without_excerpt()),
-            )?;
-        }
-        Some(timeout.into_iter().fold(http, Http::timeout))
-    }
-
-    fn url(&mut self, node: &Node) -> Option<Vec<UrlPart>> {
-        let template = self.scope.template(self.reader, node, &["args"])?;
-        let parts = template.parts().iter().map(|part| match part {
-            Part::Text(text) => Some(UrlPart::Text(text.clone())),
-            Part::Hole(path) if path.is_plural() || path.segments() == ["args"] => {
-                self.reader.keep(Err(node.problem(format!(
-                    "a hole in a URL takes one value, which {} is not",
-                    quoted(&path.to_string())
-                ))))
-            }
-            Part::Hole(path) => below(path, "args").map(|rest| UrlPart::Hole(rest.to_vec())),
-            _ => self.reader.keep(Err(node.expected("text and holes"))),
-        });
-        parts.collect()
-    }
-
     fn mcp(&mut self, node: &Node) -> Option<BackEnd> {
         self.reader.keys(node, &["server", "tool"]).then_some(())?;
         let server = self.reader.required(node, "server");
@@ -239,8 +183,8 @@ fn headers<'n>(reader: &mut Reader, node: &'n Node) -> Vec<(&'n Node, String)> {
         if ["{args.", "{actor.", "{input."].iter().any(|hole| value.written().contains(hole)) {
             reader.report(
                 value
-                    .problem("a header is fixed text, and has no holes")
-                    .help("pass the value in the URL or the body"),
+                    .problem("an MCP server's header is fixed text, and has no holes")
+                    .help("`bind` the value to an argument of each tool"),
             );
         }
         headers.extend(reader.text(value).map(|value| (name, value)));

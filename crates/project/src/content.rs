@@ -94,6 +94,7 @@ fn tool(tool: &Tool, declared: Option<&Declared>) -> Value {
         "source": compact(json!({
             "id": text(&tool.source.id),
             "about": tool.source.about.iter().map(|(key, path)| (key.as_str(), path.to_string())).collect::<Value>(),
+            "hide": texts(&tool.source.hide),
             "current": text(&tool.source.current),
             "updated": text(&tool.source.updated),
             "owner": text(&tool.source.owner),
@@ -135,6 +136,14 @@ fn back_end(declared: &Declared) -> Value {
         BackEnd::Http(http) => {
             let headers =
                 declared.node.pointer("/http").get("headers").map_or(&[][..], Node::entries);
+            let holes = headers.iter().filter_map(|(name, value)| {
+                let holes: Vec<_> = super::http::holes(value.name()).collect();
+                (!holes.is_empty()).then(|| (name.name().to_ascii_lowercase(), json!(holes)))
+            });
+            let [query, body] = ["query", "body"]
+                .map(|key| declared.node.pointer("/http").get(key).map(Node::to_json));
+            let places =
+                json!({ "holes": holes.collect::<Map<_, _>>(), "query": query, "body": body });
             let mut headers: Vec<_> =
                 headers.iter().map(|(name, _)| name.name().to_ascii_lowercase()).collect();
             headers.sort();
@@ -143,7 +152,9 @@ fn back_end(declared: &Declared) -> Value {
             } else {
                 written("/http/method").to_ascii_uppercase()
             };
-            json!({ "http": { "method": method, "url": without_secrets(written("/http/url")), "headers": headers } })
+            let url = without_secrets(written("/http/url"));
+            let http = json!({ "method": method, "url": url, "headers": headers });
+            compact(json!({ "http": http, "places": compact(places) }))
         }
         BackEnd::Command(_) => {
             json!({ "command": declared.node.pointer("/command/argv").items().iter().map(Node::written).collect::<Vec<_>>() })

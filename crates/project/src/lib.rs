@@ -10,6 +10,8 @@ mod databases;
 mod definition;
 mod fields;
 pub mod files;
+mod hide;
+mod http;
 mod keywords;
 mod languages;
 mod load;
@@ -234,6 +236,11 @@ impl Project {
     pub fn back_end(&self, tool: &str) -> Option<&BackEnd> {
         let declared = self.0.tools.get(tool).map(|declared| &declared.back_end);
         declared.or_else(|| tool::RULE_TOOLS.contains(&tool).then_some(&BackEnd::Rules))
+    }
+
+    /// The secrets in an `http` tool's requests that do not stand in `remit.yaml` itself.
+    pub fn secrets_from_variables(&self, tool: &str) -> Vec<String> {
+        self.0.tools.get(tool).map(http::secrets_from_variables).unwrap_or_default()
     }
 
     /// Whether a tool's arguments are known. Those of an `mcp` tool may have to be fetched: see [`adopt_schema`].

@@ -100,7 +100,7 @@ pub(super) fn read_all(
     let own = FINISHING_TOOLS.iter().chain(&RULE_TOOLS);
     let mut taken = own.map(|name| ((*name).to_owned(), (*name).to_owned())).collect();
     let known = tool_keys();
-    Named::read(reader, section, |reader, key, node| {
+    let tools = Named::read(reader, section, |reader, key, node| {
         reader.keep(claim_name(key, &mut taken));
         let misplaced = ["authorize", "roles", "untraced"];
         for key in misplaced.iter().filter_map(|key| node.key(key)) {
@@ -117,7 +117,9 @@ pub(super) fn read_all(
             .keys(&if node.is_map() { node.without(&misplaced) } else { node.clone() }, &known)
             .then_some(())?;
         ToolReader { reader, resources, key, node, scope: Scope::default() }.read(&mut definitions)
-    })
+    });
+    super::hide::warn_of_gaps(reader, tools.0.values().flatten());
+    tools
 }
 
 /// Model APIs take only some names, and know a dot as `_`. `taken` holds each name by its wire name.
@@ -199,6 +201,9 @@ impl ToolReader<'_> {
             self.reader.report(problem.help("read the value with an `sql` or `http` tool"));
         }
         self.warn_of_idle_bindings(&tool, &back_end);
+        if let Some(paths) = node.get("source").and_then(|source| source.get("hide")) {
+            tool.source.hide = super::hide::read(self.reader, paths, &mut self.scope, &tool);
+        }
         let declared = Declared {
             tool,
             back_end,
@@ -371,7 +376,7 @@ impl ToolReader<'_> {
 
     fn source(&mut self, node: &Node) -> Option<SourceSpec> {
         self.reader
-            .keys(node, &["id", "about", "current", "updated", "owner", "trusted"])
+            .keys(node, &["id", "about", "current", "updated", "owner", "trusted", "hide"])
             .then_some(())?;
         let mut source = SourceSpec::default();
         source.id =

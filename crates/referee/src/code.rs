@@ -63,6 +63,7 @@ codes! {
     ScriptExhausted, SCRIPT_EXHAUSTED = "script_exhausted": "The script has no further turn.",
     NoFixture, NO_FIXTURE = "no_fixture": "No entry of `results` stands in for a call that reaches outside.",
     NoBackEnd, NO_BACK_END = "no_back_end": "The application has not supplied a tool that it must run.",
+    NoToken, NO_TOKEN = "no_token": "A tool needs the actor's own bearer token, and whoever drives the run has not brought it.",
     ProviderError, PROVIDER_ERROR = "provider_error": "The model could not be asked.",
     StoreError, STORE_ERROR = "store_error": "The store could not be read or written.",
     Busy, BUSY = "busy": "Another worker holds the run or its conversation.",

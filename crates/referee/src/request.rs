@@ -1,6 +1,7 @@
 //! What the host asks for, and what it authorizes.
 
 use std::fmt;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use remitrun_rules::Resolution;
@@ -101,6 +102,24 @@ pub struct Actor {
     pub roles: Vec<String>,
     /// The organisation that the actor belongs to.
     pub tenant: Option<String>,
+    #[serde(skip)]
+    token: Token,
+}
+
+/// A credential. It is no part of who an actor is, and it is never shown or saved.
+#[derive(Clone, Default, Eq)]
+struct Token(Option<Arc<str>>);
+
+impl PartialEq for Token {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl fmt::Debug for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
 }
 
 impl Actor {
@@ -121,6 +140,20 @@ impl Actor {
     pub fn tenant(mut self, tenant: impl Into<String>) -> Self {
         self.tenant = Some(tenant.into());
         self
+    }
+
+    /// Sets the actor's own bearer token, which fills `{token}` in the headers of `http` tools.
+    /// It is never stored, so the answer to a pause needs it again.
+    #[must_use]
+    pub fn token(mut self, token: impl AsRef<str>) -> Self {
+        self.token = Token(Some(token.as_ref().into()));
+        self
+    }
+
+    /// The token, if this actor has one and is that person.
+    #[doc(hidden)]
+    pub fn token_as(&self, person: &Self) -> Option<Arc<str>> {
+        self.token.0.clone().filter(|_| self.is(person))
     }
 
     /// Whether both are one person, whatever roles each has now.
@@ -233,6 +266,7 @@ impl From<ConsentJson> for Consent {
             id: it.id,
             roles: it.roles.unwrap_or_default(),
             tenant: it.tenant,
+            token: Token::default(),
         });
         Self { confirm, resolutions, actor, roles }
     }

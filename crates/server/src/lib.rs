@@ -7,6 +7,7 @@ mod app;
 mod auth;
 mod body;
 mod console;
+mod cors;
 mod events;
 mod limits;
 mod listen;
@@ -17,6 +18,7 @@ mod stand_in;
 mod telemetry;
 
 pub use console::{Example, Lab, Listening};
+pub use cors::WebOrigin;
 pub use limits::Limits;
 pub use mcp::{Mcp, Offer};
 pub use server::{Reloader, ServeError, Server, Settings};

@@ -11,7 +11,7 @@ use tokio::net::TcpListener;
 use crate::app::App;
 use crate::auth::ServiceKeys;
 use crate::telemetry::METRICS;
-use crate::{Limits, api, listen};
+use crate::{Limits, WebOrigin, api, listen};
 
 /// How often abandoned runs are ended and old working state is erased, at the least.
 const TIDY_EVERY: Duration = Duration::from_secs(30);
@@ -28,6 +28,8 @@ pub struct Settings {
     pub limits: Limits,
     /// Offers the console at `/console/`, to the host and to tokens that have this role.
     pub console: Option<String>,
+    /// The origins whose pages may call it from a browser.
+    pub origins: Vec<WebOrigin>,
 }
 
 impl Default for Settings {
@@ -37,6 +39,7 @@ impl Default for Settings {
             service_keys: Vec::new(),
             limits: Limits::default(),
             console: None,
+            origins: Vec::new(),
         }
     }
 }
@@ -48,6 +51,9 @@ pub enum ServeError {
     /// Anyone who reached the address could speak for any actor.
     #[error("`{0}` is not a loopback address, and no authentication is set up")]
     Exposed(SocketAddr),
+    /// Any page of the origin could speak for any actor.
+    #[error("`{0}` is not a loopback origin, and no authentication is set up")]
+    OpenToOrigin(String),
     /// The address is taken, or not this machine's.
     #[error("cannot listen on `{0}`: {1}")]
     Listen(SocketAddr, io::Error),
@@ -73,6 +79,10 @@ impl Server {
         let app = App::new(runtime, ServiceKeys::new(&settings.service_keys), settings.limits);
         if app.is_open() && !settings.address.ip().is_loopback() {
             return Err(ServeError::Exposed(settings.address));
+        }
+        if let Some(origin) = settings.origins.iter().find(|it| app.is_open() && !it.is_loopback())
+        {
+            return Err(ServeError::OpenToOrigin(origin.as_str().to_owned()));
         }
         let (listener, address) = listen::bind(settings.address)?;
         Ok(Self { router: api::router(&app, settings), app, address, listener })

@@ -27,7 +27,7 @@ pub(crate) enum Effect {
 }
 
 /// One call of a tool.
-#[derive(Debug, Clone, Copy)]
+#[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct Call<'a> {
     /// The arguments, bound ones included.
@@ -38,17 +38,28 @@ pub struct Call<'a> {
     pub idempotency_key: Option<&'a str>,
     /// The call ends by itself when this is up.
     pub time_left: Duration,
+    /// Who the call is made for, as `{ id, roles, tenant }`, or null.
+    pub actor: &'a Value,
+    /// That actor's bearer token.
+    pub token: Option<&'a str>,
 }
 
 impl<'a> Call<'a> {
     /// A call that changes nothing.
     pub fn read(arguments: &'a Map<String, Value>, time_left: Duration) -> Self {
-        Self { arguments, write: false, idempotency_key: None, time_left }
+        let (actor, token) = (&Value::Null, None);
+        Self { arguments, write: false, idempotency_key: None, time_left, actor, token }
     }
 
     /// A write. It is sent at most once.
     pub fn write(arguments: &'a Map<String, Value>, key: &'a str, time_left: Duration) -> Self {
-        Self { arguments, write: true, idempotency_key: Some(key), time_left }
+        Self { write: true, idempotency_key: Some(key), ..Self::read(arguments, time_left) }
+    }
+
+    /// Says who the call is made for.
+    #[must_use]
+    pub fn by(self, actor: &'a Value, token: Option<&'a str>) -> Self {
+        Self { actor, token, ..self }
     }
 
     pub(crate) fn effect(&self) -> Effect {
@@ -118,8 +129,8 @@ pub(crate) fn quoting(what: &str, said: &str) -> String {
     }
 }
 
-/// Tools quote what they were given in their errors, keys and all.
-pub(crate) fn redact<'a>(text: &str, secrets: impl IntoIterator<Item = &'a String>) -> String {
+/// Blots secrets out. Tools quote what they were given in their errors, keys and all.
+pub fn redact<'a>(text: &str, secrets: impl IntoIterator<Item = &'a String>) -> String {
     let secrets = secrets.into_iter().filter(|secret| secret.len() >= SHORTEST_SECRET);
     secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
 }

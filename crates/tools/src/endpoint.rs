@@ -58,18 +58,29 @@ impl Endpoint {
     }
 
     pub(crate) fn add_header(&mut self, name: &str, text: &str) -> Result<(), Error> {
-        let header = HeaderName::try_from(name)
-            .map_err(|_| Error::new(format!("`{}` is not a header name", name.escape_debug())))?;
+        let header = header_name(name)?;
         let text = text.trim();
         let mut value = HeaderValue::try_from(text).map_err(|_| {
             Error::new(format!("the header `{name}` holds a line break or a control character"))
         })?;
         value.set_sensitive(true);
         if !matches!(header.as_str(), "accept" | "content-type" | "user-agent") {
-            self.secrets.extend(text.split([' ', ';']).map(str::to_owned));
+            self.add_secrets(text);
         }
         self.headers.try_append(header, value).map_err(|_| Error::new("too many headers"))?;
         Ok(())
+    }
+
+    pub(crate) fn add_secrets(&mut self, text: &str) {
+        self.secrets.extend(text.split([' ', ';']).map(str::to_owned));
+    }
+
+    pub(crate) fn secrets(&self) -> &[String] {
+        &self.secrets
+    }
+
+    pub(crate) fn headers(&self) -> &HeaderMap {
+        &self.headers
     }
 
     /// Starts a request, with `defaults` for the headers that the project does not set.
@@ -80,13 +91,16 @@ impl Endpoint {
         mut defaults: HeaderMap,
         effect: Effect,
     ) -> Result<RequestBuilder, Error> {
-        let cell = if effect == Effect::Write { &self.writes } else { &self.reads };
-        let client = cell.get_or_init(|| self.client(effect)).as_ref().map_err(Error::clone)?;
         defaults.extend(self.headers.clone());
-        Ok(client.request(method, url).headers(defaults))
+        Ok(self.client(effect)?.request(method, url).headers(defaults))
     }
 
-    fn client(&self, effect: Effect) -> Result<Client, Error> {
+    pub(crate) fn client(&self, effect: Effect) -> Result<&Client, Error> {
+        let cell = if effect == Effect::Write { &self.writes } else { &self.reads };
+        cell.get_or_init(|| self.new_client(effect)).as_ref().map_err(Error::clone)
+    }
+
+    fn new_client(&self, effect: Effect) -> Result<Client, Error> {
         let mut builder = Client::builder()
             .user_agent(concat!("remit/", env!("CARGO_PKG_VERSION")))
             .retry(reqwest::retry::never())
@@ -139,6 +153,11 @@ impl fmt::Debug for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.url.origin().ascii_serialization())
     }
+}
+
+pub(crate) fn header_name(name: &str) -> Result<HeaderName, Error> {
+    HeaderName::try_from(name)
+        .map_err(|_| Error::new(format!("`{}` is not a header name", name.escape_debug())))
 }
 
 /// Another origin must not be handed this one's headers, nor speak for it.

@@ -11,9 +11,9 @@ mod http;
 mod mcp;
 mod process;
 
-pub use call::Call;
+pub use call::{Call, redact};
 pub use command::Command;
 pub use database::{Database, Dialect, Rows, Seed, Sql};
 pub use error::{Error, Failure};
-pub use http::{Http, UrlPart};
+pub use http::{HeaderPart, Http, Outgoing, UrlPart, may_have_holes};
 pub use mcp::{McpServer, McpTool};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use remitrun_runtime::{Project, Runtime};
-use remitrun_server::{Reloader, ServeError, Server, Settings, Telemetry};
+use remitrun_server::{Reloader, ServeError, Server, Settings, Telemetry, WebOrigin};
 use serde_json::json;
 use tokio::sync::Notify;
 
@@ -47,6 +47,9 @@ pub(crate) struct Args {
     /// How long a stop waits for the runs under way
     #[arg(long, value_name = "TIME", default_value = "2m", value_parser = options::duration)]
     grace: Duration,
+    /// Let the web pages of this origin call the server; may be repeated
+    #[arg(long, value_name = "ORIGIN", value_delimiter = ',')]
+    cors_origin: Vec<WebOrigin>,
     /// Offer the console at /console/, to the service key's holder and to operators
     #[arg(long)]
     console: bool,
@@ -110,6 +113,7 @@ impl Args {
             settings.service_keys.extend(service_key(name)?);
         }
         settings.console = self.console.then(|| self.operator_role.clone());
+        settings.origins.clone_from(&self.cors_origin);
         let limits = &mut settings.limits;
         limits.body_bytes = self.max_body.map_or(limits.body_bytes, NonZeroUsize::get);
         limits.runs = self.max_runs.unwrap_or(limits.runs);
@@ -184,7 +188,7 @@ fn host(text: &str) -> Result<IpAddr, &'static str> {
 impl From<ServeError> for Error {
     fn from(error: ServeError) -> Self {
         match error {
-            ServeError::Exposed(_) => {
+            ServeError::Exposed(_) | ServeError::OpenToOrigin(_) => {
                 Self::usage(error).help("set `REMIT_SERVICE_KEY`, or `auth` in remit.yaml")
             }
             ServeError::Listen(..) => Self::failed(error).help("`--port 0` takes any free port"),

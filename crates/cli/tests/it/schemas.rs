@@ -99,7 +99,7 @@ scenarios:
     confirm: { resolutions: [{ rule: r, type: acknowledge }] }
     results: [{ tool: refund, result: {} }]
     expect: { outcome: acted, reason: null, cited: [8841], actions: [done], spent: { reads: 0 } }
-    then: [{ message: m, confirm: { resolutions: [] }, expect: { outcome: failed } }]
+    then: [{ message: m, confirm: { resolutions: [] }, expect: { outcome: failed, requests: [{ url: /a }] } }]
 ",
     ),
     (

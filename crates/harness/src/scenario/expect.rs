@@ -7,6 +7,8 @@ use remitrun_runtime::{ActionStatus, Outcome, RunResult};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::ExpectedRequest;
+
 /// A scenario's `expect`. What is left out is not compared.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -43,6 +45,9 @@ pub struct Expect {
     /// Some of the result's `spent`, as in its JSON.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub spent: Map<String, Value>,
+    /// Each request that an `http` tool would have sent, in order. A result does not hold these.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requests: Option<Vec<ExpectedRequest>>,
 }
 
 impl Expect {
@@ -60,6 +65,7 @@ impl Expect {
             actions: None,
             findings: None,
             spent: Map::new(),
+            requests: None,
         }
     }
 
@@ -97,6 +103,7 @@ impl Expect {
                     .collect(),
             ),
             spent,
+            requests: None,
         }
     }
 
@@ -110,7 +117,7 @@ impl Expect {
                 mismatches.push(Mismatch { member, expected, actual: actual.clone() });
             }
         };
-        for (member, expected) in members(self) {
+        for (member, expected) in members(&Self { requests: None, ..self.clone() }) {
             match expected {
                 Value::Object(given) => given.into_iter().for_each(|(name, expected)| {
                     compare(format!("{member}.{name}"), expected, &observed[&member][&name]);

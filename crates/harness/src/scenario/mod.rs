@@ -4,6 +4,7 @@ mod coverage;
 mod expect;
 mod junit;
 mod read;
+mod requests;
 mod runner;
 mod write;
 
@@ -16,6 +17,7 @@ pub use junit::junit;
 pub(crate) use junit::xml;
 pub use read::{load, parse, stubs};
 pub(crate) use read::{only, read_assistant, read_results, with_defaults};
+pub use requests::ExpectedRequest;
 pub use runner::{Played, Report, Runner, play};
 pub use write::to_yaml;
 

@@ -17,9 +17,9 @@ const SCENARIO: [&str; 4] = ["name", "assistant", "stub", "then"];
 const EXCHANGE: [&str; 3] = ["confirm", "results", "expect"];
 const REQUEST: [&str; 9] =
     ["message", "input", "actor", "grants", "read_only", "conversation", "key", "locale", "now"];
-const EXPECT: [&str; 11] = [
+const EXPECT: [&str; 12] = [
     "outcome", "reason", "label", "fields", "spent", "tools", "sources", "cited", "rejected",
-    "actions", "findings",
+    "actions", "findings", "requests",
 ];
 const SPENT: [&str; 6] =
     ["attempts", "tool_calls", "reads", "input_tokens", "output_tokens", "cost_usd"];
@@ -234,6 +234,7 @@ fn read_expect(reader: &mut Reader, contract: &Contract, node: &Node) -> Option<
         actions,
         findings,
         spent,
+        requests: node.get("requests").map(|list| super::requests::read(reader, list)),
     })
 }
 

@@ -1,12 +1,13 @@
 //! Playing scenarios, each on its own copies of the databases and its own store.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use remitrun_models::Stub;
-use remitrun_runtime::{Error, Models, Project, RunResult, Runtime};
+use remitrun_runtime::{Error, Event, Models, Project, RunResult, Runtime, Watcher};
 
-use super::{Mismatch, Scenario};
+use super::requests::{self, Sent};
+use super::{Exchange, Mismatch, Scenario};
 
 /// Plays scenarios against stubs. It can reach neither a live model nor the project's own data.
 #[derive(Clone)]
@@ -35,13 +36,23 @@ impl Runner {
     /// Plays a scenario in a fresh sandbox, and compares.
     pub async fn run(&self, scenario: Scenario) -> Result<Report, Error> {
         let started = Instant::now();
-        let results = play(&self.sandbox(&scenario, None).await?, &scenario).await?;
-        let pairs = scenario.exchanges().zip(results);
-        let played = pairs.map(|(exchange, result)| Played {
-            mismatches: exchange.expect.mismatches(&result),
-            result,
-        });
-        let played = played.collect();
+        let (sandbox, mut played) = (self.sandbox(&scenario, None).await?, Vec::new());
+        for exchange in scenario.exchanges() {
+            let sent = Mutex::new(Vec::new());
+            let watcher = |event: Event<'_>| {
+                if let Event::Request { tool, request } = event {
+                    let mut sent = sent.lock().unwrap_or_else(PoisonError::into_inner);
+                    sent.push(Sent::new(&self.project, tool, request));
+                }
+            };
+            let result = play_one(&sandbox, &scenario, exchange, &watcher).await?;
+            let mut mismatches = exchange.expect.mismatches(&result);
+            if let Some(expected) = &exchange.expect.requests {
+                let sent = sent.into_inner().unwrap_or_else(PoisonError::into_inner);
+                mismatches.extend(requests::mismatches(expected, &sent));
+            }
+            played.push(Played { result, mismatches });
+        }
         Ok(Report { scenario, played, time: started.elapsed() })
     }
 }
@@ -50,13 +61,22 @@ impl Runner {
 pub async fn play(runtime: &Runtime, scenario: &Scenario) -> Result<Vec<RunResult>, Error> {
     let mut results = Vec::new();
     for exchange in scenario.exchanges() {
-        let mut result = runtime.run(scenario.request(exchange)).await?;
-        if let (Some(pause), Some(consent)) = (&result.confirmation, &exchange.confirm) {
-            result = runtime.confirm(&pause.id, consent.clone()).await?;
-        }
-        results.push(result);
+        results.push(play_one(runtime, scenario, exchange, &|_| {}).await?);
     }
     Ok(results)
+}
+
+async fn play_one(
+    runtime: &Runtime,
+    scenario: &Scenario,
+    exchange: &Exchange,
+    watcher: &Watcher<'_>,
+) -> Result<RunResult, Error> {
+    let mut result = runtime.run_watched(scenario.request(exchange), watcher).await?;
+    if let (Some(pause), Some(consent)) = (&result.confirmation, &exchange.confirm) {
+        result = runtime.confirm_watched(&pause.id, consent.clone(), watcher).await?;
+    }
+    Ok(result)
 }
 
 /// How a scenario went.

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod gate;
+mod hide;
 mod origin;
 mod path;
 mod schema;

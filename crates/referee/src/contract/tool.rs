@@ -147,6 +147,8 @@ pub enum Yields {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct SourceSpec {
+    /// The paths that are removed from each record before anything else sees it.
+    pub hide: Vec<Path>,
     /// The source's id. By default `TOOL#N`.
     pub id: Option<Template>,
     /// What the record is about.

@@ -13,6 +13,10 @@ impl Facts {
     /// again, once its fate is known.
     pub(crate) fn settle(&mut self, contract: &Contract, ticket: &Ticket, fate: Fate) -> Told {
         let tool = contract.tools.get(&ticket.proposal.call.tool);
+        let fate = match tool {
+            Some(tool) => tool.hidden(fate),
+            None => fate,
+        };
         if let Some(key) = &ticket.key {
             self.settle_write(contract, ticket, key, &fate);
             self.note_latest_write();
@@ -47,9 +51,10 @@ impl Facts {
         read: &Sent,
         fate: Fate,
     ) -> bool {
-        let (Some(tool), Fate::Done(result)) = (contract.tools.get(&read.tool), fate) else {
+        let (Some(tool), Fate::Done(mut result)) = (contract.tools.get(&read.tool), fate) else {
             return false;
         };
+        tool.hide(&mut result);
         self.intake(contract, tool, &read.arguments).refresh(&mut self.memory, id, result)
     }
 

@@ -22,6 +22,9 @@ use remitrun_project::{Action, BackEnd, adopt_schema};
 /// How many passages a search gives the model.
 const PASSAGES: usize = 5;
 
+/// What fills the hole of that name in a sandbox.
+const TOKEN_IN_TESTS: &str = "{token}";
+
 pub(crate) struct BackEnds {
     project: Arc<Project>,
     /// In a sandbox, only those that have a test copy.
@@ -98,6 +101,23 @@ impl BackEnds {
         now: Timestamp,
         watcher: &Watcher<'_>,
     ) -> Result<Result<Value, Failure>, Unanswered> {
+        if let (Some(BackEnd::Http(http)), None) =
+            (self.project.back_end(tool), self.handlers.get(tool))
+        {
+            if self.sandbox.is_some() {
+                // A test has no token, and must fail where the real call could not be sent.
+                match http.outgoing(&call.by(call.actor, Some(TOKEN_IN_TESTS))) {
+                    Ok(request) => watcher(Event::Request { tool, request: &request }),
+                    Err(failure) => return Ok(Err(failure)),
+                }
+            } else if http.needs_token() && call.token.is_none() {
+                let message = format!(
+                    "`{tool}` needs the actor's own bearer token, and was not sent: \
+                     a token is never stored, and whoever started or resumed this run did not bring it"
+                );
+                return Err(Unanswered { reason: Code::NoToken, message });
+            }
+        }
         if let Some(result) =
             self.sandbox.as_ref().and_then(|fixtures| fixtures.answer(tool, call.arguments))
         {

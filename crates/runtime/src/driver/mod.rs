@@ -22,11 +22,11 @@ use std::sync::Arc;
 use futures_util::future::{BoxFuture, join_all};
 use jiff::Timestamp;
 use remitrun_referee::{
-    ActionStatus, Contract, Fate, Next, Permit, Read, Run, RunResult, Step, code,
+    ActionStatus, Actor, Contract, Fate, Next, Permit, Read, Run, RunResult, Step, code,
 };
 use remitrun_store::WriteStatus;
-use remitrun_tools::{Call, Failure, Rows};
-use serde_json::{Map, Value};
+use remitrun_tools::{Call, Failure, Outgoing, Rows};
+use serde_json::{Map, Value, json};
 use tracing::Span;
 
 pub(crate) use job::{Job, read_json};
@@ -66,6 +66,9 @@ pub enum Event<'a> {
     /// A back end has been called, perhaps to repeat a read before a write.
     #[doc(hidden)]
     Called { tool: &'a str, arguments: &'a Value, result: Result<&'a Value, &'a str> },
+    /// In a sandbox, an `http` tool would have sent this.
+    #[doc(hidden)]
+    Request { tool: &'a str, request: &'a Outgoing },
     /// A `query` has given these rows, before any cut.
     #[doc(hidden)]
     Rows(&'a Rows),
@@ -100,6 +103,8 @@ pub struct Drive {
     has_sent: bool,
     /// Whether the run was resumed by its key, for another request than the one that started it.
     request_differs: bool,
+    /// The bearer token of the run's own actor, if that actor is who drives the run now.
+    token: Option<Arc<str>>,
     span: Span,
 }
 
@@ -113,7 +118,9 @@ impl Drive {
             _ => assistant,
         };
         let span = spans::run(&assistant.contract, &assistant.model.name, job.run());
+        let actor = &job.run().request().actor;
         Self {
+            token: actor.token_as(actor),
             runtime: runtime.clone(),
             assistant,
             job,
@@ -124,6 +131,12 @@ impl Drive {
             request_differs: false,
             span,
         }
+    }
+
+    /// Says who has taken a saved run up. Their token serves only if the run is theirs.
+    fn driven_by(self, driver: Option<&Actor>) -> Self {
+        let token = driver.and_then(|driver| driver.token_as(&self.job.run().request().actor));
+        Self { token, ..self }
     }
 
     /// The model that is asked next.
@@ -215,10 +228,11 @@ impl Drive {
         let (run, contract) = (&mut self.job.state.run, &*self.assistant.contract);
         let (time_left, now) = (run.time_left(contract, Timestamp::now()), run.now());
         let back_ends = &self.runtime.0.back_ends;
-        let nothing = Map::new();
+        let (nothing, actor) = (Map::new(), json!(run.request().actor));
         let calls = reads.iter().map(|read| {
             watcher(Event::Call { tool: &read.tool });
             let call = Call::read(read.arguments.as_object().unwrap_or(&nothing), time_left);
+            let call = call.by(&actor, self.token.as_deref());
             let call = back_ends.call(contract, &read.tool, call, now, watcher);
             spans::tool(&self.span, &read.tool, call)
         });
@@ -250,9 +264,10 @@ impl Drive {
         watcher(Event::Call { tool: permit.tool() });
 
         let (run, contract) = (&mut self.job.state.run, &*self.assistant.contract);
-        let nothing = Map::new();
+        let (nothing, actor) = (Map::new(), json!(run.request().actor));
         let arguments = permit.arguments().as_object().unwrap_or(&nothing);
         let call = Call::write(arguments, permit.key(), run.time_left(contract, Timestamp::now()));
+        let call = call.by(&actor, self.token.as_deref());
         let call = self.runtime.0.back_ends.call(contract, permit.tool(), call, run.now(), watcher);
         let answer = spans::tool(&self.span, permit.tool(), call).await;
         let mut unanswered = None;

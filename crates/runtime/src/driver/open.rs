@@ -102,7 +102,8 @@ impl Drive {
         let request_differs = differs(store, &id, digest).await?;
         let mut job = Job::load(inner.records.clone(), &saved, lease).await?;
         job.resume();
-        Ok(Ok(Self { request_differs, ..Self::new(runtime, assistant, job) }))
+        let drive = Self::new(runtime, assistant, job).driven_by(Some(&request.actor));
+        Ok(Ok(Self { request_differs, ..drive }))
     }
 
     /// Hands a person's answer to the run that waits for it.
@@ -121,7 +122,7 @@ impl Drive {
         let saved =
             store.run(&pending.run).await?.filter(|saved| saved.status == RunStatus::Paused);
         let job = Job::load(inner.records.clone(), &saved.ok_or(Error::NotFound)?, lease).await?;
-        let mut drive = Self::new(runtime, assistant, job);
+        let mut drive = Self::new(runtime, assistant, job).driven_by(consent.actor.as_ref());
         let (run, contract) = drive.run();
         if !run.handle_confirmation(contract, id, consent, Timestamp::now()) {
             drive.job.release().await;

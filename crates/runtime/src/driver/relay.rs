@@ -103,7 +103,7 @@ impl Drive {
         let job = present
             .unwrap_or_else(|| inner.start_relayed(&contract, request.clone(), relay, lease));
 
-        let mut drive = Self::new(runtime, assistant, job);
+        let mut drive = Self::new(runtime, assistant, job).driven_by(Some(&request.actor));
         let (run, seen) = (&mut drive.job.state.run, drive.announced);
         // What a run that was interrupted had to say is not about this call.
         run.take_feedback();

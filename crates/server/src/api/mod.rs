@@ -36,6 +36,10 @@ pub(crate) fn router(app: &App, settings: &Settings) -> Router {
         .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(app.clone(), local_if_open))
+        .layer(middleware::from_fn_with_state(
+            settings.origins.as_slice().into(),
+            crate::cors::allow,
+        ))
         .layer(middleware::from_fn(telemetry::observe))
         .with_state(app.clone())
 }

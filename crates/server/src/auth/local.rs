@@ -31,7 +31,7 @@ pub(crate) fn is_from_another_site(headers: &HeaderMap) -> bool {
     })
 }
 
-fn is_loopback(host: &str) -> bool {
+pub(crate) fn is_loopback(host: &str) -> bool {
     host.parse::<Authority>().is_ok_and(|authority| {
         let name = authority.host();
         name.eq_ignore_ascii_case("localhost")

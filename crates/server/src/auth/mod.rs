@@ -14,7 +14,7 @@ use remitrun_runtime::{Actor, Request};
 use remitrun_store::Scope;
 use sha2::{Digest, Sha256};
 
-pub(crate) use local::{is_from_another_site, only_local};
+pub(crate) use local::{is_from_another_site, is_loopback, only_local};
 pub(crate) use tokens::Tokens;
 
 use crate::app::App;
@@ -60,7 +60,7 @@ impl Caller {
         if headers.contains_key("remit-actor") {
             return Err(only_the_host("`Remit-Actor`"));
         }
-        Ok(Self::User(actor))
+        Ok(Self::User(actor.token(credential)))
     }
 
     pub(crate) fn is_host(&self) -> bool {

@@ -160,3 +160,39 @@ def test_a_reload_cannot_switch_authentication_off(tmp_path):
             time.sleep(0.05)
         assert server.call("/v1/runs", ASK, {}).status == 401
         assert server.call("/v1/runs", ASK, token("EdDSA")).status == 200
+
+
+def test_a_tool_gets_its_own_actors_token_and_the_store_never_does(tmp_path):
+    seen = []
+
+    def bank(headers, _):
+        seen.append(headers["Authorization"])
+        return {"paid_with": headers["Authorization"]}
+
+    with stand_in(lambda *_: {"keys": [public("ES256")]}) as jwks, stand_in(bank) as url:
+        root = project(tmp_path, auth(jwks))
+        settings = root / "remit.yaml"
+        headers = '/payments", headers: { Authorization: "Bearer {token}" } }'
+        settings.write_text(settings.read_text().replace('/payments" }', headers))
+        turns = [{"calls": [{"tool": "invoices.pay", "arguments": {"invoice": "7"}}]}, {"text": "That is all."}]
+        with (root / "stubs/clerk.yaml").open("a") as stub:
+            stub.write(f"  - {json.dumps({'assistant': 'clerk', 'message': 'Pay.', 'turns': turns})}\n")
+        first, later = token("ES256", jti="first"), token("ES256", jti="later")
+
+        with Served(root, TOOL_URL=url) as server:
+
+            def pay(confirming):
+                body = {"assistant": "clerk", "message": "Pay.", "conversation": "c"}
+                pause = server.call("/v1/runs", body, first).json["confirmation"]["id"]
+                return server.call(f"/v1/confirmations/{pause}", {"confirm": True}, confirming).json
+
+            for host in [HOST, {**HOST, "Remit-Actor": json.dumps({"id": "ann", "tenant": "north"})}]:
+                result = pay(host)
+                assert (result["reason"], result["actions"][0]["status"], seen) == ("no_token", "failed", [])
+                assert "`invoices.pay` needs the actor's own bearer token" in result["detail"]
+            assert (pay(later)["outcome"], seen) == ("acted", [later["Authorization"]])
+
+    kept = b"".join(path.read_bytes() for path in [root / "log", *(root / ".remit").glob("*.db*")] if path.is_file())
+    assert b"paid_with" in kept
+    for sent in [first, later]:
+        assert sent["Authorization"].rpartition(".")[2].encode() not in kept
