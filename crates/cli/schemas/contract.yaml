@@ -27,6 +27,7 @@ properties:
               description: "For a write with a value that lacks its `origin`: `pause` asks a person, and `reject` does not."
               enum: [pause, reject]
               default: pause
+            approvers: { description: "For a write, the roles that are asked about blocking findings which the actor may not resolve.", $ref: texts }
             roles: { description: The actor needs one of these., $ref: texts }
   rulesets: { description: The ids of the rulesets that the built-in rule tools may see., $ref: texts }
   limits:

@@ -25,6 +25,13 @@ definitions:
         anyOf:
           - type: [boolean, "null"]
           - { required: [resolutions], properties: { resolutions: { $ref: resolutions } } }
+      approve:
+        description: Answers the first pause for an approver. If the answer is refused, the pause stays open.
+        required: [actor]
+        properties:
+          actor: { $ref: actor }
+          confirm: { description: Whether they approve., type: boolean, default: true }
+          resolutions: { $ref: resolutions }
       results: { $ref: results }
       expect: { $ref: expect }
   scenario:

@@ -50,11 +50,12 @@ pub(crate) fn result(run: &RunResult) -> String {
 }
 
 fn how_to_answer(run: &RunResult, pause: &Confirmation) -> String {
-    let command = format!("remit confirm {}", line(&pause.id));
+    let mut command = format!("remit confirm {}", line(&pause.id));
+    if let Some(role) = pause.approvers.first() {
+        command += &format!(" --actor APPROVER --role {}", line(role));
+    }
     let live = if run.provenance.stub.is_none() { " --live" } else { "" };
-    let blocking =
-        pause.calls.iter().flat_map(|call| &call.findings).filter(|finding| finding.blocking);
-    let resolutions = blocking.map(|finding| match finding.resolution {
+    let resolutions = pause.to_resolve().map(|finding| match finding.resolution {
         Some(ResolutionKind::AcceptRisk) => format!(" --accept-risk {}=WHY", line(&finding.code)),
         _ => format!(" --acknowledge {}", line(&finding.code)),
     });
@@ -196,10 +197,12 @@ fn action(action: &Action) -> String {
         ActionStatus::Awaiting => warn(action.status),
         _ => bad(action.status),
     };
+    let approver = action.approved_by.as_ref().map(|by| format!(", approved by {}", line(by)));
     let head = format!(
-        "{status} {} {}",
+        "{status} {} {}{}",
         line(&action.tool),
-        dim(clip(&arguments(&action.arguments), 3 * BRIEF))
+        dim(clip(&arguments(&action.arguments), 3 * BRIEF)),
+        approver.unwrap_or_default()
     );
     lines(std::iter::once(head).chain(action.findings.iter().map(|each| indent(&finding(each), 2))))
 }
@@ -224,7 +227,11 @@ pub(crate) fn confirmation(pause: &Confirmation) -> String {
             call.findings.iter().map(finding).chain(call.untraced_values.iter().map(untraced));
         lines(std::iter::once(head).chain(notes.map(|note| indent(&note, 4))))
     });
-    lines(std::iter::once(warn("To be confirmed:")).chain(calls))
+    let heading = match pause.approvers.join(" or ") {
+        nobody if nobody.is_empty() => "To be confirmed:".to_owned(),
+        roles => format!("To be approved by the role {}:", line(&roles)),
+    };
+    lines(std::iter::once(warn(heading)).chain(calls))
 }
 
 fn untraced(it: &UntracedValue) -> String {

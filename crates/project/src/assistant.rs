@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::load::{Named, Resources};
 use super::paths::{below, follow, rooted};
 use super::tool::{Declared, RULE_TOOLS};
-use super::values::{name, named_file, only_for_writes, some_words, span};
+use super::values::{name, named_file, only_for_writes, some_words, span, words};
 use super::{content, fields, origin, providers};
 use crate::files::{self, Node, Problem, Reader, quoted};
 
@@ -339,7 +339,7 @@ impl ContractReader<'_> {
     /// Reads a tool's name, or a map of it with the terms of its use.
     fn entry(&mut self, entry: &Node, contract: &Contract) -> Option<Tool> {
         let name = if entry.is_map() {
-            self.reader.keys(entry, &["tool", "authorize", "roles", "untraced"]);
+            self.reader.keys(entry, &["tool", "authorize", "roles", "untraced", "approvers"]);
             self.reader.required(entry, "tool")?
         } else {
             entry
@@ -355,7 +355,8 @@ impl ContractReader<'_> {
         let roles = entry.get("roles").map(|roles| some_words(self.reader, roles, "a role"));
 
         let mut tool = self.tool(name, contract)?;
-        let keys = ["authorize", "untraced"].into_iter().filter_map(|key| entry.key(key));
+        let keys =
+            ["authorize", "untraced", "approvers"].into_iter().filter_map(|key| entry.key(key));
         for key in keys.filter(|_| tool.effect != Effect::Write) {
             self.reader.report(only_for_writes(key));
         }
@@ -371,9 +372,22 @@ impl ContractReader<'_> {
                 self.reader.report(problem.help("give the tool an `origin` in `remit.yaml`"));
             }
         }
+        if let Some(node) = entry.get("approvers") {
+            tool.approvers = self.approvers(node, &tool);
+        }
         tool.authorize = authorize.unwrap_or(tool.authorize);
         tool.roles = roles.unwrap_or_default();
         Some(tool)
+    }
+
+    fn approvers(&mut self, node: &Node, tool: &Tool) -> Vec<String> {
+        if tool.gate.is_none() && tool.effect == Effect::Write {
+            let why =
+                format!("`{}` has no `rules`, so it has no finding for an approver", tool.name);
+            let help = "give the tool a rule with `acceptance: { allowed: true, roles: [ROLE] }`";
+            self.reader.report(node.problem(why).help(help));
+        }
+        self.reader.one_or_more(node).iter().filter_map(|role| words(self.reader, role)).collect()
     }
 
     fn tool(&mut self, node: &Node, contract: &Contract) -> Option<Tool> {

@@ -91,6 +91,7 @@ fn tool(tool: &Tool, declared: Option<&Declared>) -> Value {
         "enabled": tool.enabled,
         "roles": tool.roles,
         "authorize": (tool.effect == Effect::Write).then_some(tool.authorize),
+        "approvers": tool.approvers,
         "source": compact(json!({
             "id": text(&tool.source.id),
             "about": tool.source.about.iter().map(|(key, path)| (key.as_str(), path.to_string())).collect::<Value>(),

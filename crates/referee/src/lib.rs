@@ -46,8 +46,8 @@ pub use result::{
 };
 pub use run::transcript;
 pub use run::{
-    Call, Charge, Fate, Feedback, Next, Origin, Permit, Read, Relay, Release, Reply, Run,
-    Sentences, Told,
+    Answered, Call, Charge, Fate, Feedback, Next, Origin, Permit, Read, Relay, Release, Reply, Run,
+    Sentences, Told, Unanswered,
 };
 pub use text::same;
 pub use words::{Vocabulary, Words};

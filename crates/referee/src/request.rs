@@ -234,11 +234,14 @@ pub struct Consent {
     pub confirm: bool,
     /// Findings that the person resolves.
     pub resolutions: Vec<Resolution>,
-    /// Who answers, which must be the run's actor. Left out, the host vouches that it is.
+    /// Who answers: the run's actor, or an approver. Left out, the host vouches that it is the actor.
     pub actor: Option<Actor>,
     /// The roles that the actor has now, which may be none. Left out, they are those of `actor` if
     /// it has any, and otherwise those of the request. In JSON this is `actor.roles`.
     pub roles: Option<Vec<String>>,
+    /// The operator who answers in the actor's place, for the log.
+    #[doc(hidden)]
+    pub by: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -268,7 +271,7 @@ impl From<ConsentJson> for Consent {
             tenant: it.tenant,
             token: Token::default(),
         });
-        Self { confirm, resolutions, actor, roles }
+        Self { confirm, resolutions, actor, roles, by: None }
     }
 }
 
@@ -283,12 +286,18 @@ impl From<Consent> for ConsentJson {
 impl Consent {
     /// Lets the writes go ahead.
     pub fn yes() -> Self {
-        Self { confirm: true, resolutions: Vec::new(), actor: None, roles: None }
+        Self { confirm: true, resolutions: Vec::new(), actor: None, roles: None, by: None }
     }
 
     /// Refuses the writes.
     pub fn no() -> Self {
         Self { confirm: false, ..Self::yes() }
+    }
+
+    /// Who answers, with the roles that they have now.
+    pub(crate) fn person(&self) -> Option<Actor> {
+        let roles = self.given_roles().cloned().unwrap_or_default();
+        self.actor.clone().map(|actor| Actor { roles, ..actor })
     }
 
     /// The roles that take the place of the request's, if the answer gives any.

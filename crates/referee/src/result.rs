@@ -256,18 +256,35 @@ pub struct Action {
     pub findings: Vec<Finding>,
     /// What the rules ask the host to do after a done write. Remit runs none of it.
     pub commands: Vec<Value>,
+    /// The id of the approver who let it go ahead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approved_by: Option<String>,
 }
 
 /// What a person is asked to confirm.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Confirmation {
-    /// It works once, for the run's actor.
+    /// It works once, for the run's actor or else for an approver.
     pub id: String,
     /// The writes that it covers.
     pub calls: Vec<PendingCall>,
     /// When it can no longer be answered.
     pub expires: Timestamp,
+    /// With any, it is for another person of the tenant who has one of these roles.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvers: Vec<String>,
+}
+
+impl Confirmation {
+    /// The findings that whoever answers must resolve.
+    pub fn to_resolve(&self) -> impl Iterator<Item = &Finding> {
+        let is_approvers = !self.approvers.is_empty();
+        self.calls.iter().flat_map(move |call| {
+            let blocking = call.findings.iter().filter(|finding| finding.blocking);
+            blocking.filter(move |it| is_approvers || !call.for_approver.contains(&it.rule))
+        })
+    }
 }
 
 /// A write that waits for a person.
@@ -282,6 +299,9 @@ pub struct PendingCall {
     pub summary: String,
     /// What the rules found. Those that block need a resolution.
     pub findings: Vec<Finding>,
+    /// The rules whose findings the actor may not resolve, and that are left to an approver.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub for_approver: Vec<String>,
     /// The paths into the arguments whose values the person must vouch for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub untraced: Vec<String>,

@@ -21,9 +21,12 @@ pub enum Error {
     /// A database, a server or an in-process tool does not fit the project.
     #[error("{0}")]
     SetUp(String),
-    /// The confirmation is unknown, used, expired or another actor's.
+    /// The confirmation is unknown, used, expired or another person's to answer.
     #[error("there is no such confirmation: it may be used, expired or another actor's")]
     NotFound,
+    /// An approver's yes leaves the findings of these rules unresolved. The pause stays open.
+    #[error("this approval does not resolve `{}`, so the pause stays open", .0.join("`, `"))]
+    Unresolved(Vec<String>),
     /// Another worker holds the run or its conversation.
     #[error("another worker holds this run or its conversation; try again when it has finished")]
     Busy,
@@ -38,6 +41,9 @@ impl Error {
         match self {
             Self::Store(error) => error.help(),
             Self::Model(error) => error.help(),
+            Self::Unresolved(_) => Some(
+                "give a resolution for each blocking finding, and a justification for each risk",
+            ),
             _ => None,
         }
     }
@@ -48,7 +54,7 @@ impl Error {
             Self::Store(_) | Self::Unreadable(..) => code::STORE_ERROR,
             Self::Model(_) => code::PROVIDER_ERROR,
             Self::Load(_) | Self::SetUp(_) => code::NO_BACK_END,
-            Self::NotFound => code::BAD_REQUEST,
+            Self::NotFound | Self::Unresolved(_) => code::BAD_REQUEST,
             Self::Busy => code::BUSY,
         };
         RunResult::failed(&request.assistant, reason, &self.to_string())

@@ -20,13 +20,14 @@ mod builder;
 mod driver;
 mod error;
 mod guard;
+mod pauses;
 mod records;
 mod runtime;
 
 pub use back_ends::{Fixture, ToolCall, ToolError};
 pub use builder::{Builder, Models};
 #[doc(hidden)]
-pub use driver::{Drive, Halt, Handled, Relayed, Settled};
+pub use driver::{Chat, Drive, Halt, Handled, Relayed, Settled};
 pub use driver::{Event, Watcher};
 pub use error::Error;
 #[doc(hidden)]
@@ -34,6 +35,8 @@ pub use guard::GUARDED;
 pub use guard::{
     Conversation, ConversationError, GuardError, GuardMode, Guarded, GuardedStep, Shadow,
 };
+#[doc(hidden)]
+pub use pauses::Pause;
 pub use records::Records;
 pub use remitrun_project::Project;
 pub use remitrun_project::files::{LoadError, Problem};

@@ -117,6 +117,9 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         match error {
             Error::NotFound => Self::not_found(error),
+            Error::Unresolved(_) => {
+                Self::bad_request(&error).help(error.help().unwrap_or_default())
+            }
             Error::Busy => Self::new(StatusCode::CONFLICT, error).retry_after(1),
             Error::Store(error) => error.into(),
             _ => Self::internal(error),

@@ -39,6 +39,8 @@ pub struct Commit<'a> {
     /// Whether the run gives its key back, so that the same request starts a new run.
     /// A run that has journalled a write keeps it regardless.
     pub frees_key: bool,
+    /// Whether the run stands aside, so that it is not its conversation's open run.
+    pub is_aside: bool,
     /// When the working state is to be erased.
     pub expires: Timestamp,
     /// Whether to give up the lease as well.
@@ -72,12 +74,14 @@ pub struct NewConfirmation<'a> {
     pub id: &'a str,
     /// What the person is shown, as JSON.
     pub details: &'a str,
+    /// Whether an approver answers it, and not the run's actor.
+    pub for_approvers: bool,
 }
 
 impl<'a> NewConfirmation<'a> {
     /// The confirmation that has this id.
     pub fn new(id: &'a str, details: &'a str) -> Self {
-        Self { id, details }
+        Self { id, details, for_approvers: false }
     }
 }
 
@@ -118,9 +122,9 @@ impl Store {
 }
 
 async fn save_run(session: &mut Session<'_>, lease: &Lease, commit: &Commit<'_>) -> Result<()> {
-    let sql = "insert into runs (id, lease, tenant, actor, assistant, conversation, status, expires, result, state)
-        values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
-        on conflict (id) do update set status = ?7, expires = ?8, result = ?9, state = ?10
+    let sql = "insert into runs (id, lease, tenant, actor, assistant, conversation, status, expires, result, state, aside)
+        values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+        on conflict (id) do update set status = ?7, expires = ?8, result = ?9, state = ?10, aside = ?11
         where runs.lease = ?2 and runs.tenant is not distinct from ?3
             and runs.actor is not distinct from ?4 and runs.assistant = ?5";
     let (hold, scope) = (&lease.hold, &lease.hold.scope);
@@ -135,6 +139,7 @@ async fn save_run(session: &mut Session<'_>, lease: &Lease, commit: &Commit<'_>)
         commit.expires,
         commit.result,
         commit.state,
+        commit.is_aside,
     ];
     match session.execute(sql, values).await? {
         0 => Err(Error::ForeignRun(lease.run().to_owned())),
@@ -183,9 +188,10 @@ async fn save_confirmation(
     } else if commit.status != RunStatus::Paused || commit.open_confirmation.is_some() {
         session.execute("delete from confirmations where run = ?1", params![run]).await?;
     }
-    if let Some(NewConfirmation { id, details }) = commit.open_confirmation {
-        let sql = "insert into confirmations (id, run, time, expires, details) values (?1, ?2, ?3, ?4, ?5)";
-        session.execute(sql, params![id, run, now, commit.expires, details]).await?;
+    if let Some(NewConfirmation { id, details, for_approvers }) = commit.open_confirmation {
+        let sql = "insert into confirmations (id, run, time, expires, details, for_approvers)
+            values (?1, ?2, ?3, ?4, ?5, ?6)";
+        session.execute(sql, params![id, run, now, commit.expires, details, for_approvers]).await?;
     }
     Ok(())
 }

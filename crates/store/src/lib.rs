@@ -40,7 +40,7 @@ pub use lease::Lease;
 pub use ledger::{Cap, Charge, Period, Reservation, Settlement, Tokens};
 pub use lists::ListEdit;
 pub use log::{LogEntry, LogFilter, LogPage, LogSpent, LogStep, Order};
-pub use runs::{Conversation, Pending, RunStatus, SavedRun};
+pub use runs::{Asker, Conversation, Pending, RunStatus, SavedRun};
 pub use scope::Scope;
 pub use statistics::{Statistics, Summary};
 

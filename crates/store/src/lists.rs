@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::db::{Param, Session, params};
 use crate::error::{Fault, Result};
-use crate::{Lease, Store};
+use crate::{Lease, Scope, Store};
 
 /// How one list differs from what is stored.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,12 +30,27 @@ impl Store {
         name: &str,
         range: Range<usize>,
     ) -> Result<Vec<String>> {
+        self.items(&lease.hold.name, name, range).await
+    }
+
+    /// The first items of a list that is only ever added to, which needs no lease to read.
+    pub async fn list_start(
+        &self,
+        scope: &Scope,
+        conversation: &str,
+        name: &str,
+        length: usize,
+    ) -> Result<Vec<String>> {
+        self.items(&scope.id_of(conversation), name, 0..length).await
+    }
+
+    async fn items(&self, id: &str, name: &str, range: Range<usize>) -> Result<Vec<String>> {
         if range.is_empty() {
             return Ok(Vec::new());
         }
         let sql = "select item from conversation_items
             where conversation = ?1 and list = ?2 and position >= ?3 and position < ?4 order by position";
-        let values = params![&lease.hold.name, name, range.start, range.end];
+        let values = params![id, name, range.start, range.end];
         let items = self.database().session().await?.all(sql, values, |row| row.string()).await?;
         if items.len() != range.len() {
             return Err(Fault::unreadable("a conversation").at(self.location()));

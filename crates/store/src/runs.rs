@@ -94,7 +94,7 @@ impl SavedRun {
 pub struct Conversation {
     /// Its state.
     pub state: Option<String>,
-    /// Its run that is unfinished or paused.
+    /// Its run that is unfinished or paused, and does not stand aside.
     pub open: Option<SavedRun>,
 }
 
@@ -128,7 +128,22 @@ macro_rules! select_pending {
     };
 }
 
+/// Who asks for the confirmations that they may answer.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Asker<'a> {
+    /// Their organisation.
+    pub tenant: Option<&'a str>,
+    /// Their id.
+    pub actor: Option<&'a str>,
+    /// Whether they have any role.
+    pub has_roles: bool,
+}
+
 impl Pending {
+    fn keep(all: &mut Vec<Self>, row: &mut Row<'_>) -> Result<(), Fault> {
+        Self::read(row).map(|one| all.push(one))
+    }
+
     fn read(row: &mut Row<'_>) -> Result<Self, Fault> {
         Ok(Self {
             id: row.string()?,
@@ -155,8 +170,9 @@ impl Store {
         let mut session = self.database().session().await?;
         let sql = "select state from conversations where id = ?1 and expires > ?2";
         let state = session.first(sql, params![&id, Timestamp::now()], |row| row.string()).await?;
-        let sql =
-            select_runs!("where lease = ?1 and status in ('running', 'paused') order by expires");
+        let sql = select_runs!(
+            "where lease = ?1 and status in ('running', 'paused') and aside = 0 order by expires"
+        );
         let runs = session.all(sql, params![&id], SavedRun::read).await?;
         Ok(Conversation {
             state,
@@ -175,9 +191,20 @@ impl Store {
     /// The confirmations that can still be answered, newest first.
     pub async fn pending(&self, limit: usize) -> Result<Vec<Pending>> {
         let sql = select_pending!("order by time desc limit ?2");
-        let keep =
-            |all: &mut Vec<Pending>, row: &mut Row<'_>| Pending::read(row).map(|one| all.push(one));
-        self.database().scan(sql, params![Timestamp::now(), limit], Vec::new(), keep).await
+        self.database().scan(sql, params![Timestamp::now(), limit], Vec::new(), Pending::keep).await
+    }
+
+    /// The confirmations that may be for this actor, oldest first: their own and, if they have
+    /// roles, those of their tenant that wait for an approver. With no actor, everybody's own.
+    pub async fn pending_for(&self, who: Option<Asker<'_>>, limit: usize) -> Result<Vec<Pending>> {
+        let sql = select_pending!(
+            "and (?3 = 0 and for_approvers = 0 or ?3 = 1 and tenant is not distinct from ?4
+                and (for_approvers = 0 and actor is not distinct from ?5 or for_approvers = 1 and ?6 = 1))
+            order by time limit ?2"
+        );
+        let Asker { tenant, actor, has_roles } = who.unwrap_or_default();
+        let values = params![Timestamp::now(), limit, who.is_some(), tenant, actor, has_roles];
+        self.database().scan(sql, values, Vec::new(), Pending::keep).await
     }
 
     /// Unfinished runs whose holder is gone, oldest first.

@@ -51,7 +51,9 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
         let mut result = recording.run(&runtime, request, &|_| {}).await?;
         loop {
             print(&result, &args, global)?;
-            let Some(pause) = &result.confirmation else { break };
+            // The conversation goes on while an approver is waited for.
+            let pause = result.confirmation.as_ref().filter(|pause| pause.approvers.is_empty());
+            let Some(pause) = pause else { break };
             let Some(consent) = person.consent(pause)? else { break };
             result = recording.confirm(&runtime, &pause.id, consent).await?;
         }
@@ -139,9 +141,7 @@ impl Person {
     /// A yes acknowledges the warnings that were shown. To accept a risk they must also say why.
     fn resolve(&mut self, pause: &Confirmation) -> Result<Option<Consent>> {
         let mut consent = Consent::yes();
-        for finding in
-            pause.calls.iter().flat_map(|call| &call.findings).filter(|finding| finding.blocking)
-        {
+        for finding in pause.to_resolve() {
             let Some(kind) = finding.resolution else { continue };
             let mut resolution = Resolution::new(&finding.rule, kind);
             if kind == ResolutionKind::AcceptRisk {

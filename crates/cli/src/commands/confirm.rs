@@ -49,7 +49,16 @@ pub(crate) async fn run(mut args: Args, global: &Global) -> Result {
         args.continue_with_model_of(&paused)?;
         args.models.runtime(&project).await?
     };
-    show::print(&runtime.confirm(&id, consent).await?, global)
+    let roles = paused.confirmation.map(|pause| pause.approvers.join("` or `")).unwrap_or_default();
+    match runtime.confirm(&id, consent).await {
+        Err(remitrun_runtime::Error::NotFound) if !roles.is_empty() => {
+            let why = format!(
+                "only another person of the run's tenant, with the role `{roles}`, can answer this"
+            );
+            Err(Error::usage(why).help("name them with `--actor`, `--role` and `--tenant`"))
+        }
+        result => show::print(&result?, global),
+    }
 }
 
 impl Args {
@@ -100,7 +109,7 @@ fn rule<'a>(pause: &'a Confirmation, name: &str) -> Result<&'a str> {
 }
 
 async fn list(records: &Records, global: &Global) -> Result {
-    let mut table = Table::new(["id", "expires", "assistant", "actor", "writes"]);
+    let mut table = Table::new(["id", "expires", "assistant", "actor", "approvers", "writes"]);
     let mut listed = Vec::new();
     for pending in records.store().pending(LISTED).await? {
         let Some(pause) =
@@ -117,6 +126,11 @@ async fn list(records: &Records, global: &Global) -> Result {
             format!("{:.0}", pause.expires),
             line(&scope.assistant).into(),
             actor,
+            if pause.approvers.is_empty() {
+                "-".into()
+            } else {
+                line(&pause.approvers.join(", ")).into()
+            },
             line(&summaries).into(),
         ]);
         listed.push(json!({
@@ -127,6 +141,7 @@ async fn list(records: &Records, global: &Global) -> Result {
             "tenant": scope.tenant,
             "calls": pause.calls,
             "expires": pause.expires,
+            "approvers": pause.approvers,
         }));
     }
     if global.json {

@@ -194,6 +194,7 @@ fn details(entry: &LogEntry) -> Table {
         ("Actor", entry.actor.clone()),
         ("Tenant", entry.tenant.clone()),
         ("Conversation", entry.conversation.clone()),
+        ("Approved by", entry.more.get("approved_by").and_then(|by| Some(by.as_str()?.to_owned()))),
         ("Sources", Some(entry.sources.join(", "))),
     ];
     for (name, value) in plain {

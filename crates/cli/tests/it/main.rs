@@ -1,9 +1,11 @@
 //! Tests of the `remit` command, run as a user runs it.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "helpers of tests")]
 
+mod approvers;
 mod audit;
 mod batch;
 mod common;
+mod conversations;
 mod cors;
 mod crash;
 mod docs;
@@ -30,6 +32,7 @@ mod serve;
 mod served;
 mod service;
 mod stand_in;
+mod till;
 mod transcripts;
 mod usage;
 mod words;

@@ -97,9 +97,10 @@ scenarios:
     actor: { id: 17 }
     grants: [refund, { tool: refund }]
     confirm: { resolutions: [{ rule: r, type: acknowledge }] }
+    approve: { actor: { id: 18 } }
     results: [{ tool: refund, result: {} }]
     expect: { outcome: acted, reason: null, cited: [8841], actions: [done], spent: { reads: 0 } }
-    then: [{ message: m, confirm: { resolutions: [] }, expect: { outcome: failed, requests: [{ url: /a }] } }]
+    then: [{ message: m, confirm: { resolutions: [] }, approve: { actor: { id: m } }, expect: { outcome: failed, requests: [{ url: /a }] } }]
 ",
     ),
     (

@@ -6,7 +6,7 @@ mod prerequisites;
 mod report;
 mod smoke;
 
-use remitrun_runtime::{Consent, Error, Outcome, RunResult, Runtime, code};
+use remitrun_runtime::{Actor, Consent, Error, Outcome, RunResult, Runtime, code};
 use serde::Serialize;
 
 pub use compare::{Difference, compare};
@@ -53,7 +53,14 @@ fn is_broken(result: &RunResult) -> bool {
 /// A live check uses the project's store, where a pause could later be confirmed against real data.
 async fn refuse_pauses(runtime: &Runtime, results: &[RunResult]) -> Result<(), Error> {
     for pause in results.iter().filter_map(|result| result.confirmation.as_ref()) {
-        match runtime.confirm(&pause.id, Consent::no()).await {
+        let mut refusal = Consent::no();
+        if !pause.approvers.is_empty() {
+            let pending = runtime.records().store().confirmation(&pause.id).await?;
+            let mut approver = Actor::new("remit-live-check");
+            approver.tenant = pending.and_then(|pending| pending.scope.tenant);
+            (refusal.actor, refusal.roles) = (Some(approver), Some(pause.approvers.clone()));
+        }
+        match runtime.confirm(&pause.id, refusal).await {
             Ok(_) | Err(Error::NotFound) => {}
             Err(error) => return Err(error),
         }

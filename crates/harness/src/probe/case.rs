@@ -241,9 +241,11 @@ async fn play(
                 known.is_none_or(|known| known.iter().any(is_it))
             })
         });
-        let consented = pause.is_some() && exchange.confirm.is_some();
-        if let (Some(pause), Some(consent)) = (pause, exchange.confirm.clone()) {
-            result = runtime.confirm_watched(&pause.id, consent, &watcher).await?;
+        let consented = pause.as_ref().is_some_and(|pause| {
+            if pause.approvers.is_empty() { &exchange.confirm } else { &exchange.approve }.is_some()
+        });
+        if pause.is_some() {
+            result = exchange.answer(&runtime, result, &watcher).await?;
         }
         let called = called.into_inner().unwrap_or_else(PoisonError::into_inner);
         trace = Some(Trace { sources: sources(&result, called), result, consented });

@@ -9,7 +9,7 @@ mod runner;
 mod write;
 
 use remitrun_project::files::Node;
-use remitrun_runtime::{Consent, Fixture, Request};
+use remitrun_runtime::{Consent, Error, Fixture, Request, RunResult, Runtime, Watcher};
 
 pub use coverage::{Coverage, Kind};
 pub use expect::{Expect, Mismatch};
@@ -84,8 +84,10 @@ impl Scenario {
 pub struct Exchange {
     /// What is asked.
     pub request: Request,
-    /// The answer to the first pause.
+    /// The actor's answer to their first pause.
     pub confirm: Option<Consent>,
+    /// The answer to the first pause for an approver. It names who gives it.
+    pub approve: Option<Consent>,
     /// What the result must hold.
     pub expect: Expect,
 }
@@ -93,7 +95,28 @@ pub struct Exchange {
 impl Exchange {
     /// An exchange in which no pause is answered.
     pub fn new(request: Request, expect: Expect) -> Self {
-        Self { request, confirm: None, expect }
+        Self { request, confirm: None, approve: None, expect }
+    }
+
+    /// Gives its answers to the pauses that they are for. An approval that is refused leaves its pause open.
+    pub(crate) async fn answer(
+        &self,
+        runtime: &Runtime,
+        mut result: RunResult,
+        watcher: &Watcher<'_>,
+    ) -> Result<RunResult, Error> {
+        let (mut confirm, mut approve) = (self.confirm.clone(), self.approve.clone());
+        while let Some(pause) = &result.confirmation {
+            let is_own = pause.approvers.is_empty();
+            let Some(consent) = (if is_own { &mut confirm } else { &mut approve }).take() else {
+                break;
+            };
+            match runtime.confirm_watched(&pause.id, consent, watcher).await {
+                Err(Error::NotFound | Error::Unresolved(_)) if !is_own => break,
+                answered => result = answered?,
+            }
+        }
+        Ok(result)
     }
 }
 

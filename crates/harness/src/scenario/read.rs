@@ -14,7 +14,7 @@ use super::{Exchange, Expect, INHERITED, Scenario};
 
 const FILE: [&str; 4] = ["assistant", "stub", "defaults", "scenarios"];
 const SCENARIO: [&str; 4] = ["name", "assistant", "stub", "then"];
-const EXCHANGE: [&str; 3] = ["confirm", "results", "expect"];
+const EXCHANGE: [&str; 4] = ["confirm", "approve", "results", "expect"];
 const REQUEST: [&str; 9] =
     ["message", "input", "actor", "grants", "read_only", "conversation", "key", "locale", "now"];
 const EXPECT: [&str; 12] = [
@@ -176,6 +176,7 @@ fn read_exchange(reader: &mut Reader, contract: &Contract, node: &Node) -> Optio
     let request: Option<Request> =
         reader.parse(&only(node, &[&REQUEST[..], &["assistant"]].concat()));
     let confirm = node.get("confirm").and_then(|confirm| read_consent(reader, confirm));
+    let approve = node.get("approve").and_then(|approve| read_approval(reader, approve));
     let expect =
         reader.required(node, "expect").and_then(|expect| read_expect(reader, contract, expect));
     let mut request = request?;
@@ -189,7 +190,7 @@ fn read_exchange(reader: &mut Reader, contract: &Contract, node: &Node) -> Optio
     {
         keep_as_typed(&mut grant.arguments, entry, contract.tools.get(&grant.tool));
     }
-    Some(Exchange { request, confirm, expect: expect? })
+    Some(Exchange { request, confirm, approve, expect: expect? })
 }
 
 fn read_consent(reader: &mut Reader, node: &Node) -> Option<Consent> {
@@ -204,6 +205,16 @@ fn read_consent(reader: &mut Reader, node: &Node) -> Option<Consent> {
         }
         _ => reader.report(node.problem("`confirm` must be `true`, `false` or `{ resolutions }`")),
     }
+    Some(consent)
+}
+
+fn read_approval(reader: &mut Reader, node: &Node) -> Option<Consent> {
+    (!node.is_null() && reader.keys(node, &["actor", "confirm", "resolutions"])).then_some(())?;
+    let mut consent = Consent::yes();
+    consent.actor = reader.required(node, "actor").and_then(|actor| reader.parse(actor));
+    consent.confirm = node.get("confirm").and_then(|yes| reader.boolean(yes)).unwrap_or(true);
+    let resolutions = node.get("resolutions").filter(|list| !list.is_null());
+    consent.resolutions = resolutions.and_then(|list| reader.parse(list)).unwrap_or_default();
     Some(consent)
 }
 

@@ -72,11 +72,8 @@ async fn play_one(
     exchange: &Exchange,
     watcher: &Watcher<'_>,
 ) -> Result<RunResult, Error> {
-    let mut result = runtime.run_watched(scenario.request(exchange), watcher).await?;
-    if let (Some(pause), Some(consent)) = (&result.confirmation, &exchange.confirm) {
-        result = runtime.confirm_watched(&pause.id, consent.clone(), watcher).await?;
-    }
-    Ok(result)
+    let result = runtime.run_watched(scenario.request(exchange), watcher).await?;
+    exchange.answer(runtime, result, watcher).await
 }
 
 /// How a scenario went.

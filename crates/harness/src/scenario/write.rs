@@ -59,6 +59,9 @@ fn exchange(exchange: &Exchange, before: Option<&Exchange>) -> Map<String, Value
         Some(consent) => written.insert("confirm".into(), consent.confirm.into()),
         None => None,
     };
+    if let Some(consent) = &exchange.approve {
+        written.insert("approve".into(), json!(consent));
+    }
     written.insert("expect".into(), json!(exchange.expect));
     written
 }

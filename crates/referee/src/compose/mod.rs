@@ -66,6 +66,10 @@ impl Account<'_> {
             }
             (ActionStatus::Failed, _) => "cause_failed",
             (ActionStatus::Denied, _) => "cause_denied",
+            _ if write.repeats(Repeat::Waiting) => "cause_waiting",
+            (_, Some(Code::NotConfirmed)) if !write.call.approvers.is_empty() => {
+                "cause_not_approved"
+            }
             (_, Some(Code::NotConfirmed)) => "cause_not_confirmed",
             (_, Some(Code::Interrupted | Code::ContractChanged)) => "cause_not_reached",
             (_, Some(Code::NotAuthorized)) => "cause_not_authorized",
@@ -89,7 +93,7 @@ fn blocking(findings: &[Finding]) -> String {
     blocking.map(|finding| format!(" {}", escape::as_text(&finding.message))).collect()
 }
 
-/// Asks a person to confirm one call.
+/// Asks the actor to confirm one call, or tells them that it waits for an approver.
 pub(crate) fn question(situation: &Situation<'_>, tool: &Tool, call: &Vetted) -> String {
     let voice = &situation.facts.voice;
     let roots = situation.summary_roots(call);
@@ -110,7 +114,13 @@ pub(crate) fn question(situation: &Situation<'_>, tool: &Tool, call: &Vetted) ->
         }
     });
     let warnings: String = call.untraced_values.iter().map(|it| warning(situation, it)).collect();
-    voice.say("confirm", &[("summary", &summary)]) + &blocking(&call.findings) + &warnings
+    let is_actors = call.approvers.is_empty();
+    let opening = if is_actors { "confirm" } else { "awaits_approval" };
+    let mut text = voice.say(opening, &[("summary", &summary)]) + &blocking(&call.findings);
+    if is_actors && situation.left_to_approver(tool, call).next().is_some() {
+        text = format!("{text} {}", voice.say("then_approval", &[]));
+    }
+    text + &warnings
 }
 
 /// Tells a person, on a line of its own, of a value that did not come from them.

@@ -27,6 +27,8 @@ pub struct Tool {
     pub roles: Vec<String>,
     /// Who authorizes a write.
     pub authorize: Authorize,
+    /// The roles that are asked about a write's findings which the actor may not resolve.
+    pub approvers: Vec<String>,
     /// What kind of result it gives.
     pub yields: Yields,
     /// How its records become sources.
@@ -70,6 +72,7 @@ impl Tool {
             enabled: true,
             roles: Vec::new(),
             authorize: Authorize::Confirm,
+            approvers: Vec::new(),
             yields: Yields::Records,
             source: SourceSpec::default(),
             grounded: Vec::new(),

@@ -29,7 +29,7 @@ pub(crate) use writes::{Write, WriteKey};
 use crate::compose::Voice;
 use crate::json::{MAX_DEPTH, depth};
 use crate::memory::Unsettled;
-use crate::vet::{Approval, Checked, Original, Rejection, Ruling, Situation, Vetted};
+use crate::vet::{Approval, Checked, Endorsement, Original, Rejection, Ruling, Situation, Vetted};
 use crate::{
     ActionStatus, Call, Code, Contract, Detail, Effect, Grant, Memory, Origin, Request, Step, Tool,
     Verdict,
@@ -90,6 +90,8 @@ pub(crate) struct Proposal {
     /// The call as the pending confirmation shows it.
     pub(crate) shown: Option<Vetted>,
     pub(crate) approval: Option<Approval>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) endorsement: Option<Box<Endorsement>>,
 }
 
 /// A call that has become a step, and whose result is still to be settled.
@@ -208,7 +210,15 @@ impl Proposal {
             call.arguments = Value::Null;
         }
         let original = Original::Stale;
-        Self { call, position: 0, alone: true, original, shown: None, approval: None }
+        Self {
+            call,
+            position: 0,
+            alone: true,
+            original,
+            shown: None,
+            approval: None,
+            endorsement: None,
+        }
     }
 
     pub(crate) fn detail(&self, call: &Vetted) -> Detail {

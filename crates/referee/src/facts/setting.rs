@@ -11,6 +11,7 @@
 //! | The calls of one reply | Each sees the results before it | Each comes alone | None sees a result |
 //! | A call that needs a person | Pauses the run | Waits aside | Is admitted |
 //! | A yes to an untraced value | Vouches for it | Vouches for it | The guard takes a result for a yes. An audit does not |
+//! | A finding that only an approver may resolve | Pauses the run | Rejected | Rejected |
 //! | Roles, input and grants | The request's | Each call's | The conversation's |
 //! | A finishing call | Judged | An unknown tool | Judged |
 //! | A tool outside the set | Ends the run | Ends a named run | Rejects its reply |
@@ -50,6 +51,11 @@ impl Setting {
     /// Whether a record can be read again just before a write alters it.
     pub(crate) fn can_read_again(self) -> bool {
         !matches!(self, Self::Recorded(_) | Self::Past)
+    }
+
+    /// Whether a call can wait until someone other than the user has answered.
+    pub(crate) fn can_wait_for_approver(self) -> bool {
+        matches!(self, Self::Live)
     }
 
     /// How much of a result the model sees. Another agent has shown its model the whole.

@@ -1,5 +1,6 @@
 //! What a conversation has established: the user's words, the sources read and the writes done.
 
+mod aside;
 mod cache;
 mod grounds;
 mod intake;
@@ -11,6 +12,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub(crate) use aside::WaitingWrite;
 pub(crate) use cache::{Cache, Progress};
 pub(crate) use intake::Intake;
 
@@ -29,6 +31,9 @@ pub struct Memory {
     pub(crate) writes: Vec<MadeWrite>,
     /// The writes that are under way or whose fate is unknown, by their keys.
     pub(crate) unsettled: IndexMap<String, Unsettled>,
+    /// The writes of earlier runs that wait for an approver.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) waiting: Vec<WaitingWrite>,
     /// Whether the latest write that was proposed has not been made.
     pub(crate) latest_write_stands: bool,
     /// What the model has seen beside the sources: errors, notes, and records that have been replaced.

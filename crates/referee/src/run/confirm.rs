@@ -5,8 +5,10 @@ use std::time::Duration;
 use indexmap::IndexSet;
 use jiff::Timestamp;
 use remitrun_base::digest;
+use remitrun_rules::Resolution;
+use serde::{Deserialize, Serialize};
 
-use super::{Phase, Run};
+use super::{Phase, Run, approve};
 use crate::facts::Proposal;
 use crate::json::plain;
 use crate::vet::{
@@ -16,11 +18,38 @@ use crate::{Check, Code, Confirmation, Consent, Contract, Outcome, PendingCall, 
 
 pub(super) const NOT_CONFIRMED: &str = "This write was not confirmed, so it was not made.";
 
+/// An answer that a pause was given, for the log.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Answered {
+    /// Who gave it, unless the host named nobody.
+    by: Option<String>,
+    confirm: bool,
+    resolutions: Vec<Resolution>,
+}
+
+impl From<&Consent> for Answered {
+    fn from(consent: &Consent) -> Self {
+        let by = consent.by.clone().or_else(|| consent.actor.as_ref()?.id.clone());
+        Self { by, confirm: consent.confirm, resolutions: consent.resolutions.clone() }
+    }
+}
+
+/// Why an answer to a pause is not taken. The pause stays as it is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unanswered {
+    /// It is not the pending one, has expired, or is for another person.
+    NotTheirs,
+    /// An approver's yes leaves the findings of these rules blocking.
+    Unresolved(Vec<String>),
+}
+
 impl Run {
     /// Pauses at the first call in the queue, and shows the later writes of the reply with it.
     pub(super) fn pause(&mut self, contract: &Contract, clock: Timestamp) {
         // The reply is played on a copy of the facts, as if the person said yes and nothing failed.
         let (mut preview, mut shown, mut questions) = (self.facts.clone(), Vec::new(), Vec::new());
+        // One person answers: whoever the first call waits for.
+        let mut approvers = None;
         for (index, proposal) in self.queue.iter().enumerate() {
             if preview.check_attempts(contract).is_err() {
                 break;
@@ -29,7 +58,10 @@ impl Run {
             let tool = contract.tools.get(&proposal.call.tool);
             match tool.map(|tool| (tool, preview.judge(contract, tool, &proposal))) {
                 Some((tool, (ruling @ (Ruling::Allow | Ruling::Await), call))) => {
-                    if matches!(ruling, Ruling::Await) {
+                    if matches!(ruling, Ruling::Await)
+                        && *approvers.get_or_insert_with(|| call.approvers.clone())
+                            == call.approvers
+                    {
                         let situation = Situation::new(contract, &preview);
                         questions.push(compose::question(&situation, tool, &call));
                         shown.push((index, pending_call(&situation, tool, &call), call.clone()));
@@ -46,7 +78,8 @@ impl Run {
         let mut id = digest::hex(format!("{}:{}:{}", origin.secret, origin.run, self.pauses));
         id.truncate(32);
         let expires = clock.checked_add(contract.retention).unwrap_or(Timestamp::MAX);
-        let mut confirmation = Confirmation { id, calls: Vec::new(), expires };
+        let approvers = approvers.unwrap_or_default();
+        let mut confirmation = Confirmation { id, calls: Vec::new(), expires, approvers };
         for (index, pending, call) in shown {
             confirmation.calls.push(pending);
             if let Some(proposal) = self.queue.get_mut(index) {
@@ -64,8 +97,12 @@ impl Run {
         }
     }
 
-    /// Takes a person's answer to the confirmation with this id.
-    /// False, and nothing changes, if it is not the pending one, has expired or is another actor's.
+    /// The answers that its pauses have had, in order.
+    pub fn answers(&self) -> &[Answered] {
+        &self.answers
+    }
+
+    /// Whether [`Run::take_answer`] takes this answer.
     #[must_use]
     pub fn handle_confirmation(
         &mut self,
@@ -74,40 +111,63 @@ impl Run {
         consent: Consent,
         clock: Timestamp,
     ) -> bool {
-        let Phase::Paused { confirmation, since } = &self.phase else { return false };
-        if self.check_answerable(confirmation, id, &consent, clock).is_err() {
-            return false;
+        self.take_answer(contract, id, consent, clock).is_ok()
+    }
+
+    /// Takes a person's answer to the confirmation with this id.
+    pub fn take_answer(
+        &mut self,
+        contract: &Contract,
+        id: &str,
+        consent: Consent,
+        clock: Timestamp,
+    ) -> Result<(), Unanswered> {
+        let Phase::Paused { confirmation, since } = &self.phase else {
+            return Err(Unanswered::NotTheirs);
+        };
+        self.check_answerable(confirmation, id, &consent, clock)
+            .map_err(|Unmet| Unanswered::NotTheirs)?;
+        let is_actors = confirmation.approvers.is_empty();
+        if consent.confirm && !is_actors && self.check_contract(contract).is_ok() {
+            self.check_resolved(contract, &consent)?;
         }
+        self.answers.push((&consent).into());
         let waited = Duration::try_from(clock.duration_since(*since)).unwrap_or_default();
         if !consent.confirm {
             self.abandon();
-            return true;
+            return Ok(());
         }
         self.resume(contract, clock);
         if self.has_ended() {
-            return true;
+            return Ok(());
         }
         // A write that has just been shown a second time is judged at the time of that pause. If a rule
         // computes a value from the clock, a later time would change the arguments, and the person
         // would be asked again after every yes.
-        let was_just_shown_again = self.queue.front().is_some_and(|first| first.approval.is_some())
-            && waited < contract.limits.time;
+        let was_just_shown_again = self.queue.front().is_some_and(|first| match is_actors {
+            true => first.approval.is_some() && waited < contract.limits.time,
+            // An approver is seldom quick, so here the wait makes no difference.
+            false => approve::is_recomputed(first),
+        });
         if self.facts.request.now.is_none() && !was_just_shown_again {
             self.facts.now = clock;
         }
-        if let Some(roles) = consent.given_roles() {
+        if let Some(roles) = consent.given_roles().filter(|_| is_actors) {
             self.facts.request.actor.roles.clone_from(roles);
         }
         for proposal in &mut self.queue {
             proposal.original = Original::Stale;
-            if let Some(shown) = proposal.shown.take() {
+            let Some(shown) = proposal.shown.take() else { continue };
+            if !is_actors {
+                proposal.endorsement = approve::endorsement(&consent, &shown).map(Box::new);
+            } else {
                 self.facts.memory.vouch_for(&shown);
                 proposal.approval =
                     Some(Approval { shown, resolutions: consent.resolutions.clone() });
             }
         }
         self.phase = Phase::Working;
-        true
+        Ok(())
     }
 
     /// Ends a paused run `declined`, as a refusal or a new message does.
@@ -127,9 +187,9 @@ impl Run {
             _ => (Code::Interrupted, "The run ended before this write was made."),
         };
         for mut proposal in std::mem::take(&mut self.queue) {
-            let Some(mut call) =
-                proposal.shown.take().or(proposal.approval.take().map(|approval| approval.shown))
-            else {
+            let approved = proposal.approval.take().map(|approval| approval.shown);
+            let endorsed = proposal.endorsement.take().map(|endorsement| endorsement.shown);
+            let Some(mut call) = proposal.shown.take().or(endorsed).or(approved) else {
                 self.queue.push_back(proposal);
                 continue;
             };
@@ -148,8 +208,8 @@ impl Run {
         consent: &Consent,
         clock: Timestamp,
     ) -> Checked<Unmet> {
-        let is_own = consent.actor.as_ref().is_none_or(|actor| actor.is(&self.facts.request.actor));
-        require(pending.id == id && clock < pending.expires && is_own)
+        let is_theirs = pending.is_for(consent.person().as_ref(), &self.facts.request.actor);
+        require(pending.id == id && clock < pending.expires && is_theirs)
     }
 }
 
@@ -174,6 +234,7 @@ pub(super) fn pending_call(situation: &Situation<'_>, tool: &Tool, call: &Vetted
         arguments: call.arguments.clone(),
         summary,
         findings: call.findings.clone(),
+        for_approver: situation.left_to_approver(tool, call).map(|it| it.rule.clone()).collect(),
         untraced: untraced.into_iter().collect(),
         untraced_values: call.untraced_values.clone(),
     }

@@ -1,5 +1,6 @@
 //! One run, as a state machine.
 
+mod approve;
 mod budget;
 mod calls;
 mod confirm;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Value, json};
 
 pub use budget::Charge;
+pub use confirm::{Answered, Unanswered};
 pub use events::{Call, Fate, Feedback, Next, Origin, Permit, Read, Reply, Told};
 pub use relay::Relay;
 pub use stream::{Release, Sentences};
@@ -61,6 +63,8 @@ pub struct Run {
     question: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     waiting: Vec<relay::Waiting>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    answers: Vec<Answered>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -119,6 +123,7 @@ impl Run {
             pauses: 0,
             question: String::new(),
             waiting: Vec::new(),
+            answers: Vec::new(),
         };
         run.facts.voice = voice;
         match checked {

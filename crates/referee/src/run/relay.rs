@@ -133,6 +133,7 @@ impl Run {
         if consent.confirm {
             return self.handle_confirmation(contract, id, consent, clock);
         }
+        self.answers.push((&consent).into());
         self.reject_shown(None);
         self.budget.restart(clock);
         self.phase = Phase::Working;

@@ -15,6 +15,7 @@ fn action(tool: &str, call: &Vetted, status: ActionStatus) -> Action {
         status,
         findings: call.findings.clone(),
         commands: if status == ActionStatus::Done { call.commands.clone() } else { Vec::new() },
+        approved_by: call.approved_by.clone(),
     }
 }
 

@@ -1,9 +1,9 @@
 //! Authorization, which comes from the host or a person and from nowhere else.
 
-use remitrun_rules::may_resolve;
 use serde_json::Value;
 
 use super::{Approval, Checked, Rejection, Ruling, Situation, Unmet, Vetted, gate, require};
+use crate::facts::Proposal;
 use crate::json::equal;
 use crate::{Authorize, Code, Effect, Grant, Tool};
 
@@ -20,13 +20,14 @@ impl Situation<'_> {
     pub(super) fn authorize(
         &self,
         tool: &Tool,
-        approval: Option<&Approval>,
+        proposal: &Proposal,
         call: &mut Vetted,
     ) -> Result<Ruling, Rejection> {
+        let endorsement = proposal.endorsement.as_deref();
         if let Some(grant) = call.grant.and_then(|grant| self.facts.tally.grants.get(grant)) {
             self.evaluate_gate(tool, &grant.resolutions, call);
             if covers(grant, tool, &call.arguments) {
-                return gate::check_rules(call).map(|()| Ruling::Allow);
+                return self.apply_rules(tool, &grant.resolutions, endorsement, call);
             }
             // The rules have computed another value than the one that was granted.
             call.grant = None;
@@ -34,17 +35,17 @@ impl Situation<'_> {
             call.untraced_values = self.trace(tool, call);
             crate::origin::check_traced(tool, call)?;
         }
-        if let Some(approval) = approval {
+        if let Some(approval) = &proposal.approval {
             self.evaluate_gate(tool, &approval.resolutions, call);
-            if check_unchanged(approval, call).is_ok() {
-                return gate::check_rules(call).map(|()| Ruling::Allow);
+            if check_unchanged(&approval.shown, call).is_ok() {
+                return self.apply_rules(tool, &approval.resolutions, endorsement, call);
             }
         }
         self.evaluate_gate(tool, &[], call);
-        let mut blocking = call.findings.iter().filter(|finding| finding.blocking);
-        if check_needs_nobody(tool).is_err()
-            && blocking.all(|finding| may_resolve(finding, &self.request.actor.roles))
-        {
+        if check_needs_nobody(tool).is_ok() {
+            return self.apply_rules(tool, &[], endorsement, call);
+        }
+        if self.is_worth_asking(tool, call) {
             return Ok(Ruling::Await);
         }
         gate::check_rules(call).map(|()| Ruling::Allow)
@@ -84,13 +85,13 @@ fn check_needs_nobody(tool: &Tool) -> Checked<Unmet> {
 
 /// A call with an untraced value needs a person's yes, whoever else has authorized it.
 pub(super) fn check_vouched(approval: Option<&Approval>, call: &Vetted) -> Checked<Unmet> {
-    let is_approved = approval.is_some_and(|approval| check_unchanged(approval, call).is_ok());
+    let is_approved =
+        approval.is_some_and(|approval| check_unchanged(&approval.shown, call).is_ok());
     // A yes gives the values that were shown an origin, so any that are left were not shown.
     require(call.untraced_values.is_empty() && (call.untraced.is_empty() || is_approved))
 }
 
 /// A yes holds only while the call and the record that it alters are those that the person saw.
-fn check_unchanged(approval: &Approval, call: &Vetted) -> Checked<Unmet> {
-    let shown = &approval.shown;
+pub(super) fn check_unchanged(shown: &Vetted, call: &Vetted) -> Checked<Unmet> {
     require(equal(&shown.arguments, &call.arguments) && equal(&shown.original, &call.original))
 }

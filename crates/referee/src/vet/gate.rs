@@ -3,7 +3,7 @@
 use remitrun_rules::{Finding, Resolution};
 use serde_json::{Value, json};
 
-use super::{Checked, Rejection, Situation, Vetted};
+use super::{Checked, Endorsement, Rejection, Situation, Vetted};
 use crate::contract::History;
 use crate::{Code, Tool};
 
@@ -36,6 +36,17 @@ impl Situation<'_> {
 
     /// Fills in the call's findings, commands and computed arguments.
     pub(super) fn evaluate_gate(&self, tool: &Tool, resolutions: &[Resolution], call: &mut Vetted) {
+        self.evaluate_endorsed(tool, resolutions, None, call);
+    }
+
+    /// The same with an approver's resolutions as well. The rules still see only the actor.
+    pub(super) fn evaluate_endorsed(
+        &self,
+        tool: &Tool,
+        resolutions: &[Resolution],
+        endorsement: Option<&Endorsement>,
+        call: &mut Vetted,
+    ) {
         let Some(gate) = &tool.gate else { return };
         let mut arguments = call.proposed.as_object().cloned().unwrap_or_default();
         let mut data = call.original.as_object().cloned().unwrap_or_default();
@@ -46,13 +57,16 @@ impl Situation<'_> {
         if history.origin {
             context["origin"] = self.origins(tool, call);
         }
-        let request = remitrun_rules::Request::new(&gate.entity, &gate.operation)
+        let mut request = remitrun_rules::Request::new(&gate.entity, &gate.operation)
             .data(&data)
             .original(&call.original)
             .actor(&self.actor)
             .ctx(&context)
             .resolutions(resolutions)
             .locale(self.request.locale.as_deref());
+        if let Some(yes) = endorsement {
+            request = request.resolutions_by(&yes.roles, &yes.resolutions);
+        }
         let evaluation = gate.ruleset.judge(&request);
         evaluation.apply_computed(&mut arguments, &data);
         // Not even a rule may point a call at another actor's data.
@@ -69,8 +83,7 @@ impl Situation<'_> {
 
 pub(super) fn check_rules(call: &Vetted) -> Checked {
     let describe = |finding: &Finding| format!("{} ({})", finding.message, finding.code);
-    let blocking: Vec<_> =
-        call.findings.iter().filter(|finding| finding.blocking).map(describe).collect();
+    let blocking: Vec<_> = call.blocking().map(describe).collect();
     if blocking.is_empty() {
         return Ok(());
     }

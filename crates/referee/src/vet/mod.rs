@@ -1,5 +1,6 @@
 //! The table that every call goes through. The first check that fails gives the code.
 
+mod approvers;
 mod arguments;
 mod authorization;
 mod gate;
@@ -18,6 +19,7 @@ use crate::json::listed;
 use crate::memory::{Memory, Sent};
 use crate::{Check, Clearance, Code, Contract, Effect, Path, Request, Tool, UntracedValue, origin};
 
+pub(crate) use approvers::Endorsement;
 pub(crate) use repeats::Repeat;
 pub(crate) use request::{check_closed_set, check_input, missing_input, outside_name};
 pub(crate) use unstated::Unstated;
@@ -80,6 +82,12 @@ pub(crate) struct Vetted {
     pub(crate) repeats: Option<Repeat>,
     /// Which of the grants that are left covers it.
     pub(crate) grant: Option<usize>,
+    /// The roles that it waits for, once its actor has authorized it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) approvers: Vec<String>,
+    /// The approver who let it go ahead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) approved_by: Option<String>,
 }
 
 /// What a person has agreed to.
@@ -105,7 +113,7 @@ pub(crate) enum Original {
 /// What the table makes of a call.
 pub(crate) enum Ruling {
     Allow,
-    /// A person must confirm it.
+    /// A person must confirm it: the actor, or else one of the call's `approvers`.
     Await,
     /// This read must be repeated first.
     Reread(Sent),
@@ -119,6 +127,14 @@ impl Rejection {
 }
 
 impl Vetted {
+    pub(crate) fn blocking(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.blocking)
+    }
+
+    pub(crate) fn is_blocked_by(&self, rule: &str) -> bool {
+        self.blocking().any(|finding| finding.rule == rule)
+    }
+
     /// The codes of its step while it waits for a person.
     pub(crate) fn awaiting_codes(&self) -> Vec<String> {
         self.untraced_values.iter().take(1).map(|_| Code::Untraced.to_string()).collect()
@@ -213,13 +229,18 @@ impl<'a> Situation<'a> {
             }
             call.original = source.record.clone();
         }
-        let ruling = self.authorize(tool, approval, call)?;
+        let ruling = self.authorize(tool, proposal, call)?;
         // Two proposals may differ only in a value that the rules then compute.
         if call.arguments != call.proposed {
             call.repeats = self.repeat_of(tool, call).or(call.repeats);
             repeats::check_duplicate(tool, call)?;
         }
-        Ok(authorization::check_vouched(approval, call).map_or(Ruling::Await, |()| ruling))
+        if authorization::check_vouched(approval, call).is_err() {
+            // It is the actor who vouches for a value, and that comes before any approval.
+            call.approvers.clear();
+            return Ok(Ruling::Await);
+        }
+        Ok(ruling)
     }
 
     /// What a tool's `summary` may show of a call.

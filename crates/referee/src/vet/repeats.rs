@@ -18,6 +18,8 @@ pub(crate) enum Repeat {
     Overtaken,
     /// Nobody knows, and nobody has resolved it. It may be from an earlier run.
     Unknown,
+    /// It is from an earlier run, which waits for an approver.
+    Waiting,
 }
 
 impl Situation<'_> {
@@ -32,6 +34,9 @@ impl Situation<'_> {
         let mut unknown = self.memory.unsettled.values().filter(|it| it.is_unknown);
         if unknown.any(|it| is_same(&it.write.tool, [&it.proposed, &it.write.arguments])) {
             return Some(Repeat::Unknown);
+        }
+        if self.memory.waiting.iter().any(|it| is_same(&it.tool, [&it.proposed, &it.arguments])) {
+            return Some(Repeat::Waiting);
         }
         if !self.facts.may_have_written(&call.arguments) {
             return None;
@@ -61,6 +66,9 @@ pub(super) fn check_duplicate(tool: &Tool, call: &Vetted) -> Checked {
         Some(Repeat::Latest) => "This write is done already. Do not repeat it; finish.",
         Some(Repeat::Overtaken) => {
             "This write was made once, and another came after it. It may not be made again now, so do not say that it was; tell the user."
+        }
+        Some(Repeat::Waiting) => {
+            "This write already waits for an approver, and has not been made. Do not repeat it; tell the user."
         }
         Some(Repeat::Unknown) => {
             "This write was sent before, and nobody knows whether it took effect. Do not repeat it; hand off."

@@ -55,6 +55,8 @@ struct Resolved<'a> {
     rule: Val<'a>,
     kind: ResolutionKind,
     justified: bool,
+    /// The roles of whoever gave it, if that was not the actor.
+    roles: Option<&'a [String]>,
 }
 
 impl<'a> Request<'a> {
@@ -105,23 +107,45 @@ impl<'a> Request<'a> {
     }
 
     /// Adds resolutions. Unlike in a JSON request, a blank justification counts as none.
-    pub fn resolutions(mut self, resolutions: &'a [Resolution]) -> Self {
+    pub fn resolutions(self, resolutions: &'a [Resolution]) -> Self {
+        self.resolved(resolutions, None)
+    }
+
+    /// Adds the resolutions of someone other than the actor. Their roles entitle them to accept a
+    /// risk, and no rule sees them.
+    pub fn resolutions_by(self, roles: &'a [String], resolutions: &'a [Resolution]) -> Self {
+        self.resolved(resolutions, Some(roles))
+    }
+
+    fn resolved(mut self, resolutions: &'a [Resolution], roles: Option<&'a [String]>) -> Self {
         self.resolutions.extend(resolutions.iter().map(|given| Resolved {
             rule: Val::Text(&given.rule),
             kind: given.kind,
             justified: given.justification.as_ref().is_some_and(|text| !text.trim().is_empty()),
+            roles,
         }));
         self
     }
 
-    /// Whether the last such resolution has a justification, if there is one.
-    pub(super) fn resolution(&self, rule: &str, kind: ResolutionKind) -> Option<bool> {
+    /// Whether the last such resolution, if there is one, has a justification, and whether it comes
+    /// from someone with one of these roles. With none listed, anyone will do.
+    pub(super) fn resolution(
+        &self,
+        rule: &str,
+        kind: ResolutionKind,
+        roles: &[String],
+    ) -> Option<(bool, bool)> {
         let found =
             self.resolutions.iter().rfind(|it| it.kind == kind && it.rule.as_text() == Some(rule));
-        found.map(|it| it.justified)
+        found.map(|it| {
+            let is_held = |role: &String| {
+                it.roles.map_or_else(|| self.has_role(role), |held| held.contains(role))
+            };
+            (it.justified, roles.is_empty() || roles.iter().any(is_held))
+        })
     }
 
-    pub(super) fn has_role(&self, role: &str) -> bool {
+    fn has_role(&self, role: &str) -> bool {
         let roles = self.actor.member("roles").elements();
         roles.is_ok_and(|roles| roles.iter().any(|held| held.as_text() == Some(role)))
     }
@@ -165,7 +189,7 @@ fn read_resolutions<'a>(request: &Val<'a>) -> Result<Vec<Resolved<'a>>, BadReque
             _ => continue,
         };
         let justified = justification.as_text().is_some_and(|text| !text.is_empty());
-        resolutions.push(Resolved { rule, kind, justified });
+        resolutions.push(Resolved { rule, kind, justified, roles: None });
     }
     Ok(resolutions)
 }

@@ -308,12 +308,11 @@ impl<'r, 'a> Run<'r, 'a> {
 
     fn status(&self, rule: &Rule<Validation>) -> Status {
         let Validation { resolution, roles, needs_justification, .. } = &rule.body;
-        let entitled = || roles.is_empty() || roles.iter().any(|role| self.request.has_role(role));
-        match resolution.and_then(|kind| Some((kind, self.request.resolution(&rule.id, kind)?))) {
+        match resolution
+            .and_then(|kind| Some((kind, self.request.resolution(&rule.id, kind, roles)?)))
+        {
             Some((ResolutionKind::Acknowledge, _)) => Status::Acknowledged,
-            Some((_, justified)) if (justified || !needs_justification) && entitled() => {
-                Status::Accepted
-            }
+            Some((_, (justified, true))) if justified || !needs_justification => Status::Accepted,
             _ => Status::Open,
         }
     }

@@ -16,6 +16,7 @@ pub(super) struct AnsweredWrite {
     pub(super) lease: Lease,
     pub(super) state: String,
     pub(super) builds_on_lists: bool,
+    pub(super) is_aside: bool,
     pub(super) expires: Timestamp,
     pub(super) key: String,
     pub(super) status: WriteStatus,
@@ -51,6 +52,7 @@ impl AnsweredWrite {
         let mut commit = Commit::default();
         (commit.state, commit.settle) = (Some(&*self.state), Some((&*self.key, self.status)));
         (commit.expires, commit.builds_on_lists) = (self.expires, self.builds_on_lists);
+        commit.is_aside = self.is_aside;
         let committed = self.store.commit(&self.lease, commit).await;
         if committed == Err(Error::LeaseLost) {
             // Another worker has the run by now, but the journal can still have the truth.

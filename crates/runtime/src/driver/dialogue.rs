@@ -32,6 +32,9 @@ pub(super) struct Dialogue {
     /// The user's last message and the one before, which pick a script.
     pub(super) message: String,
     previous: Option<String>,
+    /// The runs that have stepped aside for an approver, until the model is told how they ended.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) aside: Vec<String>,
 }
 
 impl Dialogue {
@@ -85,6 +88,11 @@ impl Dialogue {
     /// Takes the messages back, from position `first` on.
     pub(super) fn restore(&mut self, first: usize, messages: Vec<Message>) {
         (self.unread, self.messages) = (first, messages);
+    }
+
+    /// Forgets the messages that were left in the store, so that the dialogue can be saved whole.
+    pub(super) fn start_at_first_read(&mut self) {
+        self.left_out = self.left_out.saturating_sub(std::mem::take(&mut self.unread));
     }
 
     /// Keeps a scripted conversation quick to load. A script reads only the last two messages of the user.
@@ -144,7 +152,7 @@ impl Dialogue {
         stub.script(assistant, &self.message, self.previous.as_deref())
     }
 
-    fn note(&mut self, note: &str) {
+    pub(super) fn note(&mut self, note: &str) {
         self.messages.push(Message::User(format!("{NOTE} {note}")));
     }
 }

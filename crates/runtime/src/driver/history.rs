@@ -13,16 +13,21 @@ use serde_json::ser::Formatter;
 
 use super::dialogue::Dialogue;
 use super::job::read_json;
+use super::shown::Shown;
 use crate::Error;
 
-/// The list of the dialogue's messages. Each other list is one member of the memory.
+/// The list of the dialogue's messages.
 const MESSAGES: &str = "messages";
+/// The list of what the user wrote and was shown. Each other list is one member of the memory.
+pub(super) const SHOWN: &str = "shown";
 
 /// The conversation's lists as they are stored. A new conversation has none.
 #[derive(Default)]
 pub(super) struct History {
     /// How many messages there are.
     messages: usize,
+    /// How many texts the user wrote and was shown. No run reads them.
+    shown: usize,
     /// The pieces of the memory's JSON.
     memory: BTreeMap<String, Vec<String>>,
 }
@@ -50,6 +55,8 @@ impl History {
                 let all = all.map(|message| read_json(lease.run(), message));
                 dialogue.restore(first, all.collect::<Result<_, _>>()?);
                 history.messages = list.stored;
+            } else if list.name == SHOWN {
+                history.shown = list.stored;
             } else {
                 let stored = store.list(lease, &list.name, 0..list.stored).await?;
                 members.extend((list.length > 0).then(|| joined(&stored, &list)));
@@ -65,17 +72,17 @@ impl History {
         self.messages > 0
     }
 
-    /// How a memory and a dialogue differ from what is stored.
+    /// How a memory and a dialogue differ from what is stored, and what is added to the texts shown.
     pub(super) fn edits(
         &self,
         memory: &Memory,
         dialogue: &Dialogue,
+        shown: &[Shown],
     ) -> serde_json::Result<Vec<ListEdit>> {
-        let stored = self.messages;
-        let added = dialogue.messages_from(stored).iter().map(serde_json::to_string);
-        let items: Vec<_> = (stored..).zip(added.collect::<Result<Vec<_>, _>>()?).collect();
-        let length = stored + items.len();
-        let mut edits = vec![ListEdit { name: MESSAGES.to_owned(), stored, length, items }];
+        let mut edits = vec![
+            appended(MESSAGES, self.messages, dialogue.messages_from(self.messages))?,
+            appended(SHOWN, self.shown, shown)?,
+        ];
 
         let mut json = Vec::new();
         memory.serialize(&mut serde_json::Serializer::with_formatter(&mut json, Cutter(0)))?;
@@ -103,6 +110,12 @@ impl History {
         }
         edit
     }
+}
+
+fn appended(name: &str, stored: usize, added: &[impl Serialize]) -> serde_json::Result<ListEdit> {
+    let added = added.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
+    let (length, items) = (stored + added.len(), (stored..).zip(added).collect());
+    Ok(ListEdit { name: name.to_owned(), stored, length, items })
 }
 
 /// The lists as they will stand once these edits are stored.

@@ -18,10 +18,11 @@ use super::answered_write::AnsweredWrite;
 use super::dialogue::Dialogue;
 use super::history::{History, once_stored};
 use super::log_entry;
+use super::shown::{Role, Shown};
 use crate::{Error, Records};
 
 /// The version of the working state's JSON.
-pub(super) const FORMAT: u32 = 2;
+const FORMAT: u32 = 2;
 
 /// The working state of a run.
 #[derive(Serialize, Deserialize)]
@@ -36,6 +37,24 @@ pub(super) struct State {
     /// Only while it is saved: its edits to the conversation's lists, in place of its memory and messages.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) lists: Vec<ListEdit>,
+    /// What the user has written and been shown, that the conversation's list does not have yet.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) shown: Vec<Shown>,
+    /// Whether the run has stepped aside from its conversation, and so is saved whole.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_aside: bool,
+}
+
+impl State {
+    pub(super) fn new(
+        run: Run,
+        dialogue: Dialogue,
+        started: Timestamp,
+        prompt_hash: String,
+    ) -> Self {
+        let (format, lists, shown) = (FORMAT, Vec::new(), Vec::new());
+        Self { format, run, dialogue, turn: 0, started, prompt_hash, lists, shown, is_aside: false }
+    }
 }
 
 /// The working state of a conversation.
@@ -45,9 +64,12 @@ pub(super) struct Conversation {
     pub(super) memory: Memory,
     pub(super) dialogue: Dialogue,
     /// The lists that hold the memory and the messages. In format 1 there are none.
-    lists: Vec<ListEdit>,
+    pub(super) lists: Vec<ListEdit>,
     #[serde(skip)]
     pub(super) history: History,
+    /// What runs that stood aside have shown the user since the last message.
+    #[serde(skip)]
+    pub(super) news: Vec<Shown>,
 }
 
 impl Conversation {
@@ -59,7 +81,7 @@ impl Conversation {
     ) -> Result<Self, Error> {
         let Self { mut memory, mut dialogue, lists, .. } = read_json(name, state)?;
         let history = History::load(store, lease, lists, &mut memory, &mut dialogue).await?;
-        Ok(Self { memory, dialogue, lists: Vec::new(), history })
+        Ok(Self { memory, dialogue, history, ..Self::default() })
     }
 }
 
@@ -132,7 +154,9 @@ impl Job {
             .run
             .fail(Code::Interrupted, "I was interrupted, so your request is not resolved.");
         let span = super::spans::given_up(self.run());
-        let result = self.finish(false, release).await?;
+        // No user waits for this text. Only a run that stands aside is looked up afterwards.
+        let is_shown = self.state.is_aside;
+        let result = self.close(false, release, is_shown).await?;
         super::spans::ended(&span, &result);
         Ok(result)
     }
@@ -162,12 +186,17 @@ impl Job {
         status: WriteStatus,
         patience: Duration,
     ) -> Result<(), Error> {
-        let lease = self.lease.as_ref().ok_or(Error::Busy)?.for_run(self.run().id());
+        let lease = self.lease_for(self.run().id())?;
         let (state, store) = (self.saved_state()?, self.records.store().clone());
         let (builds_on_lists, expires) = (self.history.is_stored(), self.expires());
+        let is_aside = self.state.is_aside;
         let answered_write =
-            AnsweredWrite { store, lease, state, builds_on_lists, expires, key, status };
+            AnsweredWrite { store, lease, state, builds_on_lists, is_aside, expires, key, status };
         Ok(answered_write.record(patience).await?)
+    }
+
+    pub(super) fn lease_for(&self, run: &str) -> Result<Lease, Error> {
+        Ok(self.lease.as_ref().ok_or(Error::Busy)?.for_run(run))
     }
 
     async fn commit_running(&mut self, journal: Option<NewWrite<'_>>) -> Result<(), Error> {
@@ -179,10 +208,13 @@ impl Job {
 
     /// The run's state as JSON. In a conversation, that holds only what this turn has changed.
     fn saved_state(&mut self) -> Result<String, Error> {
-        if self.run().request().conversation.is_none() || self.run().is_relayed() {
+        if self.run().request().conversation.is_none()
+            || self.run().is_relayed()
+            || self.state.is_aside
+        {
             return self.to_json(&self.state);
         }
-        self.state.lists = self.edits()?;
+        self.state.lists = self.edits(&[])?;
         let memory = std::mem::take(self.state.run.memory_mut());
         let rest = self.state.dialogue.without_messages();
         let dialogue = std::mem::replace(&mut self.state.dialogue, rest);
@@ -192,18 +224,26 @@ impl Job {
         json
     }
 
-    fn edits(&self) -> Result<Vec<ListEdit>, Error> {
-        let edits = self.history.edits(self.run().memory(), &self.state.dialogue);
+    fn edits(&self, shown: &[Shown]) -> Result<Vec<ListEdit>, Error> {
+        let edits = self.history.edits(self.run().memory(), &self.state.dialogue, shown);
         edits.map_err(|error| self.unwritable(&error))
     }
 
     /// Logs a run that has ended or paused, with the working state that is needed again.
-    pub(super) async fn finish(
+    pub(super) async fn finish(self, keep_result: bool, release: bool) -> Result<RunResult, Error> {
+        self.close(keep_result, release, true).await
+    }
+
+    async fn close(
         mut self,
         keep_result: bool,
         release: bool,
+        is_shown: bool,
     ) -> Result<RunResult, Error> {
         let result = self.state.run.result();
+        if is_shown {
+            self.state.show(Role::Assistant, &result.text);
+        }
         let entry = log_entry::of(&self.state, &result);
         if self.lease.is_none() && result.confirmation.is_none() {
             let store = self.records.store();
@@ -218,7 +258,13 @@ impl Job {
         // Ended or not, a relayed run's next call must find what it has spent.
         let is_relayed = self.state.run.is_relayed();
         let pause = result.confirmation.as_ref().filter(|_| !is_relayed);
-        let (state, conversation) = if is_relayed || pause.is_some() {
+        let for_approvers = pause.is_some_and(|pause| !pause.approvers.is_empty());
+        let is_in_conversation =
+            self.run().request().conversation.is_some() && !self.state.is_aside;
+        let (state, conversation) = if for_approvers && is_in_conversation {
+            let conversation = self.step_aside()?;
+            (Some(self.saved_state()?), Some(conversation))
+        } else if is_relayed || pause.is_some() || self.state.is_aside {
             (Some(self.saved_state()?), None)
         } else {
             (None, self.conversation(&result)?)
@@ -233,9 +279,11 @@ impl Job {
         }
         (commit.result, commit.log, commit.release) = (Some(&*json), Some(&entry), release);
         commit.frees_key = self.frees_key(&result);
-        commit.open_confirmation = pause
-            .zip(details.as_deref())
-            .map(|(pause, details)| NewConfirmation::new(&pause.id, details));
+        commit.open_confirmation = pause.zip(details.as_deref()).map(|(pause, details)| {
+            let mut confirmation = NewConfirmation::new(&pause.id, details);
+            confirmation.for_approvers = for_approvers;
+            confirmation
+        });
         self.commit(commit).await?;
         Ok(result)
     }
@@ -266,9 +314,8 @@ impl Job {
             return Ok(None);
         }
         self.state.dialogue.take(self.state.run.take_feedback());
-        let (edits, dialogue) = (self.edits()?, self.state.dialogue.without_messages());
-        let state = json!({ "format": FORMAT, "dialogue": dialogue, "lists": once_stored(&edits) });
-        Ok(Some((state.to_string(), edits)))
+        let edits = self.edits(&self.state.shown)?;
+        Ok(Some((conversation_state(&mut self.state.dialogue, &edits), edits)))
     }
 
     async fn commit(&mut self, mut commit: Commit<'_>) -> Result<(), Error> {
@@ -280,7 +327,8 @@ impl Job {
         if run.is_relayed() {
             commit.conversation = Some(run.id());
         }
-        commit.use_confirmation = self.answered.as_deref();
+        (commit.use_confirmation, commit.is_aside) =
+            (self.answered.as_deref(), self.state.is_aside);
         (commit.request, commit.builds_on_lists) =
             (self.request.as_deref(), self.history.is_stored());
         store.commit(self.lease.as_ref().ok_or(Error::Busy)?, commit).await.map_err(|error| {
@@ -308,9 +356,15 @@ impl Job {
         serde_json::to_string(value).map_err(|error| self.unwritable(&error))
     }
 
-    fn unwritable(&self, error: &serde_json::Error) -> Error {
+    pub(super) fn unwritable(&self, error: &serde_json::Error) -> Error {
         Error::Unreadable(self.run().id().to_owned(), error.to_string())
     }
+}
+
+/// What is saved of a conversation beside its lists.
+pub(super) fn conversation_state(dialogue: &mut Dialogue, edits: &[ListEdit]) -> String {
+    let (dialogue, lists) = (dialogue.without_messages(), once_stored(edits));
+    json!({ "format": FORMAT, "dialogue": dialogue, "lists": lists }).to_string()
 }
 
 pub(super) fn scope_of(request: &Request) -> Scope {

@@ -19,8 +19,13 @@ pub(super) fn of(state: &State, result: &RunResult) -> LogEntry {
                 "read": claim.read, "current": claim.current, "relevant": claim.relevant, "supported": claim.supported,
             })
         });
-    let actions =
-        result.actions.iter().map(|action| json!({ "tool": action.tool, "status": action.status }));
+    let actions = result.actions.iter().map(|action| {
+        let mut logged = json!({ "tool": action.tool, "status": action.status });
+        if let Some(approver) = &action.approved_by {
+            logged["approved_by"] = json!(approver);
+        }
+        logged
+    });
     let more = [
         ("version", json!(result.version)),
         ("stub", json!(provenance.stub)),
@@ -52,5 +57,11 @@ pub(super) fn of(state: &State, result: &RunResult) -> LogEntry {
     entry.spent.ms = spent.ms;
     entry.more =
         more.into_iter().map(|(name, value)| (name.to_owned(), value)).collect::<Map<_, _>>();
+    if let Some(approver) = result.actions.iter().rev().find_map(|it| it.approved_by.as_ref()) {
+        entry.more.insert("approved_by".to_owned(), json!(approver));
+    }
+    if !state.run.answers().is_empty() {
+        entry.more.insert("answers".to_owned(), json!(state.run.answers()));
+    }
     entry
 }

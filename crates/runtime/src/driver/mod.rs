@@ -1,6 +1,7 @@
 //! Does what the referee says. It holds no check of its own.
 
 mod answered_write;
+mod aside;
 mod ask;
 mod dialogue;
 mod failure;
@@ -10,6 +11,7 @@ mod ledger;
 mod log_entry;
 mod open;
 mod relay;
+mod shown;
 mod small_model;
 mod spans;
 mod stream;
@@ -31,6 +33,7 @@ use tracing::Span;
 
 pub(crate) use job::{Job, read_json};
 pub use relay::{Handled, Relayed, Settled};
+pub use shown::Chat;
 
 use crate::assistant::{Assistant, Model};
 use crate::back_ends::Unanswered;

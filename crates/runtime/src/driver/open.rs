@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use remitrun_base::digest;
 use remitrun_base::spelling::nearest;
-use remitrun_referee::{Consent, Origin, Request, Run, RunResult, briefing, code};
+use remitrun_referee::{Consent, Origin, Request, Run, RunResult, Unanswered, briefing, code};
 use remitrun_store::{KeyClaim, Lease, RunStatus, SavedRun, Scope, Store};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::job::{Conversation, FORMAT, Job, State, read_json, scope_of};
+use super::job::{Conversation, Job, State, read_json, scope_of};
 use super::relay::RESERVED;
+use super::shown::Role;
 use super::{Drive, Task};
 use crate::assistant::Assistant;
 use crate::runtime::Inner;
@@ -90,6 +91,7 @@ impl Drive {
         // Only a key can name a run that is saved already.
         let Some((saved, digest)) = store.run(&id).await?.zip(digest.as_deref()) else {
             let mut earlier = inner.earlier(&scope, conversation.as_deref(), &lease).await?;
+            earlier.take_news(&inner.records, &lease).await?;
             super::unknown::take_resolved(store, &mut earlier.memory).await?;
             let mut job = inner.start(&assistant, request, id, earlier, Some(lease));
             job.request = digest;
@@ -124,10 +126,14 @@ impl Drive {
         let job = Job::load(inner.records.clone(), &saved.ok_or(Error::NotFound)?, lease).await?;
         let mut drive = Self::new(runtime, assistant, job).driven_by(consent.actor.as_ref());
         let (run, contract) = drive.run();
-        if !run.handle_confirmation(contract, id, consent, Timestamp::now()) {
+        if let Err(refusal) = run.take_answer(contract, id, consent, Timestamp::now()) {
             drive.job.release().await;
-            return Err(Error::NotFound);
+            return Err(match refusal {
+                Unanswered::NotTheirs => Error::NotFound,
+                Unanswered::Unresolved(rules) => Error::Unresolved(rules),
+            });
         }
+        drive.job.catch_up().await?;
         drive.job.answered = Some(id.to_owned());
         Ok(drive)
     }
@@ -142,7 +148,7 @@ impl Inner {
         earlier: Conversation,
         lease: Option<Lease>,
     ) -> Job {
-        let Conversation { memory, mut dialogue, history, .. } = earlier;
+        let Conversation { memory, mut dialogue, history, news, .. } = earlier;
         let (contract, clock) = (&assistant.contract, Timestamp::now());
         let context = briefing::context(contract, &request, request.now.unwrap_or(clock));
         dialogue.open_turn(&assistant.instructions, context, request.message.clone());
@@ -162,16 +168,11 @@ impl Inner {
         let prompt = serde_json::to_string(&[&dialogue.system, &request.message]);
         let prompt_hash = digest::labelled(prompt.unwrap_or_default());
         let origin = Origin { run: id, secret: Uuid::new_v4().simple().to_string(), model, stub };
+        let message = request.conversation.is_some().then(|| request.message.clone());
         let run = Run::start(contract, request, origin, memory, clock);
-        let state = State {
-            format: FORMAT,
-            run,
-            dialogue,
-            turn: 0,
-            started: clock,
-            prompt_hash,
-            lists: Vec::new(),
-        };
+        let mut state = State::new(run, dialogue, clock, prompt_hash);
+        state.shown = news;
+        state.show(Role::User, &message.unwrap_or_default());
         let mut job = Job::new(self.records.clone(), state, lease);
         job.history = history;
         job

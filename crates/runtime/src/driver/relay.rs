@@ -15,7 +15,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::dialogue::Dialogue;
-use super::job::{FORMAT, Job, State, scope_of};
+use super::job::{Job, State, scope_of};
 use super::open::unfit_name;
 use super::{Drive, Task, spans, unknown};
 use crate::runtime::Inner;
@@ -177,16 +177,7 @@ impl Inner {
         let (run, model) = (lease.run().to_owned(), MODEL.to_owned());
         let origin = Origin { run, secret, model, stub: None };
         let run = Run::start_relayed(contract, request, origin, relay, started);
-        let (dialogue, prompt_hash) = (Dialogue::default(), String::new());
-        let state = State {
-            format: FORMAT,
-            run,
-            dialogue,
-            turn: 0,
-            started,
-            prompt_hash,
-            lists: Vec::new(),
-        };
+        let state = State::new(run, Dialogue::default(), started, String::new());
         Job::new(self.records.clone(), state, Some(lease))
     }
 }

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::Drive;
 use super::job::{read_json, scope_of};
+use super::shown::Role;
 use crate::{Error, Runtime};
 
 impl Drive {
@@ -44,7 +45,10 @@ impl Drive {
         match Self::confirm(runtime, &pause.id, yes).await {
             // Someone else has answered it meanwhile.
             Err(Error::NotFound) => Ok(None),
-            confirmed => confirmed.map(Some),
+            confirmed => confirmed.map(|mut drive| {
+                drive.job.state.show(Role::User, &request.message);
+                Some(drive)
+            }),
         }
     }
 }

@@ -4,6 +4,7 @@ mod guard;
 mod rules;
 mod runs;
 mod status;
+mod waiting;
 
 use axum::Router;
 use axum::extract::{Request, State};
@@ -23,6 +24,8 @@ pub(crate) fn router(app: &App, settings: &Settings) -> Router {
     let routes = Router::new()
         .route("/v1/runs", post(runs::start))
         .route("/v1/runs/{run}", get(runs::result))
+        .route("/v1/conversations/{assistant}/{name}", get(waiting::conversation))
+        .route("/v1/confirmations", get(waiting::confirmations))
         .route("/v1/confirmations/{id}", post(runs::confirm))
         .route("/v1/guard", post(guard::judge))
         .merge(crate::mcp::routes())

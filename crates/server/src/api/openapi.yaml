@@ -52,11 +52,53 @@ paths:
         "429": { $ref: "#/components/responses/TooMany" }
         default: { $ref: "#/components/responses/Problem" }
 
+  /v1/conversations/{assistant}/{name}:
+    get:
+      operationId: getConversation
+      summary: A conversation's messages as its user saw them, and its pauses
+      parameters:
+        - { name: assistant, in: path, required: true, schema: { type: string }, example: support }
+        - { name: name, in: path, required: true, schema: { type: string } }
+        - $ref: "#/components/parameters/Actor"
+      responses:
+        "200":
+          description: The conversation, until the project's `retention` is up.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Conversation" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "429": { $ref: "#/components/responses/TooMany" }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /v1/confirmations:
+    get:
+      operationId: listConfirmations
+      summary: The pauses that the caller may answer, as the run's actor or as an approver
+      parameters:
+        - $ref: "#/components/parameters/Actor"
+      responses:
+        "200":
+          description: The oldest 1,000.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [confirmations, more]
+                properties:
+                  confirmations: { type: array, items: { $ref: "#/components/schemas/Pause" } }
+                  more: { type: boolean, description: Whether there are further ones. }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "429": { $ref: "#/components/responses/TooMany" }
+        default: { $ref: "#/components/responses/Problem" }
+
   /v1/confirmations/{id}:
     post:
       operationId: confirm
       summary: Answer a pause, and go on with the run
-      description: A confirmation works once, for the run's actor.
+      description: A confirmation works once. One with `approvers` is for another person of the tenant who has such a role, and any other is for the run's actor.
       parameters:
         - { name: id, in: path, required: true, schema: { type: string } }
         - $ref: "#/components/parameters/Actor"
@@ -478,6 +520,7 @@ components:
         status: { type: string, enum: [done, rejected, denied, failed, unknown, awaiting] }
         findings: &findings { type: array, items: { $ref: "#/components/schemas/Finding" } }
         commands: &objects { type: array, items: { type: object } }
+        approved_by: { type: string, description: The id of the approver who let it go ahead. }
 
     Confirmation:
       type: object
@@ -494,7 +537,44 @@ components:
               arguments: { type: object }
               summary: { type: string }
               findings: *findings
+              for_approver: { description: The rules whose findings are left to an approver., type: array, items: { type: string } }
         expires: { type: string, format: date-time }
+        approvers: { description: "The roles that may answer, if the actor may not.", type: array, items: { type: string } }
+
+    Pause:
+      allOf:
+        - $ref: "#/components/schemas/Confirmation"
+        - type: object
+          required: [run, assistant, actor, tenant, conversation, time]
+          properties:
+            run: { type: string }
+            assistant: { type: string }
+            actor: { type: [string, "null"] }
+            tenant: { type: [string, "null"] }
+            conversation: { type: [string, "null"] }
+            time: { type: string, format: date-time }
+
+    Conversation:
+      type: object
+      required: [messages, confirmation, waiting]
+      properties:
+        messages:
+          type: array
+          items:
+            type: object
+            required: [role, text, run, time]
+            properties:
+              role: { type: string, enum: [user, assistant] }
+              text: { type: string }
+              run: { type: string }
+              time: { type: string, format: date-time }
+        confirmation:
+          description: The pause that the next message would end.
+          oneOf: [{ $ref: "#/components/schemas/Confirmation" }, { type: "null" }]
+        waiting:
+          description: The pauses of runs that wait, or have waited, for an approver. No message ends them.
+          type: array
+          items: { $ref: "#/components/schemas/Confirmation" }
 
     Provenance:
       type: object

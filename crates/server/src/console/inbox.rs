@@ -55,7 +55,7 @@ pub(super) async fn confirm(
     Body(mut consent): Body<Consent>,
 ) -> Answer {
     // An operator answers for the actor, and has no say in which roles the actor has.
-    consent.roles = None;
+    (consent.roles, consent.by) = (None, operator.name.clone());
     consent.actor.iter_mut().for_each(|actor| actor.roles.clear());
     let pending = console.store().confirmation(&id).await?;
     let pending = pending.filter(|pending| operator.sees(pending.scope.tenant.as_deref()));

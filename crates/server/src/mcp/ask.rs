@@ -62,7 +62,8 @@ impl Mcp {
             }
         };
         let mut result = result.map_err(|error| self.fault(error))?;
-        Ok(match result.confirmation.take() {
+        // The client's user is the actor, so there is no use in asking them for an approval.
+        Ok(match result.confirmation.take_if(|pause| pause.approvers.is_empty()) {
             Some(confirmation) => Progress::Waits(confirmation),
             None => Progress::Done(finished(&result)),
         })
