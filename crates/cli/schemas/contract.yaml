@@ -28,6 +28,17 @@ properties:
               enum: [pause, reject]
               default: pause
             approvers: { description: "For a write, the roles that are asked about blocking findings which the actor may not resolve.", $ref: texts }
+            quotas:
+              description: "For a write, limits that hold across runs. Each has `count`, or `sum` and `max`."
+              type: [array, "null"]
+              items:
+                required: [per, by]
+                properties:
+                  per: { description: "How often it starts afresh, by the calendar.", enum: [hour, day, month] }
+                  by: { description: Whose writes count together., enum: [actor, tenant, all] }
+                  count: { description: The most writes., $ref: count }
+                  sum: { description: The path of the argument that is added up., type: string }
+                  max: { description: The most that the sum may come to., type: [string, number] }
             roles: { description: The actor needs one of these., $ref: texts }
   rulesets: { description: The ids of the rulesets that the built-in rule tools may see., $ref: texts }
   limits:

@@ -16,11 +16,18 @@ properties:
         polite: { description: What may stand beside a yes., $ref: texts }
         words: { description: Additions to the words that announce a write., type: object }
   spend:
-    description: A cap on the whole project's live spend.
-    required: [usd, per]
+    description: "A cap on live spend, or a list of them."
+    anyOf: [{ $ref: spend }, { type: array, minItems: 1, items: { $ref: spend } }]
+  webhook:
+    description: Where the server reports new pauses and unknown writes.
+    required: [url, secret]
     properties:
-      usd: { description: The cap in US dollars., $ref: usd }
-      per: { description: How often it starts afresh., enum: [day, month, total] }
+      url: { description: The URL that each is posted to., type: string }
+      secret:
+        description: The secret that signs them.
+        required: [env]
+        properties:
+          env: { description: The variable of the server's environment that holds it., type: string }
   auth:
     description: The JWTs that the server accepts.
     required: [jwks, issuer, audience]
@@ -75,6 +82,12 @@ properties:
     additionalProperties: { $ref: tool }
 
 definitions:
+  spend:
+    required: [usd, per]
+    properties:
+      usd: { description: The cap in US dollars., $ref: usd }
+      per: { description: How often it starts afresh., enum: [day, month, total] }
+      by: { description: Whose spend it adds up., enum: [actor, tenant, all], default: all }
   provider:
     type: [object, "null"]
     properties:

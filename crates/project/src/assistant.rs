@@ -13,10 +13,10 @@ use remitrun_referee::{
 use serde_json::Value;
 
 use super::load::{Named, Resources};
-use super::paths::{below, follow, rooted};
+use super::paths::{Scope, below, follow, rooted};
 use super::tool::{Declared, RULE_TOOLS};
 use super::values::{name, named_file, only_for_writes, some_words, span, words};
-use super::{content, fields, origin, providers};
+use super::{content, fields, origin, providers, quotas};
 use crate::files::{self, Node, Problem, Reader, quoted};
 
 const KEYS: [&str; 16] = [
@@ -195,7 +195,7 @@ impl ContractReader<'_> {
             .resources
             .settings
             .spend
-            .as_ref()
+            .first()
             .map(|_| "the project's `spend`"));
         if let Some(provider) = provider {
             super::prices::warn_of_model(self.reader, node, provider, name);
@@ -339,7 +339,8 @@ impl ContractReader<'_> {
     /// Reads a tool's name, or a map of it with the terms of its use.
     fn entry(&mut self, entry: &Node, contract: &Contract) -> Option<Tool> {
         let name = if entry.is_map() {
-            self.reader.keys(entry, &["tool", "authorize", "roles", "untraced", "approvers"]);
+            self.reader
+                .keys(entry, &["tool", "authorize", "roles", "untraced", "approvers", "quotas"]);
             self.reader.required(entry, "tool")?
         } else {
             entry
@@ -355,8 +356,9 @@ impl ContractReader<'_> {
         let roles = entry.get("roles").map(|roles| some_words(self.reader, roles, "a role"));
 
         let mut tool = self.tool(name, contract)?;
-        let keys =
-            ["authorize", "untraced", "approvers"].into_iter().filter_map(|key| entry.key(key));
+        let keys = ["authorize", "untraced", "approvers", "quotas"]
+            .into_iter()
+            .filter_map(|key| entry.key(key));
         for key in keys.filter(|_| tool.effect != Effect::Write) {
             self.reader.report(only_for_writes(key));
         }
@@ -374,6 +376,10 @@ impl ContractReader<'_> {
         }
         if let Some(node) = entry.get("approvers") {
             tool.approvers = self.approvers(node, &tool);
+        }
+        if let Some((list, declared)) = entry.get("quotas").zip(self.tools.get(&tool.name)) {
+            let scope = Scope { arguments: declared.arguments.clone(), ..Scope::default() };
+            tool.quotas = quotas::read(self.reader, list, &scope);
         }
         tool.authorize = authorize.unwrap_or(tool.authorize);
         tool.roles = roles.unwrap_or_default();

@@ -92,6 +92,7 @@ fn tool(tool: &Tool, declared: Option<&Declared>) -> Value {
         "roles": tool.roles,
         "authorize": (tool.effect == Effect::Write).then_some(tool.authorize),
         "approvers": tool.approvers,
+        "quotas": tool.quotas.iter().map(super::quotas::content).collect::<Value>(),
         "source": compact(json!({
             "id": text(&tool.source.id),
             "about": tool.source.about.iter().map(|(key, path)| (key.as_str(), path.to_string())).collect::<Value>(),

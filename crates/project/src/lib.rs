@@ -21,6 +21,7 @@ mod origin;
 mod paths;
 mod prices;
 mod providers;
+mod quotas;
 pub mod rulesets;
 mod settings;
 mod stubs;
@@ -47,7 +48,7 @@ pub use back_end::{Action, BackEnd};
 pub use databases::DatabaseSpec;
 pub use keywords::schema_keywords;
 pub use numbers::restore_numbers;
-pub use settings::{Auth, Claims, Spend};
+pub use settings::{Auth, Claims, Spend, Webhook};
 pub use tool::{is_tool_name, tool_keys};
 pub use values::check_name;
 
@@ -219,7 +220,17 @@ impl Project {
 
     /// The cap on what the whole project spends.
     pub fn spend(&self) -> Option<&Spend> {
-        self.0.settings.spend.as_ref()
+        self.spend_caps().iter().find(|cap| cap.by.is_none())
+    }
+
+    /// That cap, and those on each actor or tenant.
+    pub fn spend_caps(&self) -> &[Spend] {
+        &self.0.settings.spend
+    }
+
+    /// Where the server reports new pauses and unknown writes.
+    pub fn webhook(&self) -> Option<&Webhook> {
+        self.0.settings.webhook.as_ref()
     }
 
     /// How the server checks JWTs.

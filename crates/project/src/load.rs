@@ -18,11 +18,12 @@ use crate::files::{self, LoadError, Node, Problem, Reader, quoted};
 use crate::rulesets::{self, FileProblem, Gated, Loaded};
 
 const FILE_NAMES: [&str; 3] = ["remit.yaml", "remit.yml", "remit.json"];
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 13] = [
     "store",
     "retention",
     "timezone",
     "spend",
+    "webhook",
     "auth",
     "providers",
     "price_table",

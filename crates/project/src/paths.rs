@@ -58,7 +58,7 @@ pub(super) fn follow(mut schema: &Value, segments: &[String]) -> Result<(), Dead
 }
 
 /// The arguments that a call can have.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Arguments {
     /// The schema of those that the model gives. Nothing if it is not known yet.
     pub(super) schema: Option<Value>,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use remitrun_base::spelling::nearest;
 use remitrun_models::Usd;
-use remitrun_store::Period;
+use remitrun_store::{Payer, Period};
 
 use super::values::{some_words, span, with_nearest_file, words};
 use crate::files::{Node, Problem, Reader, quoted};
@@ -18,11 +18,12 @@ pub(super) struct Settings {
     pub(super) store_url: String,
     pub(super) retention: Duration,
     pub(super) timezone: TimeZone,
-    pub(super) spend: Option<Spend>,
+    pub(super) spend: Vec<Spend>,
+    pub(super) webhook: Option<Webhook>,
     pub(super) auth: Option<Auth>,
 }
 
-/// A cap on what the whole project spends on live models.
+/// A cap on what is spent on live models.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Spend {
@@ -30,6 +31,18 @@ pub struct Spend {
     pub usd: Usd,
     /// How often it starts afresh.
     pub per: Period,
+    /// Who has it each to themselves. With none, it is the whole project's.
+    pub by: Option<Payer>,
+}
+
+/// Where the server reports new pauses and unknown writes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Webhook {
+    /// An HTTP URL.
+    pub url: String,
+    /// The variable of the server's environment that holds the signing secret.
+    pub secret_variable: String,
 }
 
 /// Which JWTs the server accepts.
@@ -79,7 +92,8 @@ impl Settings {
                 .get("timezone")
                 .and_then(|node| timezone(reader, node))
                 .unwrap_or(TimeZone::UTC),
-            spend: file.get("spend").and_then(|node| spend(reader, node)),
+            spend: file.get("spend").map(|node| caps(reader, node)).unwrap_or_default(),
+            webhook: file.get("webhook").and_then(|node| webhook(reader, node)),
             auth: file.get("auth").and_then(|node| auth(reader, node, root)),
         }
     }
@@ -135,12 +149,51 @@ fn timezone(reader: &mut Reader, node: &Node) -> Option<TimeZone> {
     }))
 }
 
+/// One cap, or a list of them.
+fn caps(reader: &mut Reader, node: &Node) -> Vec<Spend> {
+    let mut caps: Vec<Spend> = Vec::new();
+    for node in if node.items().is_empty() { std::slice::from_ref(node) } else { node.items() } {
+        let Some(cap) = spend(reader, node) else { continue };
+        if cap.by.is_none() && caps.iter().any(|earlier| earlier.by.is_none()) {
+            let problem = node.problem("the whole project has a cap already");
+            reader.report(problem.help("give this one `by: actor` or `by: tenant`"));
+        }
+        caps.push(cap);
+    }
+    caps
+}
+
 fn spend(reader: &mut Reader, node: &Node) -> Option<Spend> {
-    reader.keys(node, &["usd", "per"]).then_some(())?;
+    reader.keys(node, &["usd", "per", "by"]).then_some(())?;
     let periods = [("day", Period::Day), ("month", Period::Month), ("total", Period::Total)];
     let usd = reader.required(node, "usd").and_then(|usd| reader.from_text(usd));
     let per = reader.required(node, "per").and_then(|per| reader.choice(per, "period", &periods));
-    Some(Spend { usd: usd?, per: per? })
+    let payers = [("actor", Some(Payer::Actor)), ("tenant", Some(Payer::Tenant)), ("all", None)];
+    let by = node.get("by").map_or(Some(None), |by| reader.choice(by, "payer", &payers));
+    Some(Spend { usd: usd?, per: per?, by: by? })
+}
+
+fn webhook(reader: &mut Reader, node: &Node) -> Option<Webhook> {
+    reader.keys(node, &["url", "secret"]).then_some(())?;
+    let url = reader.required(node, "url").and_then(|node| {
+        let url = words(reader, node)?;
+        let is_http = url.starts_with("https://") || url.starts_with("http://");
+        // The URL is not repeated, since it may hold a token.
+        reader.keep(
+            is_http
+                .then_some(url)
+                .ok_or_else(|| node.problem("this must be an `https://` or `http://` URL")),
+        )
+    });
+    let secret = reader.required(node, "secret")?;
+    if !secret.is_map() {
+        let problem = node.problem("the webhook's secret does not belong in this file");
+        return reader
+            .keep(Err(problem.help("name its variable, as in `secret: { env: WEBHOOK_SECRET }`")));
+    }
+    reader.keys(secret, &["env"]);
+    let variable = reader.required(secret, "env").and_then(|name| words(reader, name));
+    Some(Webhook { url: url?, secret_variable: variable? })
 }
 
 fn auth(reader: &mut Reader, node: &Node, root: &Path) -> Option<Auth> {

@@ -45,6 +45,8 @@ const SOURCE_ROOTS: [&str; 2] = ["record", "args"];
 /// A tool of `remit.yaml`.
 pub(super) struct Declared {
     pub(super) tool: Tool,
+    /// What a contract's own paths into its arguments may lead to.
+    pub(super) arguments: Arguments,
     pub(super) back_end: BackEnd,
     pub(super) states_arguments: bool,
     pub(super) node: Node,
@@ -209,6 +211,7 @@ impl ToolReader<'_> {
             back_end,
             states_arguments,
             node: node.clone(),
+            arguments: self.scope.arguments,
             paths: self.scope.deferred,
         };
         let database =

@@ -35,6 +35,7 @@ codes! {
     Ungrounded, UNGROUNDED = "ungrounded": "The model made a value up.",
     Untraced, UNTRACED = "untraced": "A value or a link lacks the origin that the contract asks for.",
     RuleDenied, RULE_DENIED = "rule_denied": "The rules deny the call.",
+    Quota, QUOTA = "quota": "The write does not fit a quota, or cannot be counted against it.",
     NotConfirmed, NOT_CONFIRMED = "not_confirmed": "The person refused the write, or moved on.",
 
     Unclaimed, UNCLAIMED = "unclaimed": "A field has no claim.",
@@ -54,7 +55,7 @@ codes! {
     AttemptLimit, ATTEMPT_LIMIT = "attempt_limit": "The attempts are spent.",
     TimeLimit, TIME_LIMIT = "time_limit": "The time is up.",
     CostLimit, COST_LIMIT = "cost_limit": "The next model request might break the run's cap.",
-    SpendLimit, SPEND_LIMIT = "spend_limit": "The next model request might break the project's cap.",
+    SpendLimit, SPEND_LIMIT = "spend_limit": "The next model request might break a cap on spend.",
     ContextLimit, CONTEXT_LIMIT = "context_limit": "The run's own calls and results have filled the model's context window.",
     ContractChanged, CONTRACT_CHANGED = "contract_changed": "The run was saved under another contract.",
 

@@ -32,8 +32,8 @@ pub use code::Code;
 pub use compose::Phrasebook;
 pub use contract::{
     Authorize, Catalog, Contract, Dispute, Document, Effect, Evidence, FINISHING_TOOLS, Field,
-    Gate, Lapse, Limits, Mark, Marked, Part, Path, Schema, SourceSpec, SyntaxError, Template, Tool,
-    WhenUntraced, Yields,
+    Gate, Lapse, Limits, Mark, Marked, Part, Path, Quota, QuotaHolder, QuotaPeriod, Schema,
+    SourceSpec, SyntaxError, Template, Tool, WhenUntraced, Yields,
 };
 pub use json::equal;
 pub use memory::Memory;
@@ -50,4 +50,5 @@ pub use run::{
     Sentences, Told, Unanswered,
 };
 pub use text::same;
+pub use vet::Portion;
 pub use words::{Vocabulary, Words};

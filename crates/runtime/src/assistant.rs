@@ -124,7 +124,7 @@ impl Inner {
     fn prepare_model(&self, contract: &Contract, name: &str) -> Result<Arc<Model>, Error> {
         let project = self.records.project();
         let mut model = Model::new(project, name);
-        let has_cap = contract.limits.cost_usd.is_some() || project.spend().is_some();
+        let has_cap = contract.limits.cost_usd.is_some() || !project.spend_caps().is_empty();
         if has_cap && model.prices.is_none() {
             let problem = Problem::new(
                 "remit.yaml",

@@ -21,6 +21,7 @@ mod driver;
 mod error;
 mod guard;
 mod pauses;
+mod quotas;
 mod records;
 mod runtime;
 

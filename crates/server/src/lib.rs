@@ -16,6 +16,7 @@ mod problem;
 mod server;
 mod stand_in;
 mod telemetry;
+mod webhook;
 
 pub use console::{Example, Lab, Listening};
 pub use cors::WebOrigin;

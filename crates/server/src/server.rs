@@ -11,7 +11,7 @@ use tokio::net::TcpListener;
 use crate::app::App;
 use crate::auth::ServiceKeys;
 use crate::telemetry::METRICS;
-use crate::{Limits, WebOrigin, api, listen};
+use crate::{Limits, WebOrigin, api, listen, webhook};
 
 /// How often abandoned runs are ended and old working state is erased, at the least.
 const TIDY_EVERY: Duration = Duration::from_secs(30);
@@ -76,6 +76,7 @@ pub struct Server {
 impl Server {
     /// Starts to listen. The runtime should keep results, so that they can be fetched again.
     pub fn bind(runtime: Runtime, settings: &Settings) -> Result<Self, ServeError> {
+        webhook::Receiver::of(runtime.project())?;
         let app = App::new(runtime, ServiceKeys::new(&settings.service_keys), settings.limits);
         if app.is_open() && !settings.address.ip().is_loopback() {
             return Err(ServeError::Exposed(settings.address));
@@ -108,6 +109,7 @@ impl Server {
         tokio::select! {
             () = serving => {}
             () = keep_tidy(&app) => {}
+            () = webhook::keep_posting(&app) => {}
         }
     }
 }
@@ -122,6 +124,7 @@ impl Reloader {
         if !app.is_open() && app.keys().is_empty() && runtime.project().auth().is_none() {
             return Err(ServeError::AuthRemoved);
         }
+        webhook::Receiver::of(runtime.project())?;
         app.replace(runtime);
         Ok(())
     }

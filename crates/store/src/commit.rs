@@ -5,7 +5,9 @@ use jiff::Timestamp;
 use crate::db::{Session, params};
 use crate::error::{Error, Result};
 use crate::log::LogRow;
-use crate::{Lease, ListEdit, LogEntry, RunStatus, Store, WriteStatus, journal, keys, lists, log};
+use crate::{
+    Lease, ListEdit, LogEntry, QuotaPart, RunStatus, Store, WriteStatus, journal, keys, lists, log,
+};
 
 /// What to save of a run. All of it is saved, or none.
 #[derive(Clone, Copy, Debug, Default)]
@@ -57,12 +59,14 @@ pub struct NewWrite<'a> {
     pub tool: &'a str,
     /// Its arguments, as JSON.
     pub arguments: &'a str,
+    /// What it takes of its quotas. If one has no room, nothing is saved.
+    pub quotas: &'a [QuotaPart],
 }
 
 impl<'a> NewWrite<'a> {
     /// A write of `tool`, which `key` names.
     pub fn new(key: &'a str, tool: &'a str, arguments: &'a str) -> Self {
-        Self { key, tool, arguments }
+        Self { key, tool, arguments, quotas: &[] }
     }
 }
 

@@ -21,6 +21,8 @@ pub enum Group {
     Model,
     /// The actor's organisation.
     Tenant,
+    /// The actor's id. To group by it, each charge is read, and not only each day's sums.
+    Actor,
     /// The date in the project's time zone.
     Day,
 }
@@ -65,7 +67,7 @@ pub struct Cost {
 macro_rules! select_costs {
     ($columns:literal, $table:literal, $condition:literal) => {
         concat!(
-            "select assistant, model, tenant, day, scripted, ",
+            "select assistant, model, tenant, day, ",
             $columns,
             ", input_tokens, output_tokens, cache_read_tokens, cache_write_tokens from ",
             $table,
@@ -76,7 +78,7 @@ macro_rules! select_costs {
     };
     ($table:literal where $condition:literal) => {
         select_costs!(
-            "status, usd, cast(1 as bigint), cast(case when usd is null then 1 else 0 end as bigint)",
+            "actor, scripted, status, usd, cast(1 as bigint), cast(case when usd is null then 1 else 0 end as bigint)",
             $table,
             $condition
         )
@@ -88,8 +90,13 @@ impl Store {
     pub async fn costs(&self, by: &[Group], filter: &CostFilter) -> Result<Vec<Cost>> {
         let sql = match filter.run {
             Some(_) => select_costs!("charges" where "run = ?5"),
+            None if by.contains(&Group::Actor) => select_costs!("charges" where "?5 is null"),
             None => concat!(
-                select_costs!("'summed', usd, calls, unpriced", "charge_sums", "?5 is null"),
+                select_costs!(
+                    "cast(null as text), scripted, 'summed', usd, calls, unpriced",
+                    "charge_sums",
+                    "?5 is null"
+                ),
                 " union all ",
                 select_costs!("charges" where "status <> 'summed'")
             ),
@@ -112,12 +119,13 @@ struct Sums {
 
 impl Sums {
     fn add(&mut self, row: &mut Row<'_>) -> Result<(), Fault> {
-        let (assistant, model, tenant, day) =
-            (row.text()?, row.text()?, row.maybe_text()?, row.text()?);
+        let (assistant, model, tenant, day, actor) =
+            (row.text()?, row.text()?, row.maybe_text()?, row.text()?, row.maybe_text()?);
         let group = self.by.iter().map(|group| match group {
             Group::Assistant => Some(assistant.to_string()),
             Group::Model => Some(model.to_string()),
             Group::Tenant => tenant.as_deref().map(str::to_owned),
+            Group::Actor => actor.as_deref().map(str::to_owned),
             Group::Day => Some(day.to_string()),
         });
         let cost = self.costs.entry((group.collect(), row.integer()? != 0)).or_default();

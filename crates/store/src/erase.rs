@@ -8,7 +8,11 @@ use crate::error::Result;
 
 /// Each takes at most `?2` rows that expired by `?1`, and spares what a worker holds.
 /// The outer condition repeats the inner, since PostgreSQL checks only it again after a wait.
-const ERASURES: [&str; 5] = [
+const ERASURES: [&str; 7] = [
+    "delete from quota_totals where expires <= ?1 and id in
+        (select id from quota_totals where expires <= ?1 limit ?2)",
+    "delete from quota_parts where (idempotency_key, total) in
+        (select idempotency_key, total from quota_parts where expires <= ?1 limit ?2)",
     "delete from confirmations where expires <= ?1 and id in
         (select id from confirmations where expires <= ?1 limit ?2)",
     "delete from conversations where expires <= ?1 and id in
@@ -31,7 +35,7 @@ const ERASURES: [&str; 5] = [
 const ROWS: u64 = 200;
 
 impl Store {
-    /// Erases the runs, conversations, confirmations and journalled arguments that expired by `now`,
+    /// Erases the runs, conversations, confirmations, quotas and journalled arguments that expired by `now`,
     /// and counts them. End the [abandoned](Self::abandoned) runs first, or they are never logged.
     pub async fn erase_expired(&self, now: Timestamp) -> Result<u64> {
         self.free_abandoned().await?;

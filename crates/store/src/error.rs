@@ -32,6 +32,14 @@ pub enum Error {
     ConfirmationGone,
     #[error("the write `{0}` is in the journal already, so it may have been sent")]
     AlreadyJournalled(String),
+    #[error("a quota has no room for the write")]
+    QuotaSpent(usize),
+    #[error("nothing was erased, since nobody knows what became of a write of the run `{}`", .0.join("`, `"))]
+    UnknownWrites(Vec<String>),
+    #[error("nothing was erased, since a run that concerns this person is under way")]
+    PersonBusy,
+    #[error("nothing was erased, since several tenants have an actor with this id: `{}`", .0.join("`, `"))]
+    SeveralTenants(Vec<String>),
     #[error("the model `{0}` has no price, so the spend cap cannot be kept")]
     Unpriced(String),
     #[error("version {version} of `{assistant}` has already run with other content")]
@@ -49,6 +57,11 @@ impl Error {
             Self::ReadOnly { .. } => "make it writable, or name another store in `REMIT_STORE`",
             Self::Unavailable { .. } => "check `store` in remit.yaml, and `REMIT_STORE`",
             Self::Damaged { .. } => "restore a backup, or name another store in `REMIT_STORE`",
+            Self::UnknownWrites(_) => "find out, and record it with `remit resolve`",
+            Self::PersonBusy => "try again when it has ended",
+            Self::SeveralTenants(_) => {
+                "name one tenant, or ask for all; an empty name stands for no tenant"
+            }
             Self::Unpriced(_) => "give the model a price under its provider's `prices`",
             Self::VersionUsed { .. } => "raise the contract's `version`",
             _ => return None,

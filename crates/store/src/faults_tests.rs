@@ -28,7 +28,8 @@ async fn a_full_disk_is_named_and_loses_nothing() {
         error.to_string().ends_with("remit.db` cannot be written: its disk is full"),
         "{error}"
     );
-    let write = NewWrite { key: "w", tool: "t", arguments: &"x".repeat(100_000) };
+    let arguments = "x".repeat(100_000);
+    let write = NewWrite::new("w", "t", &arguments);
     let commit = Commit { journal: Some(write), ..Commit::default() };
     assert_eq!(store.commit(&lease, commit).await, Err(error));
     assert_eq!(store.run("r").await.unwrap(), None);

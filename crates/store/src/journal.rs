@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::db::{Row, Session, params};
 use crate::error::{Error, Fault, Result};
 use crate::lease::Ticket;
-use crate::{Lease, NewWrite, Scope, Store};
+use crate::{Lease, NewWrite, Scope, Store, quotas};
 
 /// What became of a journalled write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -85,7 +85,7 @@ pub struct Resolution {
     pub done: bool,
     /// Who found out.
     pub by: Option<String>,
-    /// Anything worth keeping. It is not erased.
+    /// Anything worth keeping. It does not expire.
     pub note: Option<String>,
 }
 
@@ -205,6 +205,9 @@ impl Store {
                 resolved.push(JournalEntry { status, resolved: Some(record.clone()), ..entry });
             }
         }
+        for entry in resolved.iter().filter(|_| !resolution.done) {
+            quotas::give_back(&mut session, &entry.key).await?;
+        }
         session.commit().await?;
         Ok(resolved)
     }
@@ -220,7 +223,7 @@ pub(crate) async fn add(
         (idempotency_key, run, lease, tenant, actor, assistant, tool, status, time, expires, arguments)
         values (?1, ?2, ?3, ?4, ?5, ?6, ?7, 'sent', ?8, ?9, ?10) on conflict do nothing";
     let Scope { tenant, actor, assistant } = &lease.hold.scope;
-    let (NewWrite { key, tool, arguments }, now) = (write, Timestamp::now());
+    let (NewWrite { key, tool, arguments, quotas: parts }, now) = (write, Timestamp::now());
     let values = params![
         key,
         lease.run(),
@@ -233,10 +236,10 @@ pub(crate) async fn add(
         expires,
         arguments
     ];
-    match session.execute(sql, values).await? {
-        0 => Err(Error::AlreadyJournalled(key.to_owned())),
-        _ => Ok(()),
+    if session.execute(sql, values).await? == 0 {
+        return Err(Error::AlreadyJournalled(key.to_owned()));
     }
+    quotas::take(session, key, parts).await?.map_or(Ok(()), |part| Err(Error::QuotaSpent(part)))
 }
 
 /// Records what became of a write, unless that is known already.
@@ -248,7 +251,11 @@ pub(crate) async fn settle(
 ) -> Result<()> {
     let sql = "update journal set status = ?3
         where idempotency_key = ?1 and run = ?2 and status in ('sent', 'unknown')";
-    session.execute(sql, params![key, run, status.as_str()]).await.map(drop)
+    let is_news = session.execute(sql, params![key, run, status.as_str()]).await? == 1;
+    if is_news && status == WriteStatus::Failed {
+        quotas::give_back(session, key).await?;
+    }
+    Ok(())
 }
 
 /// Marks as unknown what an earlier holder of the lease was sending.

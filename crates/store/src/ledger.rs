@@ -9,10 +9,10 @@ use jiff::civil::Date;
 use remitrun_base::Usd;
 use serde::Serialize;
 
-use crate::Store;
 use crate::costs::add_to_sums;
 use crate::db::{Param, Row, Session, params};
 use crate::error::{Error, Fault, Result};
+use crate::{Payer, Store, payers};
 
 /// What one model request cost, or may cost.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,6 +26,10 @@ pub struct Charge {
     pub day: Date,
     /// The actor's organisation.
     pub tenant: Option<String>,
+    /// The actor's id.
+    pub actor: Option<String>,
+    /// The caps on its actor and its tenant, which it must fit under as well as the project's.
+    pub payer_caps: Vec<(Payer, Cap)>,
     /// The assistant's name.
     pub assistant: String,
     /// The model, as `provider/name`.
@@ -65,7 +69,7 @@ impl Tokens {
     }
 }
 
-/// The most that a project may spend.
+/// The most that a project, or one payer, may spend.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Cap {
@@ -176,7 +180,7 @@ impl Wanted {
         }
     }
 
-    fn params(&self) -> [Param<'_>; 11] {
+    fn params(&self) -> [Param<'_>; 12] {
         let Charge { run, time, day, tenant, assistant, model, scripted, usd, .. } = &self.worst;
         [
             run.into(),
@@ -190,12 +194,13 @@ impl Wanted {
             (*usd).into(),
             self.holder.into(),
             self.worst.deadline.into(),
+            (&self.worst.actor).into(),
         ]
     }
 }
 
 impl Charge {
-    fn amount(&self) -> Usd {
+    pub(crate) fn amount(&self) -> Usd {
         self.usd.unwrap_or_default()
     }
 }
@@ -205,7 +210,7 @@ impl Store {
     ///
     /// Scripted reservations are held against the cap apart from live ones.
     pub async fn reserve(&self, worst: &Charge, cap: Option<&Cap>) -> Result<Option<Reservation>> {
-        if cap.is_some() && worst.usd.is_none() {
+        if (cap.is_some() || !worst.payer_caps.is_empty()) && worst.usd.is_none() {
             return Err(Error::Unpriced(worst.model.clone()));
         }
         let nonce = format!("reserved {}", uuid::Uuid::new_v4().simple());
@@ -246,9 +251,13 @@ pub(crate) async fn enter(
     if settled.is_empty() && wanted.is_empty() {
         return Ok(Vec::new());
     }
-    let mut changes = Changes::new();
-    let used = settle_each(session, settled, &mut changes).await?;
+    let (mut changes, mut replaced) = (Changes::new(), Vec::new());
+    let used = settle_each(session, settled, &mut replaced).await?;
     session.lock(LOCK).await?;
+    for (wanted, actual) in replaced {
+        wanted.count(actual, wanted.worst.amount(), &mut changes);
+        payers::adjust(session, &wanted.worst, actual, wanted.worst.amount()).await?;
+    }
     let ids = reserve_each(session, wanted, &mut changes).await?;
     for (book, change) in &changes {
         adjust(session, *book, change).await?;
@@ -256,11 +265,12 @@ pub(crate) async fn enter(
     add_to_sums(session, &used).await.map(|()| ids)
 }
 
-/// Gives the charges whose usage is now known. What was settled before changes no row.
-async fn settle_each(
+/// Gives the charges whose usage is now known, and notes what replaces each reservation.
+/// What was settled before changes no row.
+async fn settle_each<'a>(
     session: &mut Session<'_>,
-    settled: &[Settled],
-    changes: &mut Changes,
+    settled: &'a [Settled],
+    replaced: &mut Vec<(&'a Arc<Wanted>, Usd)>,
 ) -> Result<Vec<Charge>> {
     let (mut rows, mut proposed) = (Vec::new(), Vec::new());
     for (Reservation { id, wanted }, settlement) in settled {
@@ -277,7 +287,7 @@ async fn settle_each(
             Settlement::Released => {
                 let sql = "delete from charges where id = ?1 and status = ?2";
                 if session.execute(sql, params![*id, nonce]).await? == 1 {
-                    wanted.count(Usd::ZERO, worst.amount(), changes);
+                    replaced.push((wanted, Usd::ZERO));
                 }
             }
             Settlement::Unknown => {
@@ -294,7 +304,7 @@ async fn settle_each(
         session.execute_each(sql, &rows).await?.into_iter().zip(proposed)
     {
         if changed == 1 {
-            wanted.count(actual.amount(), wanted.worst.amount(), changes);
+            replaced.push((wanted, actual.amount()));
             used.push(actual);
         }
     }
@@ -310,8 +320,8 @@ async fn reserve_each(
     let (mut committed, mut rows, mut fits) = (BTreeMap::new(), Vec::new(), Vec::new());
     for wanted in wanted {
         let Wanted { worst, cap, .. } = &**wanted;
-        let mut is_made = true;
-        if let Some(cap) = cap {
+        let mut is_made = payers::have_room(session, worst).await?;
+        if let Some(cap) = cap.as_ref().filter(|_| is_made) {
             let [first, last] = books(wanted.book(), cap.per);
             let before: &Usd = match committed.entry((first, last)) {
                 Entry::Occupied(read) => read.into_mut(),
@@ -323,14 +333,15 @@ async fn reserve_each(
         }
         if is_made {
             wanted.count(worst.amount(), Usd::ZERO, changes);
+            payers::adjust(session, worst, worst.amount(), Usd::ZERO).await?;
             rows.push(wanted.params());
         }
         fits.push(is_made);
     }
     let sql =
         "insert into charges (run, time, day, tenant, assistant, model, scripted, status, usd,
-            holder, deadline, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens)
-        values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, 0, 0, 0, 0) returning id";
+            holder, deadline, actor, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens)
+        values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, 0, 0, 0, 0) returning id";
     let mut ids = session.integer_of_each(sql, &rows).await?.into_iter();
     Ok(fits.into_iter().map(|is_made| if is_made { ids.next() } else { None }).collect())
 }

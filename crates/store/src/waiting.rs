@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use crate::db::params;
 use crate::error::Result;
 use crate::ledger::{days_of, read_amount};
-use crate::{Cap, Charge, Reservation, Store};
+use crate::{Cap, Charge, Payer, Reservation, Store};
 
 /// How often the first in line asks again. Other workers settle too, and cannot tell this one.
 const RETRY: Duration = Duration::from_millis(20);
@@ -24,20 +24,23 @@ impl Store {
         worst: &Charge,
         cap: Option<&Cap>,
     ) -> Result<Option<Reservation>> {
-        let (Some(cap), Some(deadline)) = (cap, worst.deadline) else {
+        let has_payer_caps = !worst.payer_caps.is_empty();
+        let Some(deadline) = worst.deadline.filter(|_| cap.is_some() || has_payer_caps) else {
             return self.reserve(worst, cap).await;
         };
         // Others wait for this worker's reservations only while they can see that it lives.
         self.database().announce(self.0.holder.id).await?;
         let mut place_in_line = None;
         loop {
-            let reservation = self.reserve(worst, Some(cap)).await?;
+            let reservation = self.reserve(worst, cap).await?;
             if reservation.is_some() || !self.may_make_room(worst, cap).await? {
                 return Ok(reservation);
             }
             // Only the first in line asks the store, so a crowd adds no load and is served in order.
             let wait = async {
                 match place_in_line {
+                    // In one line, a payer who has no room would hold up all the others.
+                    _ if has_payer_caps => tokio::time::sleep(5 * RETRY).await,
                     None => place_in_line = Some(self.0.line.lock().await),
                     Some(_) => tokio::time::sleep(RETRY).await,
                 }
@@ -50,16 +53,42 @@ impl Store {
         }
     }
 
-    /// Whether the charge would fit, if each request that is under way cost nothing.
-    async fn may_make_room(&self, worst: &Charge, cap: &Cap) -> Result<bool> {
+    async fn may_make_room(&self, worst: &Charge, cap: Option<&Cap>) -> Result<bool> {
+        let payers = worst.payer_caps.iter().map(|(payer, cap)| (Some(*payer), cap));
+        let caps: Vec<_> = payers.chain(cap.map(|cap| (None, cap))).collect();
+        for (payer, cap) in caps {
+            if !self.may_fit(worst, payer, cap).await? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Whether the charge would fit under one cap, if each request that is under way cost nothing.
+    async fn may_fit(&self, worst: &Charge, payer: Option<Payer>, cap: &Cap) -> Result<bool> {
         // One statement, so that no settlement falls between reading the total and its parts.
         // SQLite uses a partial index only where the query repeats its condition.
-        let sql = "select usd, cast(null as bigint) from spend where scripted = ?1 and day between ?2 and ?3
+        let sql = "select usd, cast(null as bigint) from spend
+            where ?5 is null and scripted = ?1 and day between ?2 and ?3
+            union all select usd, cast(null as bigint) from payer_spend
+            where payer = ?5 and scripted = ?1 and day between ?2 and ?3
             union all select usd, holder from charges
             where status <> 'summed' and day between ?2 and ?3 and scripted = ?1
-                and status like 'reserved %' and deadline > ?4";
+                and status like 'reserved %' and deadline > ?4
+                and (?5 is null or tenant is not distinct from ?6)
+                and (?7 = 0 or actor is not distinct from ?8)";
         let [first, last] = days_of(cap.per, worst.day);
-        let values = params![worst.scripted, first, last, Timestamp::now()];
+        let (id, is_actor) = (payer.map(|payer| payer.of(worst)), payer == Some(Payer::Actor));
+        let values = params![
+            worst.scripted,
+            first,
+            last,
+            Timestamp::now(),
+            id,
+            &worst.tenant,
+            is_actor,
+            &worst.actor
+        ];
         let mut session = self.database().session().await?;
         let rows = session.all(sql, values, |row| Ok((read_amount(row)?, row.maybe_integer()?)));
         let (mut needed, mut room) = (worst.usd.unwrap_or_default(), cap.usd);

@@ -41,6 +41,7 @@ enum By {
     Assistant,
     Model,
     Tenant,
+    Actor,
     Day,
 }
 
@@ -50,6 +51,7 @@ impl By {
             Self::Assistant => ("assistant", Group::Assistant),
             Self::Model => ("model", Group::Model),
             Self::Tenant => ("tenant", Group::Tenant),
+            Self::Actor => ("actor", Group::Actor),
             Self::Day => ("day", Group::Day),
         }
     }

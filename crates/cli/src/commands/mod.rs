@@ -7,6 +7,7 @@ mod completions;
 mod confirm;
 mod cost;
 mod docs;
+mod erase;
 mod eval;
 mod init;
 mod init_from;
@@ -63,6 +64,7 @@ commands! {
     Audit => audit,
     Log => log,
     Cost => cost,
+    Erase => erase,
     Prices => prices,
     Rules => rules,
     Docs => docs,

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::served::{Served, ask};
-use crate::till::{Till, approval, codes, person};
+use crate::till::{Till, approval, codes, person, proposing};
 
 const GRANTED: &str = "authorize: always, approvers: [manager]";
 
@@ -94,12 +94,8 @@ async fn a_finding_that_no_approver_may_resolve_denies_and_so_does_the_guard() {
 
     // The guard's caller would take `awaiting` for a question to the user.
     let till = Till::new("approvers: [manager]");
-    let call = json!({ "id": "1", "function": { "name": "refunds_create", "arguments": r#"{"amount":500}"# } });
-    let messages = json!([{ "role": "user", "content": "Refund 500." }, { "role": "assistant", "tool_calls": [call] }]);
-    let server = till.serve();
-    let (_, guarded) =
-        ask(server.post("/v1/guard", &json!({ "assistant": "refunds", "messages": messages })))
-            .await;
+    let (server, asked) = (till.serve(), proposing("c", &person("ann", &[]), &[json!(500)]));
+    let (_, guarded) = ask(server.post("/v1/guard", &asked)).await;
     assert_eq!(codes(&guarded), json!(["rule_denied"]));
 }
 

@@ -22,7 +22,8 @@ const EVERYTHING: [(&str, &str, &str); 5] = [
         r#"remit: 1
 x-anchors: { anything: 1 }
 retention: "${RETENTION:-24h}"
-spend: { usd: 5, per: day }
+spend: { usd: 5, per: day, by: all }
+webhook: { url: "http://127.0.0.1:9/hook", secret: { env: SECRET } }
 languages: { de: { "yes": [jawohl] } }
 auth: { jwks: "https://id.example/keys", issuer: i, audience: 7, claims: { id: sub } }
 providers:
@@ -64,7 +65,7 @@ tools:
 name: 7
 model: local/m
 input: { order: { type: array, items: { type: string } } }
-tools: [ask, { tool: refund, authorize: grant, untraced: reject, roles: 12 }]
+tools: [ask, { tool: refund, authorize: grant, untraced: reject, roles: 12, quotas: [{ per: day, by: all, count: 1 }] }]
 limits: { tool_calls: 1, cost_usd: 0.25 }
 evidence: { strict: false, links: { allow: [example.com] } }
 answer: { status: { type: string } }

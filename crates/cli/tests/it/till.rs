@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 
-use crate::common::Folder;
+use crate::common::{Folder, Ran};
 use crate::served::{Served, ask};
 
 /// The till refuses a refund of this amount.
@@ -101,6 +101,54 @@ impl Till {
     pub(crate) fn paid(&self) -> Value {
         json!(*self.taken.lock().unwrap())
     }
+}
+
+/// A schema of the tests' PostgreSQL, which holds a till's store until it is dropped.
+pub(crate) struct Schema {
+    server: String,
+    programs: std::path::PathBuf,
+    name: String,
+}
+
+impl Schema {
+    pub(crate) fn for_store_of(till: &Till) -> Option<Self> {
+        let server = remitrun_testkit::provided("REMIT_TEST_POSTGRES")?;
+        let programs = remitrun_testkit::provided("REMIT_TEST_POSTGRES_BIN")?.into();
+        let name = format!("test_{}", uuid::Uuid::new_v4().simple());
+        till.set(&format!("store: \"{server}?schema={name}\""));
+        Some(Self { server, programs, name })
+    }
+
+    fn run(&self, program: &str, args: &[&str]) -> Ran {
+        Ran::of(
+            std::process::Command::new(self.programs.join(program)).args(args).arg(&self.server),
+            "",
+        )
+    }
+
+    /// Every row of every table, as text.
+    pub(crate) fn dump(&self) -> String {
+        self.run("pg_dump", &["--data-only", "--schema", &self.name]).exits(0).stdout
+    }
+}
+
+impl Drop for Schema {
+    fn drop(&mut self) {
+        self.run("psql", &["-Xqc", &format!("drop schema if exists {} cascade", self.name)]);
+    }
+}
+
+/// A conversation of another agent, whose last reply proposes these refunds.
+pub(crate) fn proposing(id: &str, actor: &Value, amounts: &[Value]) -> Value {
+    let call = |amount: &Value| {
+        let arguments = json!({ "amount": amount }).to_string();
+        json!({ "id": format!("call-{amount}"), "function": { "name": "refunds_create", "arguments": arguments } })
+    };
+    let messages = json!([
+        { "role": "user", "content": format!("Refund {}.", json!(amounts)) },
+        { "role": "assistant", "tool_calls": amounts.iter().map(call).collect::<Value>() },
+    ]);
+    json!({ "assistant": "refunds", "id": id, "actor": actor, "messages": messages })
 }
 
 /// Someone of the tenant `north`.

@@ -67,6 +67,7 @@ impl Kind {
             Self::Exhausted => met(&[
                 code::TOOL_CALL_LIMIT,
                 code::READ_LIMIT,
+                code::QUOTA,
                 code::ATTEMPT_LIMIT,
                 code::TIME_LIMIT,
                 code::COST_LIMIT,

@@ -75,6 +75,7 @@ impl Account<'_> {
             (_, Some(Code::NotAuthorized)) => "cause_not_authorized",
             (_, Some(Code::NotPermitted)) => "cause_not_permitted",
             (_, Some(Code::Duplicate)) => "cause_repeated",
+            (_, Some(Code::Quota)) => "cause_quota",
             (_, Some(Code::Unavailable)) => "cause_unavailable",
             (_, Some(Code::Ungrounded | Code::Untraced)) => "cause_missing_detail",
             _ => "cause_other",

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Gate, Marked, Path, Schema, Template, WhenUntraced};
+use super::{Gate, Marked, Path, Quota, Schema, Template, WhenUntraced};
 
 /// A tool as the referee sees it: everything but its back end.
 #[derive(Clone, Debug)]
@@ -29,6 +29,8 @@ pub struct Tool {
     pub authorize: Authorize,
     /// The roles that are asked about a write's findings which the actor may not resolve.
     pub approvers: Vec<String>,
+    /// The limits on a write that hold across runs.
+    pub quotas: Vec<Quota>,
     /// What kind of result it gives.
     pub yields: Yields,
     /// How its records become sources.
@@ -73,6 +75,7 @@ impl Tool {
             roles: Vec::new(),
             authorize: Authorize::Confirm,
             approvers: Vec::new(),
+            quotas: Vec::new(),
             yields: Yields::Records,
             source: SourceSpec::default(),
             grounded: Vec::new(),

@@ -103,6 +103,9 @@ pub(crate) struct Ticket {
     /// Set if it is a write. A saved run has at most one under way, which is its last.
     #[serde(skip)]
     pub(crate) key: Option<WriteKey>,
+    /// The grant that it has used up.
+    #[serde(skip)]
+    grant: Option<Grant>,
 }
 
 impl Facts {
@@ -135,9 +138,8 @@ impl Facts {
     pub(crate) fn admit(&mut self, tool: &Tool, proposal: Proposal, call: Vetted) -> Ticket {
         self.tally.tool_calls += 1;
         self.tally.reads += u32::from(tool.effect == Effect::Read);
-        if let Some(grant) = call.grant.filter(|grant| *grant < self.tally.grants.len()) {
-            self.tally.grants.remove(grant);
-        }
+        let grant = call.grant.filter(|grant| *grant < self.tally.grants.len());
+        let grant = grant.map(|grant| self.tally.grants.remove(grant));
         self.tools.push(tool.name.clone());
         let step = self.add_step(&tool.name, &[], proposal.detail(&call));
         let key = (tool.effect == Effect::Write).then(|| {
@@ -145,7 +147,19 @@ impl Facts {
             self.memory.unsettled.insert(key.to_string(), Unsettled::under_way(&tool.name, &call));
             key
         });
-        Ticket { proposal, call, step, key }
+        Ticket { proposal, call, step, key, grant }
+    }
+
+    /// Rejects the write that has just been admitted, and gives back what it was charged.
+    pub(crate) fn withdraw(&mut self, ticket: Ticket, rejection: Rejection) -> Ticket {
+        self.memory.unsettled.shift_remove(&self.last_key().to_string());
+        self.actions.pop();
+        self.steps.pop();
+        self.tools.pop();
+        self.tally.attempts = self.tally.attempts.saturating_sub(1);
+        self.tally.tool_calls = self.tally.tool_calls.saturating_sub(1);
+        self.tally.grants.extend(ticket.grant);
+        self.reject(ticket.proposal, ticket.call, rejection)
     }
 
     /// Records that a call may not be made. Only a transcript, which may show that it was made all
@@ -162,7 +176,7 @@ impl Facts {
             if code == Code::RuleDenied { ActionStatus::Denied } else { ActionStatus::Rejected };
         let key = (!call.changes_nothing)
             .then(|| self.add_write(Write { code: Some(code), ..Write::new(tool, &call, status) }));
-        Ticket { proposal, call, step, key }
+        Ticket { proposal, call, step, key, grant: None }
     }
 
     /// Records a step, which costs an attempt. It is allowed if nothing rejects it.

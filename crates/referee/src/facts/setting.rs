@@ -12,6 +12,7 @@
 //! | A call that needs a person | Pauses the run | Waits aside | Is admitted |
 //! | A yes to an untraced value | Vouches for it | Vouches for it | The guard takes a result for a yes. An audit does not |
 //! | A finding that only an approver may resolve | Pauses the run | Rejected | Rejected |
+//! | Quotas | Counted with the journal | Counted with the journal | Counted by the guard, and unchecked in an audit |
 //! | Roles, input and grants | The request's | Each call's | The conversation's |
 //! | A finishing call | Judged | An unknown tool | Judged |
 //! | A tool outside the set | Ends the run | Ends a named run | Rejects its reply |

@@ -102,9 +102,9 @@ impl Run {
 
     fn permit(&mut self, ticket: Ticket) -> Permit {
         let (tool, arguments) = (ticket.proposal.call.tool.clone(), ticket.call.arguments.clone());
-        let key = self.facts.last_key();
+        let (key, portions) = (self.facts.last_key(), ticket.call.portions.clone());
         self.phase = Phase::Writing(Box::new(ticket));
-        Permit { tool, arguments, action: key.action, key: key.to_string() }
+        Permit { tool, arguments, action: key.action, key: key.to_string(), portions }
     }
 
     /// Takes what came of the write, after [`super::Next::Write`]. Gives the status to record,

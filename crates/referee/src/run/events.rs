@@ -6,8 +6,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::FINISHING_TOOLS;
 use crate::facts::Proposal;
+use crate::{FINISHING_TOOLS, Portion};
 
 /// What the driver knows of a run and the referee cannot.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -84,6 +84,7 @@ pub struct Permit {
     pub(super) arguments: Value,
     pub(super) action: usize,
     pub(super) key: String,
+    pub(super) portions: Vec<Portion>,
 }
 
 impl Permit {
@@ -100,6 +101,11 @@ impl Permit {
     /// The write's place among the run's actions, from 0.
     pub fn action(&self) -> usize {
         self.action
+    }
+
+    /// What the write takes of its quotas. It must be counted before it is sent.
+    pub fn portions(&self) -> &[Portion] {
+        &self.portions
     }
 
     /// The write's `Idempotency-Key`.

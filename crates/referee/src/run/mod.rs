@@ -5,6 +5,7 @@ mod budget;
 mod calls;
 mod confirm;
 mod events;
+mod quotas;
 mod relay;
 mod report;
 mod stream;
@@ -38,6 +39,7 @@ use crate::{Code, Confirmation, Contract, Detail, Memory, Outcome, Request, comp
 /// - `Read`: make the calls, within [`Run::time_left`], and give their fates to [`Run::handle_reads`].
 /// - `Write`: save the run first, then send the write once, and give its fate to [`Run::handle_write`].
 ///   A run that is polled or resumed before that takes the write as unknown, and never sends it again.
+///   If a quota has no room for its [`Permit::portions`], call [`Run::handle_spent_quota`] instead.
 /// - `Paused`: save the run and show [`Run::result`]. The person's answer goes to
 ///   [`Run::handle_confirmation`]. If they send a new message instead, call [`Run::abandon`].
 /// - `Ended`: show [`Run::result`]. The conversation's next run starts from [`Run::memory`].

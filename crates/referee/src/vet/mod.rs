@@ -4,6 +4,7 @@ mod approvers;
 mod arguments;
 mod authorization;
 mod gate;
+mod quotas;
 mod repeats;
 mod request;
 mod sources;
@@ -20,6 +21,7 @@ use crate::memory::{Memory, Sent};
 use crate::{Check, Clearance, Code, Contract, Effect, Path, Request, Tool, UntracedValue, origin};
 
 pub(crate) use approvers::Endorsement;
+pub use quotas::Portion;
 pub(crate) use repeats::Repeat;
 pub(crate) use request::{check_closed_set, check_input, missing_input, outside_name};
 pub(crate) use unstated::Unstated;
@@ -85,6 +87,9 @@ pub(crate) struct Vetted {
     /// The roles that it waits for, once its actor has authorized it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) approvers: Vec<String>,
+    /// What it takes of each of its tool's quotas.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) portions: Vec<Portion>,
     /// The approver who let it go ahead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) approved_by: Option<String>,
@@ -235,6 +240,7 @@ impl<'a> Situation<'a> {
             call.repeats = self.repeat_of(tool, call).or(call.repeats);
             repeats::check_duplicate(tool, call)?;
         }
+        self.check_quotas(tool, call)?;
         if authorization::check_vouched(approval, call).is_err() {
             // It is the actor who vouches for a value, and that comes before any approval.
             call.approvers.clear();

@@ -8,6 +8,8 @@ use crate::{Path, Template, Tool};
 pub(crate) struct Unstated {
     pub(crate) actor: bool,
     pub(crate) input: bool,
+    /// What other conversations had used of the quotas at the time.
+    pub(crate) quotas: bool,
 }
 
 impl Situation<'_> {
@@ -70,6 +72,7 @@ impl Situation<'_> {
             ("bind", tool.bind.values().any(|path| self.is_unstated(path))),
             ("requires", tool.requires.iter().any(needs)),
             ("changes", tool.changes.iter().any(needs)),
+            ("quotas", self.unstated().quotas && !tool.quotas.is_empty()),
         ];
         let keys = keys.into_iter().filter(|(_, skipped)| *skipped).map(|(key, _)| key.to_owned());
         keys.chain(self.blind_rules(tool, call).iter().map(|rule| format!("rule:{rule}"))).collect()

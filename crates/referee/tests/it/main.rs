@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod approvers;
 mod calls;
 mod clearance;
 mod confirmation;
@@ -10,6 +11,7 @@ mod evidence;
 mod limits;
 mod origins;
 mod outcomes;
+mod quotas;
 mod random;
 mod relay;
 mod repeats;

@@ -173,10 +173,13 @@ impl Job {
         self.commit_running(None).await
     }
 
-    /// The one durable transaction before a write: the lease, the spent grant, the journal and the run.
+    /// The one durable transaction before a write: the lease, the spent grant, the quotas, the journal and the run.
     pub(super) async fn journal(&mut self, permit: &Permit) -> Result<(), Error> {
-        let arguments = permit.arguments().to_string();
-        self.commit_running(Some(NewWrite::new(permit.key(), permit.tool(), &arguments))).await
+        let (arguments, parts) =
+            (permit.arguments().to_string(), crate::quotas::parts(permit.portions()));
+        let mut write = NewWrite::new(permit.key(), permit.tool(), &arguments);
+        write.quotas = &parts;
+        self.commit_running(Some(write)).await
     }
 
     /// Records a tool's answer to a write, and waits up to `patience` for a store that is away.

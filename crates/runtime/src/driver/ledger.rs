@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use remitrun_models::{ModelError, Reply, Usage, Usd};
-use remitrun_referee::{self as referee, Code};
+use remitrun_referee::{self as referee, Actor, Code};
 use remitrun_store::{Cap, Charge, Reservation, Settlement, Tokens};
 use tracing::Span;
 
@@ -34,7 +34,7 @@ impl Drive {
         let records = &self.job.records;
         let mut charge = records.estimate(&contract.name, &model.name, worst_case, cost);
         charge.run = run.id().to_owned();
-        charge.tenant = run.request().actor.tenant.clone();
+        records.bill_to(&mut charge, &run.request().actor);
         charge.scripted = !matches!(self.runtime.0.models, Models::Live);
         charge.deadline = charge.time.checked_add(run.time_left(contract, charge.time)).ok();
         let cap = records.cap();
@@ -134,6 +134,14 @@ impl Records {
         charge.tokens = tokens(usage);
         charge.usd = cost;
         charge
+    }
+
+    /// Makes a charge an actor's, and puts it under the caps on each actor and tenant.
+    pub(crate) fn bill_to(&self, charge: &mut Charge, actor: &Actor) {
+        (charge.tenant, charge.actor) = (actor.tenant.clone(), actor.id.clone());
+        let caps = self.project().spend_caps().iter();
+        charge.payer_caps =
+            caps.filter_map(|cap| Some((cap.by?, Cap::new(cap.usd, cap.per)))).collect();
     }
 
     fn cap(&self) -> Option<Cap> {

@@ -37,7 +37,7 @@ pub use shown::Chat;
 
 use crate::assistant::{Assistant, Model};
 use crate::back_ends::Unanswered;
-use crate::{Error, Runtime};
+use crate::{Error, Runtime, quotas};
 
 /// Is told of a run's progress.
 pub type Watcher<'a> = dyn Fn(Event<'_>) + Send + Sync + 'a;
@@ -204,7 +204,7 @@ impl Drive {
                     None
                 }
                 Next::Ask => Some(Halt::Ask),
-                Next::Paused => Some(Halt::Paused),
+                Next::Paused => Box::pin(self.pause_if_worth_it()).await?,
                 Next::Ended => Some(Halt::Ended),
             };
             for step in self.job.run().steps_from(self.announced) {
@@ -215,6 +215,20 @@ impl Drive {
                 return Ok(halt);
             }
         }
+    }
+
+    /// Nobody is asked about a write for which a quota has no room.
+    async fn pause_if_worth_it(&mut self) -> Result<Option<Halt>, Error> {
+        let portions = self.job.run().paused_portions().to_vec();
+        if portions.is_empty() {
+            return Ok(Some(Halt::Paused));
+        }
+        let spent = self.job.records.store().quota_without_room(&quotas::parts(&portions)).await?;
+        let Some(portion) = spent.and_then(|index| portions.get(index)) else {
+            return Ok(Some(Halt::Paused));
+        };
+        self.job.state.run.skip_pause(portion);
+        Ok(None)
     }
 
     /// Logs a run that has ended or paused, keeps what is needed again, and lets go of it.
@@ -260,6 +274,12 @@ impl Drive {
     async fn write(&mut self, permit: Permit, watcher: &Watcher<'_>) -> Result<(), Error> {
         if let Err(error) = self.job.journal(&permit).await {
             let (run, contract) = self.run();
+            if let Error::Store(remitrun_store::Error::QuotaSpent(index)) = error
+                && let Some(portion) = permit.portions().get(index).cloned()
+            {
+                run.handle_spent_quota(permit, &portion);
+                return Ok(());
+            }
             run.handle_write(contract, permit, Fate::Failed("it was not sent".into()));
             return Err(error);
         }

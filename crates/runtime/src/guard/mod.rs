@@ -3,18 +3,22 @@
 mod answer;
 mod conversation;
 mod log_entry;
+pub(crate) mod quotas;
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
 use remitrun_project::Project;
-use remitrun_referee::transcript::{Auditor, Entry};
+use remitrun_referee::transcript::{Auditor, Entry, Judged};
+use remitrun_referee::{Call, Contract};
 use remitrun_store::LogEntry;
 
 pub use self::answer::{Guarded, GuardedStep, Shadow};
 use self::conversation::Cause;
 pub use self::conversation::{Conversation, ConversationError};
 pub use self::log_entry::GUARDED;
+use self::quotas::{Handover, count_quotas};
 use crate::{Error, Runtime};
 
 /// The longest id of a conversation, in bytes. It goes in the log.
@@ -38,7 +42,7 @@ pub enum GuardError {
     /// The conversation cannot be judged as it is.
     #[error(transparent)]
     Conversation(#[from] ConversationError),
-    /// The verdicts could not be logged.
+    /// The verdicts could not be counted or logged.
     #[error(transparent)]
     Log(#[from] Error),
     /// The work was stopped, as it is when Tokio shuts down.
@@ -60,18 +64,38 @@ impl Runtime {
         let project = self.project().clone();
         // A long conversation takes a while, and would hold up the other tasks on this thread.
         let judging = tokio::task::spawn_blocking(move || judge(&project, conversation, mode));
-        let (guarded, entry) = judging.await.map_err(|_| GuardError::Stopped)??;
+        let Judging { contract, mut entry, mut steps, calls } =
+            judging.await.map_err(|_| GuardError::Stopped)??;
         let store = self.records().store();
+        count_quotas(store, &mut steps, Handover::EachCall).await?;
+        log_entry::complete(&mut entry, &contract, &steps, mode);
         store.append_log(&entry).await.map_err(Error::from)?;
-        Ok(guarded)
+
+        let mut calls = calls.into_iter();
+        let steps = steps.into_iter().map(|step| match mode {
+            GuardMode::Enforce => GuardedStep::enforced(step),
+            GuardMode::Shadow => {
+                GuardedStep::shadowed(step, calls.next().map(|(_, it)| it.arguments))
+            }
+        });
+        Ok(Guarded::new(&contract, entry.run, steps.collect()))
     }
+}
+
+/// The referee's verdicts, before the quotas have been counted.
+struct Judging {
+    contract: Arc<Contract>,
+    entry: LogEntry,
+    steps: Vec<Judged>,
+    /// In shadow mode, the calls as the model made them.
+    calls: Vec<(usize, Call)>,
 }
 
 fn judge(
     project: &Project,
     conversation: Conversation,
     mode: GuardMode,
-) -> Result<(Guarded, LogEntry), ConversationError> {
+) -> Result<Judging, ConversationError> {
     let (started, time) = (Instant::now(), Timestamp::now());
     let name = &conversation.request.assistant;
     let contract = project
@@ -82,17 +106,11 @@ fn judge(
         return Err(Cause::BadId(MAX_ID_BYTES).into_error());
     }
     let mut entry = log_entry::open(contract, &transcript, time);
-    let mut calls = match transcript.entries.last() {
-        Some(Entry::Calls(calls)) if mode == GuardMode::Shadow => calls.clone().into_iter(),
-        _ => Default::default(),
+    let calls = match transcript.entries.last() {
+        Some(Entry::Calls(calls)) if mode == GuardMode::Shadow => calls.clone(),
+        _ => Vec::new(),
     };
     let steps = Auditor::new(contract).guard(transcript, time)?;
-    log_entry::complete(&mut entry, contract, &steps, mode);
     entry.spent.ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
-
-    let steps = steps.into_iter().map(|step| match mode {
-        GuardMode::Enforce => GuardedStep::enforced(step),
-        GuardMode::Shadow => GuardedStep::shadowed(step, calls.next().map(|(_, it)| it.arguments)),
-    });
-    Ok((Guarded::new(contract, entry.run.clone(), steps.collect()), entry))
+    Ok(Judging { contract: Arc::clone(contract), entry, steps, calls })
 }

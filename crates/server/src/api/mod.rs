@@ -1,5 +1,6 @@
 //! The routes. `openapi.yaml` describes each of them.
 
+mod erasures;
 mod guard;
 mod rules;
 mod runs;
@@ -27,6 +28,7 @@ pub(crate) fn router(app: &App, settings: &Settings) -> Router {
         .route("/v1/conversations/{assistant}/{name}", get(waiting::conversation))
         .route("/v1/confirmations", get(waiting::confirmations))
         .route("/v1/confirmations/{id}", post(runs::confirm))
+        .route("/v1/erasures", post(erasures::erase))
         .route("/v1/guard", post(guard::judge))
         .merge(crate::mcp::routes())
         .route("/evaluations", post(rules::evaluate))

@@ -117,6 +117,48 @@ paths:
         "429": { $ref: "#/components/responses/TooMany" }
         default: { $ref: "#/components/responses/Problem" }
 
+  /v1/erasures:
+    post:
+      operationId: erase
+      summary: Erase all that the store holds about one person
+      description: Only for the host. Sums of cost stay, and so do running quotas, under a digest.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [actor]
+              additionalProperties: false
+              properties:
+                actor: { type: string, minLength: 1, description: The person's id. }
+                tenant: { type: [string, "null"], description: "Needed if several tenants have such an actor. Empty for no tenant." }
+                all_tenants: { type: [boolean, "null"], description: Erase the actor with this id in every tenant. }
+      responses:
+        "200":
+          description: How much was erased.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [runs, conversations, writes, mentions]
+                properties:
+                  runs: { type: integer }
+                  conversations: { type: integer }
+                  writes: { type: integer }
+                  mentions: { type: integer, description: Other people's runs that named this person. }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Problem" }
+        "409":
+          description: "One of the person's writes is unknown, or one of their runs is under way. Nothing was erased."
+          content:
+            application/problem+json:
+              schema: { $ref: "#/components/schemas/Problem" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "429": { $ref: "#/components/responses/TooMany" }
+        default: { $ref: "#/components/responses/Problem" }
+
   /v1/guard:
     post:
       operationId: guard

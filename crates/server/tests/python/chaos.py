@@ -25,6 +25,7 @@ from postgres import Postgres
 from served import HOST, REMIT, Reply, Served, call, environment, project, stand_in
 
 CLIENTS = 24
+ACTORS = 7
 OUTPUT_TOKENS = 40
 REPLY_USD = Decimal("0.004")  # at the project's price
 PATIENCE = 300  # seconds in which some run must end
@@ -99,7 +100,7 @@ class Clients:
             "grants": ["invoices.pay"] if number % 3 == 0 else [],
             "conversation": invoice if number % 2 else None,
         }
-        headers = {"Remit-Actor": json.dumps({"id": f"u{number % 7}"}), "Idempotency-Key": invoice}
+        headers = {"Remit-Actor": json.dumps({"id": f"u{number % ACTORS}"}), "Idempotency-Key": invoice}
         while not self.given_up:
             result = self.post("/v1/runs", request, headers)
             if result and result["outcome"] == "awaiting-confirmation":
@@ -163,6 +164,7 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--crashes", type=int, default=3, help="of the database")
     parser.add_argument("--no-cap", action="store_true", help="set no limit on what is spent")
+    parser.add_argument("--quota", type=int, help="the most payments that each actor may make")
     size = parser.parse_args()
     # A run takes two replies, so the cap stops the last ones.
     cap, world, began = REPLY_USD * size.runs * Decimal("1.75"), World(), time.monotonic()
@@ -171,6 +173,10 @@ def main() -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         root, postgres = project(folder, settings), Postgres(stack)
+        if size.quota:
+            contract = root / "assistants/clerk.yaml"
+            entry = f"{{ tool: invoices.pay, quotas: [{{ per: month, by: actor, count: {size.quota} }}] }}"
+            contract.write_text(contract.read_text().replace("invoices.pay", entry))
         variables = {
             "REMIT_STORE": postgres.url,
             "MODEL_URL": stack.enter_context(stand_in(world.model)) + "/v1",
@@ -193,6 +199,12 @@ def main() -> None:
     judge(world, clients, journal, log)
     assert clients.hits > size.kills / 2, "most kills found their replica idle, so they tested nothing"
     assert exact <= billed <= entered, "the ledger has lost a charge, or has one twice"
+    if size.quota:
+        paid = Counter(int(invoice[1:]) % ACTORS for invoice, _ in world.payments)
+        refused = sum("quota" in step["codes"] for entry in log for step in entry["steps"])
+        print(f"each actor paid {min(paid.values())} to {max(paid.values())} times; the quota refused {refused} writes")
+        assert max(paid.values()) <= size.quota, f"the quota of {size.quota} was passed"
+        assert refused, f"the quota of {size.quota} was never reached, so it was not tested"
     if not size.no_cap:
         assert billed <= cap, f"the cap of ${cap} was passed"
         assert ends["stopped spend_limit"], f"the cap of ${cap} was never reached, so it was not tested"

@@ -170,6 +170,14 @@ impl Database {
         announced.map_err(|fault| self.error(fault))
     }
 
+    /// Writes SQLite's files anew, so that no byte of a deleted row is left in them.
+    pub(crate) async fn purge(&self) -> Result<()> {
+        match &self.engine {
+            Engine::Sqlite(sqlite) => sqlite.purge().await.map_err(|fault| self.error(fault)),
+            Engine::Postgres(_) => Ok(()),
+        }
+    }
+
     /// Removes what deleted rows and dead holders have left in the store's files.
     pub(crate) async fn scrub(&self) -> Result<()> {
         match &self.engine {

@@ -94,6 +94,26 @@ impl Sqlite {
             |link: &Link| link.connection.execute_batch("pragma wal_checkpoint(truncate)");
         blocking(move || Ok(link.with_patience(SCRUB_PATIENCE, checkpoint)?)).await
     }
+
+    /// `secure_delete` zeroes a row where it stands, but not the copies left when pages were split.
+    pub(super) async fn purge(&self) -> Result<(), Fault> {
+        if self.file.is_none() {
+            return Ok(());
+        }
+        let link = self.link(Mode::Single).await?;
+        blocking(move || {
+            // The new copy of a large store would not fit in memory.
+            let rewritten = link.script("pragma temp_store = file; vacuum");
+            link.script("pragma temp_store = memory").and(rewritten)?;
+            let sql = "pragma wal_checkpoint(truncate)";
+            if link.connection.query_row(sql, [], |row| row.get::<_, bool>(0))? {
+                let why = "the rows are erased, but a reader keeps their bytes in the write-ahead log; erase again";
+                return Err(Fault::Unavailable(why.into()));
+            }
+            Ok(())
+        })
+        .await
+    }
 }
 
 impl File {

@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::Call;
 use crate::facts::rejection_words;
 use crate::vet::{Unstated, check_input};
-use crate::{Actor, Code, Contract, Request, UntracedValue, Verdict};
+use crate::{Actor, Code, Contract, Portion, Request, UntracedValue, Verdict};
 pub use entries::entries;
 use key::Keys;
 use replay::{Asked, Replay};
@@ -144,9 +144,19 @@ pub struct Judged {
     /// The idempotency key of a write that the guard is asked about.
     #[serde(skip)]
     pub key: Option<String>,
+    /// What a write that may go ahead takes of its quotas. The guard has yet to count it.
+    #[serde(skip)]
+    pub portions: Vec<Portion>,
 }
 
 impl Judged {
+    /// Rejects the write, since there is no room for the portion at this place among its own.
+    pub fn reject_for_quota(&mut self, portion: usize) {
+        self.why = std::mem::take(&mut self.portions).get(portion).map(|it| it.refusal().why);
+        (self.verdict, self.codes) = (Verdict::Rejected, vec![Code::Quota.to_string()]);
+        (self.arguments, self.summary, self.commands) = (None, None, Vec::new());
+    }
+
     /// The findings that stand in the call's way.
     pub fn blocking(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.blocking)
@@ -180,8 +190,11 @@ impl Auditor {
         mut transcript: Transcript,
         clock: Timestamp,
     ) -> Result<Vec<Judged>, TranscriptError> {
-        let mut unstated =
-            Unstated { actor: transcript.request.actor == Actor::default(), input: false };
+        let mut unstated = Unstated {
+            actor: transcript.request.actor == Actor::default(),
+            input: false,
+            quotas: true,
+        };
         match check_input(&self.0, &mut transcript.request.input) {
             Err(fault) if fault.code == Code::MissingInput => unstated.input = true,
             checked => checked.map_err(|fault| TranscriptError::BadInput(fault.why))?,

@@ -224,6 +224,7 @@ impl<'a> Replay<'a> {
                 }
                 (step.arguments, step.commands) =
                     (Some(call.arguments.clone()), call.commands.clone());
+                step.portions.clone_from(&call.portions);
             }
         }
         open
@@ -280,6 +281,7 @@ impl<'a> Replay<'a> {
             summary: None,
             commands: Vec::new(),
             key: None,
+            portions: Vec::new(),
         });
         self.steps.last_mut()
     }
