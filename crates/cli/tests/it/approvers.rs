@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::served::{Served, ask};
-use crate::till::{Till, approval, codes, person, proposing};
+use crate::till::{IS_UNKNOWN, Till, approval, codes, person, proposing};
 
 const GRANTED: &str = "authorize: always, approvers: [manager]";
 
@@ -161,6 +161,46 @@ async fn a_waiting_run_and_its_conversation_see_each_others_writes() {
     assert_eq!(server.answer(&second, &max, approval()).await.1["outcome"], "acted");
     assert_eq!(server.answer(&first, &max, approval()).await.1["reason"], "rule_denied");
     assert_eq!(till.paid(), json!([10, 500, 300]));
+}
+
+#[tokio::test]
+async fn an_approved_write_is_not_repeated_if_its_fate_is_unknown_or_its_server_dies() {
+    let till = Till::new(GRANTED);
+    till.folder.edit(
+        "rules/refunds.ruleset.yaml",
+        "data.amount <= params.cap",
+        "data.amount <= 10",
+    );
+    let stub = till.folder.read("stubs/refund-answers.yaml");
+    let (head, tail) = stub.split_once("Refund 500.").unwrap();
+    let tail = tail.replacen(r#""text":"Done.""#, r#""delay":"1m","text":"Done.""#, 1);
+    till.folder.write("stubs/refund-answers.yaml", format!("{head}Refund 500.{tail}"));
+    let (server, ann, max) = (till.serve(), person("ann", &[]), person("max", &["manager"]));
+
+    let message = format!("Refund {IS_UNKNOWN}.");
+    let paused = server.say(&ann, Some("c"), &message).await;
+    assert_eq!(server.answer(&paused, &max, approval()).await.1["reason"], "action_unknown");
+    assert_eq!(server.say(&ann, Some("c"), &message).await["reason"], "action_unknown");
+
+    let paused = server.say(&ann, Some("c"), "Refund 500.").await;
+    let written = async {
+        while till.paid() != json!([IS_UNKNOWN, 500]) {
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+    };
+    tokio::select! {
+        early = server.answer(&paused, &max, approval()) => panic!("it ended: {early:?}"),
+        () = written => {}
+    }
+    // The second server is up before the first dies, so it is the message that finds the run abandoned.
+    let next = till.serve();
+    drop(server);
+    assert_eq!(next.say(&ann, Some("c"), "Hello.").await["outcome"], "answered");
+    assert_eq!(next.answer(&paused, &max, approval()).await.0, 404);
+    let entry = till.folder.remit(&["log", paused["run"].as_str().unwrap(), "--json"]).json();
+    assert_eq!(entry["approved_by"], "max");
+    assert_eq!(next.get_as(&ann, "/v1/conversations/refunds/c").await.1["waiting"], json!([]));
+    assert_eq!(till.paid(), json!([IS_UNKNOWN, 500]));
 }
 
 #[test]

@@ -5,18 +5,13 @@ use serde_json::{Value, json};
 use crate::served::{Served, ask};
 use crate::till::{Schema, Till, person};
 
-/// Each reply costs a dollar, and so does its worst case.
+/// Each reply costs a dollar.
 fn till() -> Till {
     let till = Till::new("authorize: always");
     let prices = "prices: { m: { input: 0, output: 1000 } }";
     till.set(&format!("providers: {{ own: {{ api: openai-chat, url: \"http://127.0.0.1:9/v1\", key: none, {prices} }} }}"));
     till.set("spend: [{ usd: 2, per: total, by: actor }, { usd: 3, per: total, by: tenant }, { usd: 7, per: total }]");
     till.folder.edit("assistants/refunds.yaml", "anthropic/claude-sonnet-5-6", "own/m");
-    till.folder.edit(
-        "assistants/refunds.yaml",
-        "tool_calls: 2",
-        "tool_calls: 2, output_tokens: 1000",
-    );
     till
 }
 
@@ -69,26 +64,4 @@ async fn each_cap_holds_on_postgresql() {
     let till = till();
     let Some(_schema) = Schema::for_store_of(&till) else { return };
     each_cap_holds(&till).await;
-}
-
-#[tokio::test]
-async fn what_a_reservation_did_not_use_is_there_for_the_next_request() {
-    let till = till();
-    // Only one worst case fits at a time, and each request uses a tenth of it.
-    till.folder.edit(
-        "remit.yaml",
-        "usd: 2, per: total, by: actor",
-        "usd: 1.5, per: total, by: actor",
-    );
-    let stub = till
-        .folder
-        .read("stubs/refund-answers.yaml")
-        .replace(r#""output":1000"#, r#""output":100"#);
-    till.folder.write(
-        "stubs/refund-answers.yaml",
-        stub.replace(r#""text":"Hello"#, r#""delay":"50ms","text":"Hello"#),
-    );
-    let server = till.serve();
-    assert_eq!(answered(&server, &person("ann", &[])).await, 5);
-    assert_eq!(answered(&server, &person("ann", &[])).await, 1);
 }

@@ -12,6 +12,7 @@ on_both!(
     the_cap_does_not_fail_open,
     a_reservation_is_settled_once,
     a_request_waits_only_for_reservations_that_can_come_back,
+    an_actor_waits_only_for_their_own_reservations,
     reservations_that_share_a_transaction_stay_apart,
     charges_that_format_3_kept_apart_join_the_ledger,
     a_cap_covers_its_own_period,
@@ -250,4 +251,30 @@ async fn a_request_waits_only_for_reservations_that_can_come_back(place: &Place)
     let refused =
         tokio::time::timeout(std::time::Duration::from_secs(60), reserve(&store, "0.2", 600.0));
     assert!(refused.await.unwrap().is_none());
+}
+
+async fn an_actor_waits_only_for_their_own_reservations(place: &Place) {
+    let store = place.open().await;
+    let reserve = async |actor: &str, amount: &str| {
+        let deadline = jiff::Timestamp::now() + std::time::Duration::from_secs(600);
+        let caps =
+            vec![(Payer::Actor, cap("1", Period::Day)), (Payer::Actor, cap("9", Period::Month))];
+        let worst = with!(
+            charge(amount),
+            actor = Some(actor.into()),
+            payer_caps = caps,
+            deadline = Some(deadline)
+        );
+        let reserved = store.reserve_or_wait(&worst, None);
+        tokio::time::timeout(std::time::Duration::from_secs(60), reserved).await.unwrap().unwrap()
+    };
+    let first = reserve("ann", "0.9").await.unwrap();
+    let (second, ()) = tokio::join!(reserve("ann", "0.5"), async {
+        reserve("bob", "1").await.unwrap();
+        tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+        store.settle(&first, used("0.5")).await.unwrap();
+    });
+    store.settle(&second.unwrap(), Settlement::Released).await.unwrap();
+    assert!(reserve("ann", "0.6").await.is_none());
+    assert!(reserve("ann", "0.5").await.is_some());
 }
