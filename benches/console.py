@@ -63,6 +63,8 @@ def pages(url: str, scenario: Any) -> dict[str, list[tuple[str, object]]]:
         "runs, the oldest page": [("api/runs?after=51", None)],
         "runs, a filter that finds none": [("api/runs?code=none", None)],
         "one run": [(f"api/runs/{run}", None)],
+        "conversations": [("api/conversations", None)],
+        "shadow": [("api/shadow", None)],
         "inbox": [("api/inbox", None)],
         "rules": [("api/rules", None)],
         "reports, running the scenarios": [("api/reports/test", {})],

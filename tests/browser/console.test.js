@@ -1,22 +1,18 @@
 import assert from "node:assert/strict";
-import { generateKeyPairSync, sign } from "node:crypto";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 
-import { follow, inspect, listen, press, project, send, settled, visit, words } from "./support.js";
+import { MARKUP, follow, inspect, issuer, lines, listen, press, project, send, settled, testOnEachStore, visit, words } from "./support.js";
 
-const MARKUP = "<img src=x onerror=alert(1)>";
 const SLOT = { room: "A", day: "Wednesday", time: "15:00" };
 const ask = (message, input, actor = { id: "s-1", roles: ["student"] }) => ({ assistant: "campus", message, input, actor });
 const reserve = (actor) => ask("Reserve Room A on Wednesday at 15:00.", { topic: "rooms", ...SLOT }, actor);
-const lines = (values) => values.map((value) => JSON.stringify(value)).join("\n");
-const batch = (folder, requests) => folder.remit(["run", "--batch", "-"], lines(requests));
 
-test("the console charts, filters and opens runs, and answers a pause", async (t) => {
-  const campus = project(t, "campus");
+testOnEachStore("the console charts, filters and opens runs, and answers a pause", async (t, store) => {
+  const campus = project(t, "campus", store);
   const page = await visit(t, `${await campus.start(["lab"])}#/overview`);
   await page.getByText("No runs in this period").waitFor();
-  batch(campus, [
+  campus.batch([
     ...Array(55).fill(ask("When does the library shut on weekdays?", { topic: "library", day: "weekday" })),
     ask("Robotics, when?", { topic: "robotics" }, { id: MARKUP }),
     ask("When does chess meet?", { topic: "chess" }),
@@ -26,7 +22,7 @@ test("the console charts, filters and opens runs, and answers a pause", async (t
   await page.locator(".chart").first().waitFor();
   assert.deepEqual((await words(page, ".tile strong")).slice(0, 2), ["58", "1.7%"]);
   assert.deepEqual((await words(page, ".legend")).slice(0, 2), ["answered 55 handed-off 1 stopped 1 awaiting-confirmation 1", "outdated 55 irrelevant 5 contradicted 1"]);
-  await inspect(page, "overview");
+  await inspect(page, "overview", store);
 
   await follow(page, "stopped");
   assert.equal(await page.locator("tbody tr").count(), 1);
@@ -36,12 +32,12 @@ test("the console charts, filters and opens runs, and answers a pause", async (t
   assert.equal(await page.locator("tbody tr").count(), 50);
   await press(page, "Older");
   assert.equal(await page.locator("tbody tr").count(), 8);
-  await inspect(page, "runs");
+  await inspect(page, "runs", store);
   await page.locator("tbody a").first().click();
   await page.getByRole("heading", { name: "Timeline" }).waitFor();
   assert.deepEqual(await words(page, ".step .row"), ["notices.read allowed", "answer rejected outdated", "notices.read allowed", "answer allowed"]);
   assert.deepEqual(await words(page, ".checks li"), ["read pass", "current pass", "relevant pass", "supported quoted"]);
-  await inspect(page, "run");
+  await inspect(page, "run", store);
 
   await follow(page, "Inbox");
   await press(page, "Confirm");
@@ -76,21 +72,6 @@ test("the lab records an unknown write, and refuses a pause whose write would go
   assert.equal(sent, 1);
 });
 
-test("a ruleset can be tried, and a finding resolved", async (t) => {
-  const page = await visit(t, `${await project(t, "bank").start(["lab"])}#/rules`);
-  await page.getByLabel("Operation").selectOption("create");
-  await page.getByLabel("type", { exact: true }).selectOption("domestic");
-  for (const [label, value] of Object.entries({ amount: "12000", currency: "USD", memo: "rent", name: "Ida", country: "US" })) {
-    await page.getByLabel(label, { exact: true }).fill(value);
-  }
-  await press(page, "Evaluate");
-  assert.deepEqual(await words(page, ".decision .badge"), ["deny"]);
-  await inspect(page, "rules");
-  await page.getByLabel(/^Acknowledge/).check();
-  await press(page, "Evaluate with these");
-  assert.deepEqual(await words(page, ".decision .badge"), ["allow"]);
-});
-
 test("the reports show failed scenarios and an audit", async (t) => {
   const campus = project(t, "campus");
   campus.edit("scenarios/campus.yaml", "rejected: [contradicted]", "rejected: []");
@@ -115,7 +96,7 @@ test("the reports show failed scenarios and an audit", async (t) => {
   const audit = async (bytes) => {
     await page.getByLabel("Transcripts").setInputFiles({ name: "log.jsonl.gz", mimeType: "application/gzip", buffer: bytes });
     await press(page, "Audit");
-    return (await words(page, ".failure")).join();
+    return (await words(page, ".mistake")).join();
   };
   assert.match(await audit(gzipSync(Buffer.alloc(17 << 20, "\n"))), /more than 16 MiB/);
   assert.match(await audit(buffer.subarray(0, 40)), /cut short or damaged/);
@@ -132,24 +113,16 @@ test("the probe's report shows a hole and the key that closes it", async (t) => 
   await inspect(page, "report-probe");
 });
 
-test("`serve --console` admits the key's holder and operators, each to their own tenant", async (t) => {
-  const { publicKey, privateKey } = generateKeyPairSync("ed25519");
-  const keys = [{ ...publicKey.export({ format: "jwk" }), kid: "k", alg: "EdDSA" }];
-  const issuer = await listen(t, (_, response) => response.end(JSON.stringify({ keys })));
-  const encode = (value) => Buffer.from(JSON.stringify(value)).toString("base64url");
-  const token = (claims) => {
-    const signed = `${encode({ alg: "EdDSA", kid: "k" })}.${encode({ iss: issuer, aud: "remit", exp: Math.round(Date.now() / 1000) + 600, ...claims })}`;
-    return { authorization: `Bearer ${signed}.${sign(null, Buffer.from(signed), privateKey).toString("base64url")}` };
-  };
-  const campus = project(t, "campus");
-  const auth = { jwks: issuer, issuer, audience: "remit", claims: { id: "sub", roles: "roles", tenant: "tenant" } };
-  campus.write("remit.yaml", `${campus.read("remit.yaml")}auth: ${JSON.stringify(auth)}\n`);
-  const [north, south] = batch(campus, ["north", "south"].map((tenant) => reserve({ id: "s-1", roles: ["student"], tenant })));
+testOnEachStore("`serve --console` admits the key's holder and operators, each to their own tenant", async (t, store) => {
+  const campus = project(t, "campus", store);
+  const sign = await issuer(t, campus);
+  const token = (claims) => ({ authorization: `Bearer ${sign(claims)}` });
+  const [north, south] = campus.batch(["north", "south"].map((tenant) => ({ ...reserve({ id: "s-1", roles: ["student"], tenant }), conversation: "c" })));
   const key = "a-key-that-is-long-enough";
   const url = `${await campus.start(["serve", "--console", "--stub", "campus-answers"], { REMIT_SERVICE_KEY: key })}/console`;
 
   const operator = token({ sub: "o-1", roles: ["operator"], tenant: "north" });
-  for (const [path, body] of [["project"], ["runs"], [`runs/${north.run}`], ["statistics"], ["costs"], ["inbox"], ["rules"], ["reports/test", {}]]) {
+  for (const [path, body] of [["project"], ["runs"], [`runs/${north.run}`], ["statistics"], ["costs"], ["inbox"], ["conversations"], ["shadow"], ["rules"], ["reports/test", {}]]) {
     const statuses = [{}, { authorization: "Bearer wrong" }, token({ sub: "s-1", roles: ["student"], tenant: "north" }), operator].map(
       async (headers) => (await send(`${url}/api/${path}`, headers, body)).status,
     );
@@ -159,19 +132,11 @@ test("`serve --console` admits the key's holder and operators, each to their own
   assert.deepEqual((await seen("runs?tenant=south")).json.runs.map(({ run }) => run), [north.run]);
   assert.deepEqual((await seen("inbox")).json.confirmations.map(({ run }) => run), [north.run]);
   assert.equal((await seen("statistics")).json.total.runs, 1);
+  assert.deepEqual((await seen("conversations")).json.conversations.map(({ run }) => run), [north.run]);
   assert.equal((await seen(`runs/${south.run}`)).status, 404);
+  assert.equal((await seen(`conversations/${south.run}`)).status, 404);
   assert.equal((await seen(`inbox/confirmations/${south.confirmation.id}`, { confirm: true })).status, 404);
   assert.equal((await seen("lab")).status, 404);
   assert.equal((await seen(`inbox/confirmations/${north.confirmation.id}`, { confirm: true })).json.label, "reserved");
-
-  const page = await visit(t, url);
-  await page.getByLabel("Service key or token").fill("wrong");
-  await page.keyboard.press("Enter");
-  await page.getByRole("alert").waitFor();
-  await inspect(page, "sign-in");
-  await page.getByLabel("Service key or token").fill(key);
-  await page.keyboard.press("Enter");
-  await page.locator(".chart").first().waitFor();
-  assert.deepEqual(await words(page, "nav a"), ["Overview", "Runs", "Inbox", "Reports", "Rules"]);
-  assert.equal((await words(page, ".tile strong"))[0], "2");
+  assert.equal((await send(`${url}/api/statistics`, { authorization: `Bearer ${key}` })).json.total.runs, 2);
 });

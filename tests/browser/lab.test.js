@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 
-import { follow, inspect, listen, press, project, send, settled, visit, words } from "./support.js";
+import { follow, inspect, keyboard, listen, mistakeAt, press, project, send, visit, words } from "./support.js";
 
 const MARKUP = "<img src=x onerror=alert(1)><b id=planted>bold</b>";
 
@@ -72,18 +72,7 @@ test("an attempt made by keyboard is saved as a scenario that passes", async (t)
   await page.getByRole("button", { name: "Start" }).waitFor();
   await inspect(page, "lab-setup");
 
-  const tabTo = async (target) => {
-    for (let presses = 0; !(await target.evaluate((it) => it === document.activeElement)); presses++) {
-      assert.ok(presses < 60, `Tab never reaches ${target}`);
-      await page.keyboard.press("Tab");
-    }
-  };
-  const type = (label, text) => tabTo(page.getByLabel(label, { exact: true })).then(() => page.keyboard.type(text));
-  const enter = async (name) => {
-    await tabTo(page.getByRole("button", { name, exact: true }));
-    await page.keyboard.press("Enter");
-    await settled(page);
-  };
+  const { tabTo, type, enter } = keyboard(page);
   await type("The user's message", "Art club: when?");
   await type("topic", "art");
   await enter("Start");
@@ -104,6 +93,9 @@ test("an attempt made by keyboard is saved as a scenario that passes", async (t)
 
   // The attempt outlasts a reload, and a second save replaces nothing.
   await page.reload();
+  await press(page, "Save as a scenario");
+  assert.match(await mistakeAt(page, "Scenario's name"), /has a scenario of this name already/);
+  await page.getByLabel("Scenario's name").fill("Art club, when?");
   await press(page, "Save as a scenario");
   assert.ok(campus.has("scenarios/lab/art-club-when.yaml") && campus.has("stubs/lab/art-club-when-2.yaml"));
   const [now] = campus.remit(["test"]);

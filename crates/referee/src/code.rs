@@ -13,6 +13,10 @@ macro_rules! codes {
 
         /// Every code and reason that this version gives.
         pub const ALL: &[&str] = &[$($word),*];
+
+        /// Each of those, with what it means.
+        #[doc(hidden)]
+        pub const MEANINGS: &[(&str, &str)] = &[$(($word, $doc)),*];
     };
 }
 

@@ -42,7 +42,8 @@ pub use remitrun_base::Usd;
 pub use request::{Actor, Consent, Grant, Request};
 pub use result::{
     Action, ActionStatus, Check, Citation, Claim, Clearance, Confirmation, Detail, Left, Outcome,
-    PendingCall, Provenance, RunResult, Spent, Step, UntracedValue, Verdict,
+    PendingCall, Provenance, RejectedText, RejectedWords, RunResult, Spent, Step, UntracedValue,
+    Verdict,
 };
 pub use run::transcript;
 pub use run::{

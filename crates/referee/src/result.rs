@@ -154,6 +154,29 @@ pub struct Detail {
     /// The values that lack their origin.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub untraced_values: Vec<UntracedValue>,
+    /// The text that the user was not shown, if it was rejected for some of its words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rejected_text: Option<RejectedText>,
+}
+
+/// A text, and the words for which it was rejected.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RejectedText {
+    /// The whole text, as the user would have seen it.
+    pub text: String,
+    /// What was wrong in it.
+    pub words: Vec<RejectedWords>,
+}
+
+/// A figure, a statement or a link that was rejected.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RejectedWords {
+    /// Why. See [`crate::code`].
+    pub code: String,
+    /// The words, as the text spells them.
+    pub words: String,
 }
 
 /// The three separate things that a write needs. Those after a check that failed are `unchecked`.

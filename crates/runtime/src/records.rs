@@ -1,12 +1,13 @@
 //! A project's store, with no model: results, pauses, and runs whose worker died.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use remitrun_referee::RunResult;
+use remitrun_referee::{Detail, RunResult};
 use remitrun_store::{RunStatus, Store};
 
-use crate::driver::{Job, read_json};
+use crate::driver::{Job, read_details, read_json};
 use crate::{Error, Project};
 
 /// How many abandoned runs one call of [`Records::tidy`] looks at.
@@ -50,6 +51,13 @@ impl Records {
     pub async fn result(&self, run: &str) -> Result<Option<RunResult>, Error> {
         let saved = self.store.run(run).await?;
         saved.and_then(|saved| saved.result).map(|result| read_json(run, &result)).transpose()
+    }
+
+    /// Why that result's steps were rejected or failed, by their index.
+    #[doc(hidden)]
+    pub async fn details(&self, run: &str) -> Result<BTreeMap<usize, Detail>, Error> {
+        let result = self.store.run(run).await?.and_then(|saved| saved.result);
+        result.map_or_else(|| Ok(BTreeMap::new()), |result| read_details(run, &result))
     }
 
     /// The result of the run that waits for this confirmation.

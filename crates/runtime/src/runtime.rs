@@ -99,6 +99,18 @@ impl Runtime {
         &self.0.models
     }
 
+    /// In a sandbox, says what the next call returns. It takes the place of an offer that no call took up.
+    pub fn offer_fixture(&self, fixture: Option<Fixture>) {
+        if let Some(fixtures) = &self.0.back_ends.sandbox {
+            fixtures.offer(fixture);
+        }
+    }
+
+    /// The fixture that has answered each call. As a scenario's `results`, they answer those calls alike.
+    pub fn fixtures_given(&self) -> Vec<Fixture> {
+        self.0.back_ends.sandbox.iter().flat_map(|fixtures| fixtures.given()).collect()
+    }
+
     /// A runtime on fresh copies of the databases. With a stub it also has a fresh temporary store;
     /// without, it keeps this one's models and store, so that live spend stays in the ledger.
     pub async fn fresh_sandbox(

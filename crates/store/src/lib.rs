@@ -27,7 +27,9 @@ mod person;
 mod quotas;
 mod runs;
 mod scope;
+mod shadow;
 mod statistics;
+mod threads;
 mod waiting;
 
 use std::fmt;
@@ -50,7 +52,9 @@ pub use person::{Erased, Tenants};
 pub use quotas::{QuotaCount, QuotaPart};
 pub use runs::{Asker, Conversation, Pending, RunStatus, SavedRun};
 pub use scope::Scope;
+pub use shadow::{Shadowed, Stop};
 pub use statistics::{Statistics, Summary};
+pub use threads::Thread;
 
 use db::Database;
 

@@ -47,6 +47,14 @@ pub struct LogEntry {
     pub more: Map<String, Value>,
 }
 
+impl LogEntry {
+    /// The codes of what the rules found: those that blocked, then the others.
+    fn findings(&self) -> impl Iterator<Item = &str> {
+        let lists = ["findings", "other_findings"].map(|name| self.more.get(name));
+        lists.into_iter().flatten().filter_map(Value::as_array).flatten().filter_map(Value::as_str)
+    }
+}
+
 /// One proposal of the model.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -104,7 +112,7 @@ pub struct LogFilter {
     pub outcome: Option<String>,
     /// The reason.
     pub reason: Option<String>,
-    /// A code that some step was rejected with.
+    /// A code that some step was rejected with, or the code of a finding.
     pub code: Option<String>,
     /// The earliest time.
     pub since: Option<Timestamp>,
@@ -236,6 +244,8 @@ impl LogRow {
         let cost = entry.spent.cost_usd.as_deref().unwrap_or_default();
         let mut facts = format!("{},{cost},{},", entry.spent.ms, entry.outcome);
         facts.extend(codes);
+        // A filter finds these as it does the codes, and statistics stop at the semicolon.
+        facts.extend(entry.findings().map(|code| format!(";{}", spaced(code))));
         Ok(Self([
             entry.time.into(),
             facts.into(),

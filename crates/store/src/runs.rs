@@ -64,7 +64,7 @@ pub struct SavedRun {
     pub status: RunStatus,
     /// Its state.
     pub state: Option<String>,
-    /// Its result.
+    /// Its result, with particulars that are not for its user.
     pub result: Option<String>,
     /// When its state and result are erased.
     pub expires: Timestamp,

@@ -81,6 +81,7 @@ impl Periods {
         let tally = self.tallies.entry(start).or_default();
         tally.times.push(ms.parse().map_err(|_| Fault::unreadable("an entry of the log"))?);
         count(&mut tally.summary.outcomes, outcome, 1);
+        let codes = codes.split_once(';').map_or(codes, |(codes, _findings)| codes);
         for code in codes.split_ascii_whitespace() {
             count(&mut tally.summary.codes, code, 1);
         }

@@ -34,9 +34,10 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
             error.help("`remit lab --example` needs no project, and `remit init DIR` writes one")
         );
     }
-    let project =
-        example.as_ref().map_or_else(|| global.load(), |example| Ok(example.project()))?;
-    let lab = Lab::open(project).await?;
+    let lab = match &example {
+        Some(example) => Lab::of_example(example).await?,
+        None => Lab::open(global.load()?).await?,
+    };
     let listening = match args.port {
         Some(port) => lab.bind(port),
         None => lab.bind(PORT).or_else(|_| lab.bind(0)),

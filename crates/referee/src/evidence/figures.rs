@@ -42,7 +42,7 @@ impl Situation<'_> {
             "No cited source has {}. Use only the sources' figures in `text`.",
             listed(unsupported.iter().take(8))
         );
-        Err(Rejection::new(Code::UnsupportedFigure, why))
+        Err(Rejection::of_words(Code::UnsupportedFigure, why, unsupported))
     }
 
     /// Adds the cited sources and the writes' results.

@@ -8,7 +8,7 @@ use super::{Facts, Proposal};
 use crate::compose::Account;
 use crate::evidence::{Answer, Witnessed, words_of};
 use crate::vet::{Checked, Rejection, Repeat, Situation, Unmet, require};
-use crate::{ActionStatus, Claim, Code, Contract, Detail, Outcome};
+use crate::{ActionStatus, Claim, Code, Contract, Detail, Outcome, RejectedText, RejectedWords};
 
 /// How a run ends.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,7 +31,11 @@ pub(crate) struct Ending {
 pub(crate) struct Rejected {
     pub(super) rejections: Vec<Rejection>,
     claims: Vec<Claim>,
+    text: Option<RejectedText>,
 }
+
+/// How many of a text's rejected words are kept, for each code.
+const MOST_WORDS: usize = 50;
 
 /// An answer that has passed its checks.
 #[derive(Default)]
@@ -98,14 +102,15 @@ impl Facts {
         tool: &str,
         judged: Result<Ending, Rejected>,
     ) -> Option<Ending> {
-        let (ending, rejections, claims) = match judged {
+        let (ending, Rejected { rejections, claims, text }) = match judged {
             Ok(mut ending) => {
                 self.show(std::mem::take(&mut ending.words));
-                (Some(ending), Vec::new(), Vec::new())
+                (Some(ending), Vec::new().into())
             }
-            Err(Rejected { rejections, claims }) => (None, rejections, claims),
+            Err(rejected) => (None, rejected),
         };
-        self.add_step(tool, &rejections, Detail { claims, ..Detail::default() });
+        let detail = Detail { claims, rejected_text: text, ..Detail::default() };
+        self.add_step(tool, &rejections, detail);
         ending
     }
 
@@ -141,7 +146,7 @@ impl Facts {
         let witnessed = Witnessed { excused, ..self.witnessed() };
         let (claims, rejections) = Situation::new(contract, self).judge_answer(&answer, &witnessed);
         if !rejections.is_empty() {
-            return Err(Rejected { rejections, claims });
+            return Err(Rejected { claims, ..Rejected::of_text(&answer.text, rejections) });
         }
         let words = self.judge_free_text(contract, &answer.free_text())?;
         Ok(Accepted { text: answer.text, words, fields: answer.fields, claims, is_partial })
@@ -206,6 +211,19 @@ impl Ending {
     }
 }
 
+impl Rejected {
+    /// Keeps the text, if any of the rejections is about words of it.
+    pub(super) fn of_text(text: &str, rejections: Vec<Rejection>) -> Self {
+        let words = rejections.iter().flat_map(|rejection| {
+            let words = rejection.words.iter().take(MOST_WORDS).cloned();
+            words.map(|words| RejectedWords { code: rejection.code.to_string(), words })
+        });
+        let words: Vec<_> = words.collect();
+        let text = (!words.is_empty()).then(|| RejectedText { text: text.to_owned(), words });
+        Self { text, ..rejections.into() }
+    }
+}
+
 impl From<Rejection> for Rejected {
     fn from(rejection: Rejection) -> Self {
         vec![rejection].into()
@@ -214,7 +232,7 @@ impl From<Rejection> for Rejected {
 
 impl From<Vec<Rejection>> for Rejected {
     fn from(rejections: Vec<Rejection>) -> Self {
-        Self { rejections, claims: Vec::new() }
+        Self { rejections, claims: Vec::new(), text: None }
     }
 }
 

@@ -28,7 +28,8 @@ impl Facts {
         match (situation.judge_words(&text, &self.witnessed()), situation.check_links(&text)) {
             (Ok(amounts), Ok(())) => Ok(Passed { amounts }),
             (words, links) => {
-                Err(words.err().into_iter().flatten().chain(links.err()).collect::<Vec<_>>().into())
+                let rejections = words.err().into_iter().flatten().chain(links.err());
+                Err(Rejected::of_text(&text, rejections.collect()))
             }
         }
     }
@@ -47,7 +48,9 @@ impl Facts {
 
     fn judge_links(&self, contract: &Contract, text: &str) -> Result<Passed, Rejected> {
         if contract.evidence.links.is_some() {
-            Situation::new(contract, self).check_links(&as_shown(text))?;
+            let text = as_shown(text);
+            let checked = Situation::new(contract, self).check_links(&text);
+            checked.map_err(|rejection| Rejected::of_text(&text, vec![rejection]))?;
         }
         Ok(Passed::default())
     }

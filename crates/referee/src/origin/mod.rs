@@ -153,10 +153,11 @@ impl Situation<'_> {
         if links.is_empty() {
             return Ok(());
         }
-        let links: IndexSet<_> = links.iter().map(|(link, _)| clip(link, 200)).collect();
-        let quoted: Vec<_> = links.iter().take(8).map(|link| format!("\"{link}\"")).collect();
+        let links: IndexSet<_> = links.iter().map(|(link, _)| link.to_string()).collect();
+        let quoted = links.iter().take(8).map(|link| format!("\"{}\"", clip(link, 200)));
+        let quoted: Vec<_> = quoted.collect();
         let why = format!("{NO_ORIGIN} the link {}. Leave it out.", quoted.join(", "));
-        Err(Rejection::new(Code::Untraced, why))
+        Err(Rejection::of_words(Code::Untraced, why, links.into_iter().collect()))
     }
 }
 

@@ -137,7 +137,7 @@ impl Run {
                     voice.say("missing_input", &[("names", &voice.list(names.collect()))]);
                 run.end_with(Outcome::Clarified, Some(code), &question);
             }
-            Err(Rejection { code, why }) => {
+            Err(Rejection { code, why, .. }) => {
                 // The message of a bad request does not become part of the conversation.
                 run.facts.memory.words.pop();
                 run.facts.memory.hearsay.pop_if(|_| run.facts.request.is_hearsay);

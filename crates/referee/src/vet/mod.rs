@@ -54,6 +54,8 @@ pub(crate) fn require(condition: bool) -> Checked<Unmet> {
 pub(crate) struct Rejection {
     pub(crate) code: Code,
     pub(crate) why: String,
+    /// The words of a text that it is about.
+    pub(crate) words: Vec<String>,
 }
 
 /// A call, as far as the checks have worked it out.
@@ -127,7 +129,11 @@ pub(crate) enum Ruling {
 
 impl Rejection {
     pub(crate) fn new(code: Code, why: impl Into<String>) -> Self {
-        Self { code, why: why.into() }
+        Self { code, why: why.into(), words: Vec::new() }
+    }
+
+    pub(crate) fn of_words(code: Code, why: String, words: Vec<String>) -> Self {
+        Self { code, why, words }
     }
 }
 

@@ -36,7 +36,7 @@ impl Situation<'_> {
             "{NO_WRITE} {}. Make the call first, or say what is really so.",
             super::quoted(&false_words)
         );
-        Err(Rejection::new(Code::UnsupportedAction, why))
+        Err(Rejection::of_words(Code::UnsupportedAction, why, false_words))
     }
 }
 

@@ -165,7 +165,7 @@ pub(super) fn check_sourced(reading: &Reading<'_>, lacking: &Lacking) -> Checked
         "{NO_SOURCE} {}. Use their figures, and show the parts of any that you work out.",
         super::quoted(&figures)
     );
-    Err(Rejection::new(Code::UnsupportedFigure, why))
+    Err(Rejection::of_words(Code::UnsupportedFigure, why, figures))
 }
 
 /// Whether words such as "for example" lead up to the token, perhaps over a short list of others.

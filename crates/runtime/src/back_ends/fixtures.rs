@@ -1,6 +1,6 @@
 //! Results that stand in for back ends in a sandbox.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use remitrun_tools::Failure;
 use serde::{Deserialize, Serialize};
@@ -41,29 +41,66 @@ impl Fixture {
     }
 }
 
-/// Each fixture, with whether it has been used.
-pub(super) struct Fixtures(Mutex<Vec<(Fixture, bool)>>);
+/// The fixtures of a sandbox.
+pub(crate) struct Fixtures(Mutex<Entries>);
+
+#[derive(Default)]
+struct Entries {
+    /// Each fixture, with whether it has been used.
+    listed: Vec<(Fixture, bool)>,
+    /// What a person has said that the next call returns.
+    offered: Option<Fixture>,
+    /// The offers that a call has taken up. The latest counts, also for a read that is repeated.
+    taken: Vec<Fixture>,
+    /// The fixture that has answered each call.
+    given: Vec<Fixture>,
+}
 
 impl Fixtures {
     pub(super) fn new(fixtures: Vec<Fixture>) -> Self {
-        Self(Mutex::new(fixtures.into_iter().map(|fixture| (fixture, false)).collect()))
+        let listed = fixtures.into_iter().map(|fixture| (fixture, false)).collect();
+        Self(Mutex::new(Entries { listed, ..Entries::default() }))
     }
 
-    /// Entries that match are used in order, and the last repeats.
+    fn entries(&self) -> MutexGuard<'_, Entries> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn offer(&self, fixture: Option<Fixture>) {
+        self.entries().offered = fixture;
+    }
+
+    pub(crate) fn given(&self) -> Vec<Fixture> {
+        self.entries().given.clone()
+    }
+
     pub(super) fn answer(
         &self,
         tool: &str,
         arguments: &Map<String, Value>,
     ) -> Option<Result<Value, Failure>> {
-        let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let matching = entries.iter_mut().filter(|(fixture, _)| fixture.matches(tool, arguments));
+        let mut entries = self.entries();
+        let fixture = entries.find(|fixture| fixture.matches(tool, arguments))?;
+        entries.given.push(fixture.clone());
+        Some(match (fixture.error, fixture.unknown) {
+            (error, true) => Err(Failure::Unknown(error.unwrap_or_else(|| "no reply".to_owned()))),
+            (Some(error), false) => Err(Failure::Failed(error)),
+            (None, false) => Ok(fixture.result),
+        })
+    }
+}
+
+impl Entries {
+    /// After a person's own, listed entries that match are used in order, and the last repeats.
+    fn find(&mut self, matches: impl Fn(&Fixture) -> bool) -> Option<Fixture> {
+        self.taken.extend(self.offered.take_if(|fixture| matches(fixture)));
+        if let Some(fixture) = self.taken.iter().rfind(|fixture| matches(fixture)) {
+            return Some(fixture.clone());
+        }
+        let matching = self.listed.iter_mut().filter(|(fixture, _)| matches(fixture));
         let (fixture, used) =
             matching.reduce(|earlier, later| if earlier.1 { later } else { earlier })?;
         *used = true;
-        Some(match (fixture.error.clone(), fixture.unknown) {
-            (error, true) => Err(Failure::Unknown(error.unwrap_or_else(|| "no reply".to_owned()))),
-            (Some(error), false) => Err(Failure::Failed(error)),
-            (None, false) => Ok(fixture.result.clone()),
-        })
+        Some(fixture.clone())
     }
 }

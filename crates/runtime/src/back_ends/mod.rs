@@ -30,7 +30,7 @@ pub(crate) struct BackEnds {
     /// In a sandbox, only those that have a test copy.
     databases: HashMap<String, Database>,
     handlers: HashMap<String, Handler>,
-    sandbox: Option<Fixtures>,
+    pub(crate) sandbox: Option<Fixtures>,
 }
 
 /// Why nothing could run a call.

@@ -17,6 +17,7 @@ use serde_json::json;
 use super::answered_write::AnsweredWrite;
 use super::dialogue::Dialogue;
 use super::history::{History, once_stored};
+use super::kept::Kept;
 use super::log_entry;
 use super::shown::{Role, Shown};
 use crate::{Error, Records};
@@ -251,7 +252,7 @@ impl Job {
         if self.lease.is_none() && result.confirmation.is_none() {
             let store = self.records.store();
             if keep_result {
-                let (json, expires) = (self.to_json(&result)?, self.expires());
+                let (json, expires) = (self.to_json(&Kept::of(&result))?, self.expires());
                 store.append_result(&entry, json, expires).await?;
             } else {
                 store.append_log(&entry).await?;
@@ -272,8 +273,10 @@ impl Job {
         } else {
             (None, self.conversation(&result)?)
         };
-        let (json, details) =
-            (self.to_json(&result)?, pause.map(|pause| self.to_json(pause)).transpose()?);
+        let (json, details) = (
+            self.to_json(&Kept::of(&result))?,
+            pause.map(|pause| self.to_json(pause)).transpose()?,
+        );
         let mut commit = Commit::default();
         commit.status = if pause.is_some() { RunStatus::Paused } else { RunStatus::Finished };
         commit.state = state.as_deref();

@@ -1,5 +1,7 @@
 //! What the run log holds of a run: no prompt, answer, argument or tool result.
 
+use std::collections::BTreeSet;
+
 use remitrun_referee::RunResult;
 use remitrun_store::{LogEntry, LogStep};
 use serde_json::{Map, json};
@@ -63,5 +65,18 @@ pub(super) fn of(state: &State, result: &RunResult) -> LogEntry {
     if !state.run.answers().is_empty() {
         entry.more.insert("answers".to_owned(), json!(state.run.answers()));
     }
+    for (name, blocking) in [("findings", true), ("other_findings", false)] {
+        let codes = finding_codes(result, blocking);
+        if !codes.is_empty() {
+            entry.more.insert(name.to_owned(), json!(codes));
+        }
+    }
     entry
+}
+
+/// The codes of what the rules found in the run's calls. A finding's message may quote an argument.
+fn finding_codes(result: &RunResult, blocking: bool) -> BTreeSet<&str> {
+    let of_steps = result.steps.iter().flat_map(|step| &step.detail.findings);
+    let findings = of_steps.chain(result.actions.iter().flat_map(|action| &action.findings));
+    findings.filter(|it| it.blocking == blocking).map(|it| it.code.as_str()).collect()
 }

@@ -7,6 +7,7 @@ mod dialogue;
 mod failure;
 mod history;
 mod job;
+mod kept;
 mod ledger;
 mod log_entry;
 mod open;
@@ -32,6 +33,7 @@ use serde_json::{Map, Value, json};
 use tracing::Span;
 
 pub(crate) use job::{Job, read_json};
+pub(crate) use kept::read_details;
 pub use relay::{Handled, Relayed, Settled};
 pub use shown::Chat;
 

@@ -64,7 +64,9 @@ pub(super) async fn result(
     let saved = app.runtime().records().store().run(&run).await?;
     match saved.filter(|saved| caller.owns(&saved.scope)).map(|it| (it.status, it.result)) {
         Some((_, Some(json))) => {
-            Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response())
+            // What is kept also holds rejected words, which a result leaves out.
+            let result: RunResult = serde_json::from_str(&json).map_err(Problem::internal)?;
+            Ok(Json(result).into_response())
         }
         Some((RunStatus::Running, None)) => {
             Err(Problem::new(StatusCode::CONFLICT, "the run has not ended yet").retry_after(1))

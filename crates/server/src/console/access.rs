@@ -4,8 +4,10 @@ use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::middleware::Next;
 use axum::response::Response;
+use remitrun_referee::{Actor, Confirmation};
+use remitrun_store::Scope;
 
-use super::Shared;
+use super::{Console, Shared};
 use crate::auth::{Caller, only_local};
 use crate::problem::Problem;
 
@@ -19,9 +21,25 @@ pub(super) struct Operator {
     pub(super) name: Option<String>,
     /// The only tenant whose runs they see, if they belong to one.
     pub(super) tenant: Option<String>,
+    /// Who their token says that they are. Only such a person can approve.
+    pub(super) person: Option<Actor>,
+    /// Whether they are no operator, and are let in only for the pauses that they may approve.
+    pub(super) only_approves: bool,
 }
 
 impl Operator {
+    fn of(person: Actor, only_approves: bool) -> Self {
+        let (name, tenant) = (person.id.clone(), person.tenant.clone());
+        Self { name, tenant, person: Some(person), only_approves }
+    }
+
+    /// Whether the pause waits for an approver, and they are one whose answer the referee would take.
+    pub(super) fn approves(&self, pause: &Confirmation, scope: &Scope) -> bool {
+        let mut actor = Actor::default();
+        (actor.id, actor.tenant) = (scope.actor.clone(), scope.tenant.clone());
+        !pause.approvers.is_empty() && pause.is_for(self.person.as_ref(), &actor)
+    }
+
     pub(super) fn sees(&self, tenant: Option<&str>) -> bool {
         self.tenant.is_none() || self.tenant.as_deref() == tenant
     }
@@ -44,8 +62,9 @@ pub(super) async fn admit(
         None => Operator::default(),
         Some(role) => match Caller::authenticate(request.headers(), &console.app).await? {
             Caller::Host(_) => Operator::default(),
-            Caller::User(actor) if actor.roles.contains(role) => {
-                Operator { name: actor.id, tenant: actor.tenant }
+            Caller::User(actor) if actor.roles.contains(role) => Operator::of(actor, false),
+            Caller::User(actor) if is_for_approvers(&request) && console.asks(&actor) => {
+                Operator::of(actor, true)
             }
             Caller::User(_) => {
                 return Err(forbidden(format!("the console is for the role `{role}`")));
@@ -58,4 +77,19 @@ pub(super) async fn admit(
     }
     request.extensions_mut().insert(operator);
     Ok(next.run(request).await)
+}
+
+/// The frame and the inbox's pauses are all that an approver gets.
+fn is_for_approvers(request: &Request) -> bool {
+    let path = request.uri().path();
+    ["/project", "/inbox"].contains(&path) || path.starts_with("/inbox/confirmations/")
+}
+
+impl Console {
+    /// Whether some contract names one of this person's roles among its approvers.
+    fn asks(&self, person: &Actor) -> bool {
+        let project = self.project();
+        let mut tools = project.assistants().flat_map(|contract| contract.tools.values());
+        tools.any(|tool| tool.approvers.iter().any(|role| person.roles.contains(role)))
+    }
 }

@@ -1,4 +1,4 @@
-//! The campus project that the tour walks through. It is built in, so the tour works anywhere.
+//! The projects that the tour walks through. They are built in, so the tour works anywhere.
 
 use std::fs;
 use std::sync::Arc;
@@ -7,10 +7,17 @@ use remitrun_runtime::{Error, Project};
 use tempfile::TempDir;
 
 macro_rules! embed {
-    ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("campus/", $name)))),*] };
+    ($project:literal: $($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!($project, "/", $name)))),*]
+    };
 }
 
-const FILES: &[(&str, &str)] = embed![
+/// Each file's path and text.
+type Files = &'static [(&'static str, &'static str)];
+
+const MAIL: Files = embed!["mail": "remit.yaml", "office.sql", "assistants/mail.yaml"];
+
+const CAMPUS: Files = embed!["campus":
     "remit.yaml",
     "rooms.sql",
     "assistants/campus.yaml",
@@ -32,9 +39,18 @@ pub struct Example {
 impl Example {
     /// Writes the project out and loads it.
     pub fn unpack() -> Result<Self, Error> {
-        let folder =
-            write().map_err(|error| Error::SetUp(format!("cannot write the example: {error}")))?;
-        let project = Project::load(folder.path().join("campus"))?;
+        Self::of("campus", CAMPUS)
+    }
+
+    /// The project in which the tour shows checked words and origins.
+    pub(super) fn mail() -> Result<Self, Error> {
+        Self::of("mail", MAIL)
+    }
+
+    fn of(name: &str, files: Files) -> Result<Self, Error> {
+        let folder = write(name, files)
+            .map_err(|error| Error::SetUp(format!("cannot write the example: {error}")))?;
+        let project = Project::load(folder.path().join(name))?;
         Ok(Self { project: Arc::new(project), _folder: folder })
     }
 
@@ -44,10 +60,10 @@ impl Example {
     }
 }
 
-fn write() -> std::io::Result<TempDir> {
+fn write(project: &str, files: Files) -> std::io::Result<TempDir> {
     let folder = tempfile::tempdir()?;
-    for (name, content) in FILES {
-        let path = folder.path().join("campus").join(name);
+    for (name, content) in files {
+        let path = folder.path().join(project).join(name);
         path.parent().map(fs::create_dir_all).transpose()?;
         fs::write(path, content)?;
     }
@@ -62,11 +78,11 @@ mod tests {
     #[test]
     fn it_is_the_campus_example_without_its_tests() {
         let original = remitrun_testkit::root().join("examples/campus");
-        for (name, content) in FILES {
+        for (name, content) in CAMPUS {
             assert_eq!(fs::read_to_string(original.join(name)).unwrap(), *content, "{name}");
         }
         for folder in ["assistants", "notices"] {
-            let copied = FILES.iter().filter(|(name, _)| name.starts_with(folder)).count();
+            let copied = CAMPUS.iter().filter(|(name, _)| name.starts_with(folder)).count();
             assert_eq!(fs::read_dir(original.join(folder)).unwrap().count(), copied, "{folder}");
         }
     }

@@ -4,6 +4,7 @@
 
 mod access;
 mod assets;
+mod conversations;
 mod example;
 mod fault;
 mod inbox;
@@ -20,6 +21,7 @@ use axum::response::Redirect;
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router, middleware};
 use remitrun_models::Stub;
+use remitrun_referee::code;
 use remitrun_runtime::{Error, Models, Project, Runtime};
 use remitrun_store::{LogFilter, Order, Store};
 use serde::de::DeserializeOwned;
@@ -52,9 +54,18 @@ pub struct Listening {
 impl Lab {
     /// Opens the project's store. It needs no stub and no key.
     pub async fn open(project: Arc<Project>) -> Result<Self, Error> {
+        Self::new(project, false).await
+    }
+
+    /// Opens the example. The page says that what is saved there will not last.
+    pub async fn of_example(example: &Example) -> Result<Self, Error> {
+        Self::new(example.project(), true).await
+    }
+
+    async fn new(project: Arc<Project>, is_throw_away: bool) -> Result<Self, Error> {
         let limits = Limits { body_bytes: MAX_BODY_BYTES, ..Limits::default() };
         let app = App::new(onlooker(project).await?, ServiceKeys::new(&[]), limits);
-        Ok(Self(Console::new(app, None)))
+        Ok(Self(Arc::new(Console { is_throw_away, ..Console::new(app, None) })))
     }
 
     /// Starts to listen on this port of `127.0.0.1`. Port 0 is any free one.
@@ -85,7 +96,7 @@ impl Listening {
 
 /// The console under `/console/`, for the host and for tokens with this role.
 pub(crate) fn router(app: &App, role: &str) -> Router<App> {
-    site("/console", api(), &Console::new(app.clone(), Some(role.to_owned())))
+    site("/console", api(), &Arc::new(Console::new(app.clone(), Some(role.to_owned()))))
         .route("/console", get(async || Redirect::temporary("console/")))
 }
 
@@ -94,6 +105,9 @@ fn api() -> Router<Arc<Console>> {
         .route("/project", get(project))
         .route("/runs", get(runs::list))
         .route("/runs/{run}", get(runs::one))
+        .route("/conversations", get(conversations::list))
+        .route("/conversations/{run}", get(conversations::one))
+        .route("/shadow", get(runs::shadow))
         .route("/statistics", get(runs::statistics))
         .route("/costs", get(runs::costs))
         .route("/inbox", get(inbox::list))
@@ -122,7 +136,11 @@ struct Console {
     app: App,
     /// Under `remit serve`, the role that makes a token's actor an operator. The lab has none.
     role: Option<String>,
-    example: OnceCell<Example>,
+    /// Whether the project's folder goes when the lab stops.
+    is_throw_away: bool,
+    /// The tour's projects.
+    campus: OnceCell<Example>,
+    mail: OnceCell<Example>,
     /// Held while a report is made or an attempt is saved.
     turn: Mutex<()>,
 }
@@ -130,8 +148,9 @@ struct Console {
 type Shared = State<Arc<Console>>;
 
 impl Console {
-    fn new(app: App, role: Option<String>) -> Arc<Self> {
-        Arc::new(Self { app, role, example: OnceCell::new(), turn: Mutex::default() })
+    fn new(app: App, role: Option<String>) -> Self {
+        let (campus, mail, turn) = Default::default();
+        Self { app, role, is_throw_away: false, campus, mail, turn }
     }
 
     fn is_lab(&self) -> bool {
@@ -177,13 +196,27 @@ fn no_model() -> Models {
 
 async fn project(State(console): Shared, Extension(operator): Extension<Operator>) -> Answer {
     let project = console.project();
+    let name = project.root().file_name().map(|name| name.to_string_lossy());
+    if operator.only_approves {
+        return Ok(Json(json!({
+            "name": name,
+            "operator": operator.name,
+            "tenant": operator.tenant,
+            "only_approves": true,
+            "codes": code::MEANINGS,
+        })));
+    }
     let mut theirs = LogFilter::default();
     theirs.tenant = operator.tenant.clone();
     let oldest = console.store().log(&theirs, Order::OldestFirst, None, 1).await?;
     Ok(Json(json!({
         "first_run": oldest.entries.first().map(|entry| entry.time),
-        "name": project.root().file_name().map(|name| name.to_string_lossy()),
+        "name": name,
         "lab": console.is_lab(),
+        "throw_away": console.is_throw_away.then(|| project.root().to_string_lossy()),
+        "max_body": console.app.limits().body_bytes,
+        "codes": code::MEANINGS,
+        "findings": rules::findings(&project),
         "operator": operator.name,
         "tenant": operator.tenant,
         "assistants": project.assistants().map(|contract| contract.name.as_str()).collect::<Value>(),

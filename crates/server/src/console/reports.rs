@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use axum::Json;
-use axum::extract::State;
+use axum::extract::{Query, Request, State};
 use jiff::Timestamp;
 use remitrun_harness::audit::{Audit, Count, Totals};
 use remitrun_harness::probe::{self, Options};
@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Answer, Shared};
-use crate::body::Body;
+use crate::body;
 use crate::problem::Problem;
 
 /// How many of an audit's worst conversations, and of its bad lines, are shown.
@@ -67,24 +67,29 @@ pub(super) async fn probe(State(console): Shared) -> Answer {
 #[serde(deny_unknown_fields)]
 pub(super) struct Transcripts {
     assistant: String,
-    /// A conversation a line.
-    lines: String,
     now: Option<Timestamp>,
 }
 
-pub(super) async fn audit(State(console): Shared, Body(given): Body<Transcripts>) -> Answer {
+/// The body is the file itself, a conversation a line, so that the limit on its size is the file's.
+pub(super) async fn audit(
+    State(console): Shared,
+    Query(given): Query<Transcripts>,
+    request: Request,
+) -> Answer {
+    let bytes = body::read(request.into_body(), console.app.limits().body_bytes).await?;
+    let lines =
+        String::from_utf8(bytes).map_err(|_| Problem::bad_request("the file is not in UTF-8"))?;
     let _turn = console.turn.lock().await;
     let project = console.reload().await?;
     let audit = Audit::new(&project, &given.assistant)
         .ok_or_else(|| Problem::no_assistant(&project, &given.assistant))?;
-    Ok(Json(tokio::task::spawn_blocking(move || audited(&audit, &given)).await?))
+    Ok(Json(tokio::task::spawn_blocking(move || audited(&audit, &lines, given.now)).await?))
 }
 
-fn audited(audit: &Audit, given: &Transcripts) -> Value {
-    let now = given.now.unwrap_or_else(Timestamp::now);
+fn audited(audit: &Audit, lines: &str, now: Option<Timestamp>) -> Value {
+    let now = now.unwrap_or_else(Timestamp::now);
     let (mut totals, mut bad_lines, mut faults) = (Totals::keeping(SHOWN), 0_usize, Vec::new());
-    for (number, line) in (1..).zip(given.lines.lines()).filter(|(_, line)| !line.trim().is_empty())
-    {
+    for (number, line) in (1..).zip(lines.lines()).filter(|(_, line)| !line.trim().is_empty()) {
         match Conversation::from_line(line).and_then(|each| audit.judge(each, now)) {
             Ok(audited) => totals.add(number, &audited),
             Err(why) => {

@@ -16,6 +16,18 @@ pub(super) async fn list(State(console): Shared) -> Answer {
     Ok(Json(project.rulesets().values().map(|ruleset| describe(&project, ruleset)).collect()))
 }
 
+/// The code of each finding that the project's rules can give, with its rule's id and title.
+pub(super) fn findings(project: &Project) -> Vec<[&Value; 3]> {
+    let rules = project.rulesets().values().flat_map(|ruleset| rules_of(ruleset));
+    let named = rules.map(|rule| [&rule["finding"]["code"], &rule["id"], &rule["title"]]);
+    named.filter(|[code, ..]| code.is_string()).collect()
+}
+
+fn rules_of(ruleset: &Ruleset) -> impl Iterator<Item = &Value> {
+    let rules = ruleset.manifest(Channel::Server).and_then(|manifest| manifest["rules"].as_array());
+    rules.into_iter().flatten()
+}
+
 fn describe(project: &Project, ruleset: &Ruleset) -> Value {
     let entities = ruleset.entities().into_iter().map(|entity| {
         // The arguments of a tool behind these rules are the data that they will really see.
@@ -30,8 +42,7 @@ fn describe(project: &Project, ruleset: &Ruleset) -> Value {
             "schema": gated.map(|tool| tool.parameters.json()),
         })
     });
-    let rules = ruleset.manifest(Channel::Server).and_then(|manifest| manifest["rules"].as_array());
-    let rules = rules.into_iter().flatten().map(|rule| {
+    let rules = rules_of(ruleset).map(|rule| {
         json!({
             "id": rule["id"], "title": rule["title"], "kind": rule["kind"],
             "severity": rule["severity"], "code": rule["finding"]["code"],

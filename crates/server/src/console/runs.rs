@@ -6,14 +6,17 @@ use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use jiff::Timestamp;
-use remitrun_store::{CostFilter, Group, JournalFilter, LogFilter, Order};
+use remitrun_referee::Outcome;
+use remitrun_store::{
+    CostFilter, Group, JournalFilter, LogEntry, LogFilter, Order, RunStatus, Store, WriteStatus,
+};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Answer, Fault, Operator, Shared};
 use crate::body::Name;
 
-const PAGE: usize = 50;
+pub(super) const PAGE: usize = 50;
 /// How many periods a chart may have.
 const MAX_PERIODS: u64 = 400;
 
@@ -32,13 +35,13 @@ pub(super) struct Filter {
     since: Option<Timestamp>,
     until: Option<Timestamp>,
     /// Where the page before ended.
-    after: Option<i64>,
+    pub(super) after: Option<i64>,
     /// The length of a chart's periods, in seconds.
     step: Option<u64>,
 }
 
 impl Filter {
-    fn of_log(self, operator: Operator) -> LogFilter {
+    pub(super) fn of_log(self, operator: Operator) -> LogFilter {
         let mut filter = LogFilter::default();
         filter.assistant = self.assistant;
         filter.tenant = operator.tenant.or(self.tenant);
@@ -61,7 +64,52 @@ pub(super) async fn list(
 ) -> Answer {
     let (store, after) = (console.store(), filter.after);
     let page = store.log(&filter.of_log(operator), Order::NewestFirst, after, PAGE).await?;
-    Ok(Json(json!({ "runs": page.entries, "next": page.next })))
+    Ok(Json(json!({ "runs": as_they_stand(&store, page.entries).await?, "next": page.next })))
+}
+
+/// Entries, each with what has become of it since it was logged.
+pub(super) async fn as_they_stand(
+    store: &Store,
+    mut entries: Vec<LogEntry>,
+) -> Result<Vec<LogEntry>, Fault> {
+    for entry in &mut entries {
+        if let Some(since) = since(store, entry).await? {
+            entry.more.insert("since".to_owned(), since.into());
+        }
+    }
+    Ok(entries)
+}
+
+/// `expired` for a pause that nobody answered, or the status of an unknown write that is now known.
+async fn since(store: &Store, entry: &LogEntry) -> Result<Option<&'static str>, Fault> {
+    if entry.outcome == Outcome::AwaitingConfirmation.as_str() {
+        let saved = store.run(&entry.run).await?;
+        return Ok(saved.is_none_or(|it| it.status == RunStatus::Expired).then_some("expired"));
+    }
+    let actions = entry.more.get("actions").and_then(Value::as_array);
+    if !actions.into_iter().flatten().any(|action| action["status"] == "unknown") {
+        return Ok(None);
+    }
+    let writes = store.journal(&writes_of(&entry.run)).await?;
+    let is_known = writes.iter().all(|write| write.status != WriteStatus::Unknown);
+    let found = writes.iter().find(|write| write.resolved.is_some()).or(writes.first());
+    Ok(found.filter(|_| is_known).map(|write| write.status.as_str()))
+}
+
+fn writes_of(run: &str) -> JournalFilter {
+    let mut filter = JournalFilter::default();
+    filter.run = Some(run.to_owned());
+    filter
+}
+
+/// A run's entry, if the operator may see it.
+pub(super) async fn entry_of(
+    store: &Store,
+    operator: &Operator,
+    run: &str,
+) -> Result<LogEntry, Fault> {
+    let entry = store.log_entry(run).await?.filter(|entry| operator.sees(entry.tenant.as_deref()));
+    entry.ok_or_else(|| Fault::new(StatusCode::NOT_FOUND, format!("there is no run `{run}`")))
 }
 
 pub(super) async fn one(
@@ -70,14 +118,23 @@ pub(super) async fn one(
     Name(run): Name,
 ) -> Answer {
     let store = console.store();
-    let entry = store.log_entry(&run).await?.filter(|entry| operator.sees(entry.tenant.as_deref()));
-    let entry = entry
-        .ok_or_else(|| Fault::new(StatusCode::NOT_FOUND, format!("there is no run `{run}`")))?;
-    let result = console.app.runtime().result(&run).await?;
-    let mut filter = JournalFilter::default();
-    filter.run = Some(run);
-    let writes = store.journal(&filter).await?;
-    Ok(Json(json!({ "entry": entry, "result": result, "writes": writes })))
+    let entry = as_they_stand(&store, vec![entry_of(&store, &operator, &run).await?]).await?.pop();
+    let runtime = console.app.runtime();
+    Ok(Json(json!({
+        "entry": entry,
+        "result": runtime.result(&run).await?,
+        "details": runtime.records().details(&run).await?,
+        "writes": store.journal(&writes_of(&run)).await?,
+    })))
+}
+
+/// What shadow mode would have stopped.
+pub(super) async fn shadow(
+    State(console): Shared,
+    Extension(operator): Extension<Operator>,
+    Query(filter): Query<Filter>,
+) -> Answer {
+    Ok(Json(json!(console.store().shadowed(&filter.of_log(operator)).await?)))
 }
 
 pub(super) async fn statistics(
@@ -88,7 +145,17 @@ pub(super) async fn statistics(
     let span = Timestamp::now().duration_since(filter.since.unwrap_or_default());
     let shortest = (span.as_secs().unsigned_abs() / MAX_PERIODS).max(1);
     let step = Duration::from_secs(filter.step.unwrap_or_default().max(shortest));
-    Ok(Json(json!(console.store().statistics(&filter.of_log(operator), step).await?)))
+    let (store, filter) = (console.store(), filter.of_log(operator));
+    let mut statistics = json!(store.statistics(&filter, step).await?);
+    // The log has every run that paused, whether or not it can still be answered.
+    let pending = store.pending(usize::MAX).await?;
+    let waiting = pending.iter().filter(|it| {
+        (filter.tenant.is_none() || filter.tenant == it.scope.tenant)
+            && filter.assistant.as_ref().is_none_or(|name| *name == it.scope.assistant)
+            && Some(it.time) >= filter.since
+    });
+    statistics["waiting"] = waiting.count().into();
+    Ok(Json(statistics))
 }
 
 /// The ledger by assistant and model. It counts whole days, in the project's zone.

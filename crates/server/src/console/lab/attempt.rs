@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use remitrun_base::digest;
 use remitrun_models::{Stub, Turn};
 use remitrun_project::{BackEnd, DatabaseSpec};
 use remitrun_referee::{Contract, Effect, Left, Limits, Tool};
@@ -33,10 +34,12 @@ pub(in crate::console) struct Attempt {
 
 /// What the person does: as the model, or as the user who is asked to confirm.
 #[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Play {
-    Turn(Box<Turn>),
-    Consent(Consent),
+#[serde(deny_unknown_fields)]
+pub(super) struct Play {
+    turn: Option<Turn>,
+    /// What the turn's call returns, if it is allowed to run.
+    fixture: Option<Fixture>,
+    consent: Option<Consent>,
 }
 
 /// How the contract is to differ from the one in the project.
@@ -57,6 +60,10 @@ pub(super) struct Replayed {
     /// The turns and the answers to pauses that the run took.
     pub(super) turns: Vec<Turn>,
     pub(super) consents: Vec<Consent>,
+    /// What a scenario needs as its `results`, to have its calls answered as these were.
+    pub(super) results: Vec<Fixture>,
+    /// The index of each move that the run took. Under another contract, some may not fit.
+    played: Vec<usize>,
     /// What the model is told, by step.
     told: BTreeMap<usize, Value>,
     left: Left,
@@ -93,7 +100,7 @@ fn database_of<'a>(project: &'a Project, tool: &Tool) -> Option<&'a DatabaseSpec
 
 impl Attempt {
     /// The person's results, and after them an error for each write that must not be sent.
-    pub(super) fn fixtures(&self, project: &Project) -> Vec<Fixture> {
+    fn fixtures(&self, project: &Project) -> Vec<Fixture> {
         let barred = project.tools().filter(|tool| writes_for_good(project, tool)).map(|tool| {
             let mut fixture = Fixture::new(&tool.name, Value::Null);
             fixture.error = Some(
@@ -116,22 +123,26 @@ impl Attempt {
 
         let (mut turns, mut consents, mut told) = (Vec::new(), Vec::new(), BTreeMap::new());
         let mut halt = drive.advance(&|_| {}).await?;
-        let mut first_step = 0;
-        for play in &self.moves {
-            match (play, halt) {
-                (Play::Turn(turn), Halt::Ask) => {
+        let (mut first_step, mut played) = (0, Vec::new());
+        for (index, play) in self.moves.iter().enumerate() {
+            match (&play.turn, &play.consent, halt) {
+                (Some(turn), _, Halt::Ask) => {
+                    runtime.offer_fixture(play.fixture.clone());
                     first_step = drive.run().0.steps().len();
                     drive.propose(turn.reply(turns.len()).map_err(Fault::bad_request)?);
-                    turns.push(Turn::clone(turn));
+                    turns.push(turn.clone());
                 }
-                (Play::Consent(consent), Halt::Paused) => {
-                    answer_pause(&mut drive, consent.clone())?;
+                (_, Some(consent), Halt::Paused) => {
+                    if !answer_pause(&mut drive, consent.clone()) {
+                        continue;
+                    }
                     consents.push(consent.clone());
                 }
                 // Under a changed contract, the pause that this answered may not have come.
-                (Play::Consent(_), Halt::Ask) => continue,
+                (None, _, Halt::Ask) => continue,
                 _ => break,
             }
+            played.push(index);
             halt = drive.advance(&|_| {}).await?;
             if halt != Halt::Paused {
                 let results = drive.run().0.take_feedback().results.into_iter();
@@ -142,16 +153,16 @@ impl Attempt {
         }
         let (run, contract) = drive.run();
         let (left, limits) = (run.left(contract), contract.limits.clone());
-        Ok(Replayed { halt, result: run.result(), turns, consents, told, left, limits })
+        let (result, results) = (run.result(), runtime.fixtures_given());
+        Ok(Replayed { halt, result, turns, consents, results, played, told, left, limits })
     }
 }
 
-fn answer_pause(drive: &mut Drive, consent: Consent) -> Result<(), Error> {
+/// Whether the answer is taken. Under a changed contract, the pause may be another person's.
+fn answer_pause(drive: &mut Drive, consent: Consent) -> bool {
     let (run, contract) = drive.run();
-    let id = run.confirmation().ok_or(Error::NotFound)?.id.clone();
-    run.handle_confirmation(contract, &id, consent, Timestamp::now())
-        .then_some(())
-        .ok_or(Error::NotFound)
+    let id = run.confirmation().map(|pause| pause.id.clone());
+    id.is_some_and(|id| run.handle_confirmation(contract, &id, consent, Timestamp::now()))
 }
 
 impl Changes {
@@ -174,8 +185,14 @@ impl Changes {
 }
 
 impl Replayed {
+    /// A digest of the contract and of its verdicts, which tells whether the page still shows them.
+    pub(super) fn seen(&self) -> String {
+        let RunResult { provenance, steps, outcome, reason, .. } = &self.result;
+        digest::of_value(&json!([provenance.contract, steps, outcome, reason]))
+    }
+
     pub(super) fn to_json(&self) -> Value {
-        let Self { halt, result, turns, told, left, limits, .. } = self;
+        let Self { halt, result, turns, played, told, left, limits, .. } = self;
         let steps = result.steps.iter().enumerate().map(|(index, step)| {
             let mut shown = json!(step);
             shown["detail"] = json!(step.detail);
@@ -189,7 +206,10 @@ impl Replayed {
         };
         json!({
             "state": state,
+            "seen": self.seen(),
             "turns": turns.len(),
+            "played": played,
+            "actions": result.actions,
             "steps": steps.collect::<Vec<_>>(),
             "left": left,
             "limits": { "attempts": limits.attempts, "tool_calls": limits.tool_calls, "reads": limits.reads },

@@ -28,24 +28,32 @@ const SUGGESTED: usize = 200;
 /// Which project is meant.
 #[derive(Clone, Copy, Deserialize)]
 pub(super) struct Which {
-    /// The tour's, in place of the person's own.
-    #[serde(default)]
-    example: bool,
+    /// One of the tour's, in place of the person's own.
+    example: Option<Toured>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Toured {
+    Campus,
+    Mail,
 }
 
 impl Console {
     async fn lab_project(&self, which: Which) -> Result<Arc<Project>, Fault> {
-        if !which.example {
-            return Ok(self.project());
-        }
-        let unpack = async || Ok::<_, Fault>(tokio::task::spawn_blocking(Example::unpack).await??);
-        Ok(self.example.get_or_try_init(unpack).await?.project())
+        let (kept, unpack): (_, fn() -> _) = match which.example {
+            None => return Ok(self.project()),
+            Some(Toured::Campus) => (&self.campus, Example::unpack),
+            Some(Toured::Mail) => (&self.mail, Example::mail),
+        };
+        let unpack = async || Ok::<_, Fault>(tokio::task::spawn_blocking(unpack).await??);
+        Ok(kept.get_or_try_init(unpack).await?.project())
     }
 }
 
 /// The contracts and the scenarios.
 pub(super) async fn describe(State(console): Shared, Query(which): Query<Which>) -> Answer {
-    if !which.example {
+    if which.example.is_none() {
         console.reload().await?;
     }
     let project = console.lab_project(which).await?;
@@ -101,6 +109,8 @@ fn assistant(project: &Project, contract: &Contract) -> Value {
         "tools": contract.tools.values().map(|each| tool(project, contract, each)).collect::<Vec<_>>(),
         "other_tools": contract.other_tools,
         "answer": answer,
+        "checks_text": contract.evidence.text,
+        "checks_links": contract.evidence.links.is_some(),
         "has_reply": contract.reply.is_some(),
         "limits": { "attempts": limits.attempts, "tool_calls": limits.tool_calls, "reads": limits.reads },
     })
@@ -123,6 +133,7 @@ fn tool(project: &Project, contract: &Contract, tool: &Tool) -> Value {
         "enabled": tool.enabled,
         "roles": tool.roles,
         "parameters": parameters,
+        "origin": tool.origin.iter().map(|it| json!([it.path.to_string(), it.mark])).collect::<Value>(),
         "outside": needs_result(project, tool),
     })
 }

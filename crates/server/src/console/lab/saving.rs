@@ -23,10 +23,12 @@ const MAX_STEM: usize = 48;
 pub(in crate::console) struct Saving {
     name: String,
     attempt: Attempt,
+    /// What the person saw of it, as its last replay gave that.
+    seen: Option<String>,
 }
 
 pub(super) async fn save(project: &Arc<Project>, saving: Saving) -> Result<Value, Fault> {
-    let Saving { name, attempt } = saving;
+    let Saving { name, attempt, seen } = saving;
     if name.trim().is_empty() {
         return Err(Fault::bad_request("the scenario needs a name"));
     }
@@ -36,10 +38,15 @@ pub(super) async fn save(project: &Arc<Project>, saving: Saving) -> Result<Value
         ));
     }
     let replayed = attempt.replay(project).await?;
+    if seen.is_some_and(|seen| seen != replayed.seen()) {
+        let why = "the project has changed since this attempt was shown";
+        return Err(Fault::new(StatusCode::PRECONDITION_FAILED, why));
+    }
     if replayed.halt == Halt::Ask {
         return Err(Fault::bad_request("the attempt has no outcome yet"));
     }
-    let (results, request) = (attempt.fixtures(project), attempt.request);
+    check_name_is_free(project, name.trim())?;
+    let (results, request) = (replayed.results, attempt.request);
     let contract = project.assistant(&request.assistant).ok_or(Error::NotFound)?;
     let stem = free_stem(project, &name)?;
     let script = Script::new(&request.assistant, &request.message, replayed.turns);
@@ -48,7 +55,9 @@ pub(super) async fn save(project: &Arc<Project>, saving: Saving) -> Result<Value
     let mut expect = Expect::of(&replayed.result, contract);
     expect.spent.retain(|name, _| ["attempts", "tool_calls", "reads"].contains(&name.as_str()));
     let mut exchange = Exchange::new(request, expect);
-    exchange.confirm = replayed.consents.into_iter().next();
+    // In the lab, only an approver says who they are.
+    let first = |is_approval| replayed.consents.iter().find(|it| it.actor.is_some() == is_approval);
+    (exchange.confirm, exchange.approve) = (first(false).cloned(), first(true).cloned());
     let mut scenario = Scenario::new(name.trim(), exchange);
     (scenario.stub, scenario.results) = (Some(stub.id()), results);
 
@@ -64,6 +73,17 @@ pub(super) async fn save(project: &Arc<Project>, saving: Saving) -> Result<Value
     ] }))
 }
 
+fn check_name_is_free(project: &Project, name: &str) -> Result<(), Fault> {
+    // Scenarios that do not load hide their names, and one of them may be this.
+    let scenarios = scenario::load(project)?;
+    let Some(other) = scenarios.iter().find(|it| it.name.to_lowercase() == name.to_lowercase())
+    else {
+        return Ok(());
+    };
+    let why = format!("`{}` has a scenario of this name already; choose another", other.file);
+    Err(Fault::new(StatusCode::UNPROCESSABLE_ENTITY, why))
+}
+
 /// Reads the scenario back and plays it, so that none is saved that would fail.
 async fn rehearse(project: &Arc<Project>, file: &str, text: &str, stub: Stub) -> Result<(), Fault> {
     for scenario in scenario::parse(project, file, text)? {
@@ -73,7 +93,7 @@ async fn rehearse(project: &Arc<Project>, file: &str, text: &str, stub: Stub) ->
             results.iter().flat_map(|result| scenario.first.expect.mismatches(result)).next()
         {
             let why = format!(
-                "as a scenario, which answers only its first pause, the attempt would fail: {mismatch}"
+                "as a scenario, which has one answer for the user and one for an approver, the attempt would fail: {mismatch}"
             );
             return Err(Fault::new(StatusCode::CONFLICT, why));
         }

@@ -16,6 +16,9 @@ export class Refusal extends Error {
   }
 }
 
+/** What a header can hold. No key or token has anything else. */
+const SENDABLE = /^[\x20-\x7e]*$/;
+
 /**
  * Keeps a key or a token until the tab closes. No cookie is used, so no other site can borrow it.
  * @param {string | null} credential
@@ -28,7 +31,7 @@ export function signIn(credential) {
 export const isSignedIn = () => sessionStorage.getItem(CREDENTIAL) !== null;
 
 /**
- * A GET, or with a body a POST.
+ * A GET, or with a body a POST. A `Blob` goes as it is, and anything else as JSON.
  * @template Shape
  * @param {string} path
  * @param {unknown} [body]
@@ -36,18 +39,21 @@ export const isSignedIn = () => sessionStorage.getItem(CREDENTIAL) !== null;
  */
 export async function api(path, body) {
   const credential = sessionStorage.getItem(CREDENTIAL);
+  if (!SENDABLE.test(credential ?? "")) throw new Refusal(401, "it holds a character that none has, such as a curly quote");
+  const isRaw = body instanceof Blob;
   const response = await fetch(`api/${path}`, {
     method: body === undefined ? "GET" : "POST",
     headers: {
       "Remit-Console": "1",
-      "Content-Type": "application/json",
+      "Content-Type": isRaw ? "text/plain" : "application/json",
       ...(credential && { Authorization: `Bearer ${credential}` }),
     },
-    body: JSON.stringify(body),
+    body: isRaw ? body : JSON.stringify(body),
   }).catch(() => {
     throw new Refusal(0, "the server does not answer; is it still running?");
   });
   if (response.ok) return parseJson(await response.text());
+  if (response.status === 413) throw new Refusal(413, "this is more than the server takes at once");
   const isProblem = response.headers.get("Content-Type")?.includes("json");
   const { detail, help } = isProblem ? await response.json() : { detail: await response.text(), help: null };
   throw new Refusal(response.status, [detail || response.statusText, help].filter(Boolean).join("; "));

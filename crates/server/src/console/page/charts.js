@@ -21,8 +21,9 @@ function ceiling(highest) {
  * @param {Series[]} chart.series
  * @param {(value: number) => string} chart.format
  * @param {boolean} [chart.nested] Each series includes the one before, as percentiles do.
+ * @param {Child} [note]
  */
-export function chart(title, { labels, series, format, nested }) {
+export function chart(title, { labels, series, format, nested }, note) {
   const heights = labels.map((_, at) =>
     series.map(({ values }, index) => (values[at] ?? 0) - ((nested && series[index - 1]?.values[at]) || 0)),
   );
@@ -48,7 +49,7 @@ export function chart(title, { labels, series, format, nested }) {
   );
   const rows = labels.map((label, at) => [label, ...series.map(({ values }) => format(values[at] ?? 0))]);
   const figures = table(title, ["From", ...series.map(({ name }) => `>${name}`)], rows);
-  const element = card(title, plot, h("ul", "legend", keys), folded("Show as a table", figures));
+  const element = card(title, plot, h("ul", "legend", keys), note, folded("Show as a table", figures));
   element.classList.add("chart");
   return element;
 }

@@ -1,9 +1,12 @@
-// Inputs, and forms made from JSON Schemas. They pass on what is typed, right or wrong: the referee judges it.
+// Inputs, and forms made from JSON Schemas. Asked for its value, an input that cannot be read throws a `Mistake`.
 
 import { freshId, h } from "./dom.js";
-import { isMembers, parseJson, plain } from "./words.js";
+import { Mistake } from "./parts.js";
+import { readMoment, readNumber } from "./reading.js";
+import { figure, isMembers, parseJson, plain } from "./words.js";
 
-const MAX_FILE_BYTES = 16 << 20;
+/** The highest limit that a contract can have. */
+const MAX_COUNT = 2 ** 32 - 1;
 
 /**
  * @template Value
@@ -42,6 +45,55 @@ export function text(label, value, options = {}) {
 }
 
 /**
+ * An input whose text is read as something else. Left empty, it gives no value.
+ * @template Value
+ * @param {Input<string>} input
+ * @param {(typed: string) => Value | undefined} read
+ * @param {string} advice What to say if that gives nothing.
+ * @returns {Input<Value | undefined>}
+ */
+function readAs(input, read, advice) {
+  const value = () => {
+    if (!input.value().trim()) return undefined;
+    const found = read(input.value());
+    if (found === undefined) throw new Mistake(input, advice);
+    return found;
+  };
+  return { element: input.element, value };
+}
+
+/**
+ * @param {string} label
+ * @param {number | null | undefined} value
+ */
+export function limit(label, value) {
+  const read = (/** @type {string} */ typed) => [Number(readNumber(typed))].find((it) => Number.isInteger(it) && it >= 0 && it <= MAX_COUNT);
+  return readAs(text(label, String(value ?? "")), read, `Write a whole number, from 0 to ${figure(MAX_COUNT)}.`);
+}
+
+/**
+ * @param {string} label
+ * @param {string} value
+ * @param {Options} options
+ */
+export const instant = (label, value, options) =>
+  readAs(text(label, value, options), readMoment, "Write a date, a time and a zone, such as 2026-03-04 10:00 UTC or 2026-03-04T11:00+01:00.");
+
+/**
+ * Has a field answer for the server's complaint about the member of the body that it filled.
+ * @param {RegExp} place Matches the member's path.
+ * @param {{ element: HTMLElement }} input
+ * @returns {(error: unknown) => never}
+ */
+export const blame = (place, input) => (error) => {
+  const [, path = "", cause] = /^the body is wrong at `([^`]*)`: (.*)/s.exec(error instanceof Error ? error.message : "") ?? [];
+  if (!cause || !place.test(path)) throw error;
+  const within = path.replace(place, "").replace(/^\./, "");
+  const words = cause.replace("invalid type: ", "it has ").replace(/\ba sequence\b|\bsequence\b/g, "a list").replace(/\ba map\b|\bmap\b|\bstruct \w+/g, "an object");
+  throw new Mistake(input, within ? `At \`${within}\`: ${words}` : words);
+};
+
+/**
  * @param {string} label
  * @param {(string | [string, string])[]} choices Each a value, or a value and its words.
  * @param {string | null} [value]
@@ -69,22 +121,28 @@ export function checkbox(label, checked) {
 }
 
 /**
- * The text of a file, gzipped or not, in UTF-8 or UTF-16.
+ * A file's text in UTF-8. It may be gzipped, or in UTF-16.
  * @param {string} label
+ * @param {number} most The bytes that the server takes.
  * @param {Options} options
- * @returns {Input<Promise<string>>}
+ * @returns {Input<Promise<Blob>>}
  */
-export function file(label, options) {
+export function file(label, most, options) {
   const control = h("input", { type: "file" });
+  const element = labelled(label, control, options);
   const value = async () => {
     const chosen = control.files?.[0];
-    if (!chosen) throw new Error("choose a file first");
+    if (!chosen) throw new Mistake({ element }, "Choose a file first.");
     const isPacked = (await markOf(chosen)) === "31,139";
-    const whole = await bounded(isPacked ? chosen.stream().pipeThrough(new DecompressionStream("gzip")) : chosen.stream());
-    const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[await markOf(whole)] ?? "utf-8";
-    return new TextDecoder(encoding).decode(await whole.arrayBuffer());
+    const stream = isPacked ? chosen.stream().pipeThrough(new DecompressionStream("gzip")) : chosen.stream();
+    const whole = await bounded(stream, 2 * most + 2).catch(() => Promise.reject(new Mistake({ element }, "The file is cut short or damaged.")));
+    const encoding = whole && ({ "255,254": "utf-16le", "254,255": "utf-16be" }[await markOf(whole)] ?? "utf-8");
+    const recoded = whole && new Blob([new TextDecoder(encoding).decode(await whole.arrayBuffer())]);
+    if (recoded && recoded.size <= most) return recoded;
+    const size = most < 2 ** 20 ? `${figure(most)} bytes` : `${figure(most / 2 ** 20)} MiB`;
+    throw new Mistake({ element }, `The file has more than ${size}, which is all that this server takes. Split it, or use \`remit audit\`.`);
   };
-  return { element: labelled(label, control, options), value };
+  return { element, value };
 }
 
 /**
@@ -94,16 +152,16 @@ export function file(label, options) {
 const markOf = async (blob) => new Uint8Array(await blob.slice(0, 2).arrayBuffer()).join();
 
 /**
- * All that a stream holds, within the limit. A small file may unpack to any size.
+ * All that a stream holds, or nothing if that is too much. A small file may unpack to any size.
  * @param {ReadableStream<Uint8Array<ArrayBuffer>>} stream
+ * @param {number} most
  */
-async function bounded(stream) {
+async function bounded(stream, most) {
   const reader = stream.getReader();
   const chunks = [];
-  const next = () => reader.read().catch(() => Promise.reject(new Error("the file is cut short or damaged")));
-  for (let size = 0, read = await next(); !read.done; read = await next()) {
+  for (let size = 0, read = await reader.read(); !read.done; read = await reader.read()) {
     size += read.value.length;
-    if (size > MAX_FILE_BYTES) throw new Error("the file has more than 16 MiB; use the command line for it");
+    if (size > most) return undefined;
     chunks.push(read.value);
   }
   return new Blob(chunks);
@@ -142,7 +200,8 @@ export function json(label, value, options = {}) {
     try {
       return input.value().trim() ? parseJson(input.value()) : undefined;
     } catch (cause) {
-      throw new Error(`\`${label}\` is not JSON: ${cause instanceof Error ? cause.message : ""}`, { cause });
+      const hint = /[“”‘’]/.test(input.value()) ? "Its quotes must be straight ones." : cause instanceof Error && cause.message;
+      throw new Mistake(input, `This is not JSON. ${hint || ""}`);
     }
   };
   return { element: input.element, value: read };
@@ -153,10 +212,10 @@ export function json(label, value, options = {}) {
  * @param {string} label
  * @param {Schema} schema
  * @param {Json | undefined} value
- * @param {boolean} [optional]
+ * @param {{ optional?: boolean, asModel?: boolean }} [manner] A model may give text for a number, and be told off for it.
  * @returns {Input<Json | undefined>}
  */
-export function fromSchema(label, schema, value, optional) {
+export function fromSchema(label, schema, value, { optional, asModel } = {}) {
   const types = [schema.type].flat();
   const type = types.find((each) => each !== "null");
   const options = { hint: schema.description, optional: optional || types.includes("null") };
@@ -166,32 +225,30 @@ export function fromSchema(label, schema, value, optional) {
     return { ...input, value: () => choices.find((each) => plain(each) === input.value()) };
   }
   if (type === "object" && schema.properties) {
-    const inner = fields(schema, value);
+    const inner = fields(schema, value, asModel);
     const read = () => (Object.keys(inner.value()).length ? inner.value() : undefined);
     return { element: h("fieldset", "wide", h("legend", {}, label), inner.element), value: read };
   }
   if (type !== "string" && type !== "number" && type !== "integer") return json(label, value, { optional });
   const rows = /^sql$|_json$/.test(label) ? 3 : undefined;
   const input = text(label, plain(value ?? undefined), { ...options, rows, suggestions: schema.examples?.map(plain) });
-  const read = () => {
-    const typed = input.value();
-    if (!typed) return undefined;
-    return type !== "string" && /^\s*-?(0|[1-9]\d*)(\.\d+)?\s*$/.test(typed) ? parseJson(typed) : typed;
-  };
-  return { ...input, value: read };
+  if (type === "string") return { ...input, value: () => input.value() || undefined };
+  const read = (/** @type {string} */ typed) => readNumber(typed) ?? (asModel || types.includes("string") ? typed : undefined);
+  return readAs(input, read, "Write the number with no comma or currency, such as 30000 or 12.5.");
 }
 
 /**
  * The inputs for an object.
  * @param {Schema} schema
  * @param {Json} [value]
+ * @param {boolean} [asModel]
  * @returns {Input<Members>}
  */
-export function fields(schema, value) {
+export function fields(schema, value, asModel) {
   const given = new Map(Object.entries(isMembers(value) ? value : {}));
   const inputs = Object.entries(schema.properties ?? {}).map(([name, each]) => ({
     name,
-    ...fromSchema(name, each, given.get(name), !schema.required?.includes(name)),
+    ...fromSchema(name, each, given.get(name), { optional: !schema.required?.includes(name), asModel }),
   }));
   const read = () => inputs.map(({ name, value }) => [name, value()]).filter(([, each]) => each !== undefined);
   return { element: grid(...inputs), value: () => Object.fromEntries(read()) };

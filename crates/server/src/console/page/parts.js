@@ -1,6 +1,6 @@
 // The pieces that every page is made of.
 
-import { fill, h, icon } from "./dom.js";
+import { fill, freshId, h, icon } from "./dom.js";
 import { OUTCOMES, isMembers, plain } from "./words.js";
 
 /** A list or an object of more characters than this is folded away. */
@@ -51,9 +51,10 @@ export const sentence = (text, kind = "") => h("p", kind, prose(text.charAt(0).t
 export const lookOf = (outcome) => OUTCOMES.get(outcome) ?? { tone: "grey", icon: "dash", means: "" };
 
 /** @param {Ending} ending */
-export function outcomeBadge({ outcome, label }) {
+export function outcomeBadge({ outcome, label, since, shadow }) {
+  if (since === "expired") return badge("grey", icon("clock"), "expired");
   const look = lookOf(outcome);
-  const shown = badge(look.tone, icon(look.icon), label ?? outcome, outcome === "stopped" && " · unresolved");
+  const shown = badge(look.tone, icon(look.icon), label ?? outcome, outcome === "stopped" && " · unresolved", shadow && " · shadow");
   shown.dataset.outcome = outcome;
   return shown;
 }
@@ -143,23 +144,66 @@ export const button = (label, click, kind = "") => h("button", { type: "button",
  */
 export const submit = (label, value, kind = "primary") => h("button", { class: `button ${kind}`, value }, label);
 
+/** Something that a person must put right in one field. Its form says so there. */
+export class Mistake extends Error {
+  /**
+   * @param {{ element: HTMLElement }} input
+   * @param {string} message
+   */
+  constructor({ element }, message) {
+    super(message);
+    this.field = element;
+  }
+
+  /** Says it at the field, and gives a way to take that back. */
+  show() {
+    const control = this.field.querySelector("input, select, textarea");
+    const note = h("div", { class: "mistake", role: "alert", id: freshId() }, sentence(this.message));
+    const hint = control?.getAttribute("aria-describedby") ?? "";
+    this.field.closest("details")?.setAttribute("open", "");
+    // Within a label, it would become part of the control's name.
+    if (this.field instanceof HTMLLabelElement) this.field.after(note);
+    else this.field.append(note);
+    control?.setAttribute("aria-invalid", "true");
+    control?.setAttribute("aria-describedby", `${note.id} ${hint}`);
+    return () => {
+      note.remove();
+      control?.removeAttribute("aria-invalid");
+      control?.setAttribute("aria-describedby", hint);
+    };
+  }
+}
+
 /**
  * A form that is sent once at a time, and shows why when that fails.
- * @param {(pressed: string) => unknown} send
+ * @param {(pressed: string) => unknown} send It may throw a `Mistake`, or several as an `AggregateError`.
  * @param {...Child} children
  */
 export function form(send, ...children) {
   const problem = h("div", "problem");
   const element = h("form", { class: "stack", novalidate: true }, children, problem);
+  /** @type {(() => void)[]} */
+  let shown = [];
+  // The second half of a double click was aimed at whatever stood here before the first.
+  element.addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target instanceof Element && event.target.closest("button:not(.quiet)")) event.preventDefault();
+  });
+  element.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && event.repeat && !(event.target instanceof HTMLTextAreaElement)) event.preventDefault();
+  });
   element.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (element.ariaBusy) return;
     element.ariaBusy = "true";
     fill(problem);
+    shown.splice(0).forEach((takeBack) => takeBack());
     try {
       await send(event.submitter?.getAttribute("value") ?? "");
     } catch (error) {
-      fill(problem, failure(error));
+      const mistakes = (error instanceof AggregateError ? error.errors : [error]).filter((each) => each instanceof Mistake);
+      shown = mistakes.map((each) => each.show());
+      if (mistakes.length) /** @type {HTMLElement | null} */ (element.querySelector("[aria-invalid]"))?.focus();
+      else fill(problem, failure(error));
     }
     element.ariaBusy = null;
   });
@@ -168,3 +212,6 @@ export function form(send, ...children) {
 
 /** @param {string} run */
 export const runAddress = (run) => `#/runs/${encodeURIComponent(run)}`;
+
+/** @param {string} run One of its runs. */
+export const conversationAddress = (run) => `#/conversations/${encodeURIComponent(run)}`;

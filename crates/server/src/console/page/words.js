@@ -10,8 +10,16 @@ export const OUTCOMES = new Map([
   ["stopped", { tone: "amber", icon: "stop", means: "A limit was reached. The request is unresolved: nobody has answered it or taken it over." }],
   ["refused", { tone: "pink", icon: "shield", means: "The model named a tool outside its contract, so nothing in that reply ran." }],
   ["awaiting-confirmation", { tone: "amber", icon: "clock", means: "The run is paused until a person answers." }],
+  ["guarded", { tone: "accent", icon: "eye", means: "Another agent's reply was judged, by the guard or the proxy." }],
   ["failed", { tone: "red", icon: "alert", means: "Remit could not go on." }],
 ]);
+
+/** What may have become of a run since it was logged. */
+export const SINCE = {
+  expired: "Nobody answered in time, so the write was not made.",
+  done: "Its unknown write has since been found to have taken effect.",
+  failed: "Its unknown write has since been found to have had no effect.",
+};
 
 /** The six kinds of case, by their names in a coverage report. */
 export const KINDS = {
@@ -45,6 +53,15 @@ export function startOf({ step, periods }) {
   return new Date(midnight + (passed + 1 - periods) * step * 1000);
 }
 
+/**
+ * When the span of this name starts, as a query gives it.
+ * @param {string | undefined} name
+ */
+export function since(name) {
+  const span = SPANS.find((each) => each.name === name);
+  return span && startOf(span).toISOString();
+}
+
 /** @param {number} number */
 export const figure = (number) => number.toLocaleString("en");
 
@@ -53,6 +70,12 @@ export const figure = (number) => number.toLocaleString("en");
  * @param {string} noun
  */
 export const count = (number, noun) => `${figure(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+export const share = (part, whole) => `${((100 * part) / whole).toFixed(1)}%`;
 
 /** @param {string | number | null} usd */
 export function dollars(usd) {

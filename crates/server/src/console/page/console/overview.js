@@ -2,10 +2,11 @@
 
 import { api, withQuery } from "../api.js";
 import { chart } from "../charts.js";
+import { glossary } from "../codes.js";
 import { fill, h } from "../dom.js";
 import { select } from "../forms.js";
 import { badge, card, code, empty, failure, heading, lookOf, table, tile } from "../parts.js";
-import { OUTCOMES, SPANS, count, dollars, duration, figure, startOf } from "../words.js";
+import { OUTCOMES, SPANS, count, dollars, duration, figure, share, startOf } from "../words.js";
 
 /** The colours of the commonest rejection codes. The rest share one. */
 const CODE_TONES = ["red", "amber", "violet", "teal", "blue"];
@@ -48,7 +49,7 @@ function tiles({ runs, outcomes, codes, cost_usd: cost, unpriced, p50_ms: median
     "div",
     "tiles",
     tile("Runs", figure(runs), count(rejections, "rejection")),
-    tile("Unresolved", `${((100 * unresolved) / runs).toFixed(1)}%`, `${figure(unresolved)} stopped, refused or failed`),
+    tile("Unresolved", share(unresolved, runs), `${figure(unresolved)} stopped, refused or failed`),
     tile("Cost", dollars(cost), unpriced ? `and ${count(unpriced, "run")} of unknown cost` : `${dollars(Number(cost) / runs)} a run`),
     tile("Median time", duration(median), `95% within ${duration(slow)}`),
   );
@@ -60,7 +61,7 @@ function tiles({ runs, outcomes, codes, cost_usd: cost, unpriced, p50_ms: median
  * @param {Date} start
  * @param {Record<string, string>} view
  */
-function charts({ total, periods }, { step, periods: length }, start, view) {
+function charts({ total, periods, waiting }, { step, periods: length }, start, view) {
   const byStart = new Map(periods.map(([time, summary]) => [Date.parse(time), summary]));
   const starts = Array.from({ length }, (_, index) => start.getTime() + index * step * 1000);
   /** @type {Intl.DateTimeFormatOptions} */
@@ -90,6 +91,9 @@ function charts({ total, periods }, { step, periods: length }, start, view) {
   const rest = (/** @type {Summary} */ summary) => ranked.slice(CODE_TONES.length).reduce((sum, [name]) => sum + (summary.codes[name] ?? 0), 0);
   if (rest(total)) codes.push({ name: "others", tone: "grey", values: over(rest), total: figure(rest(total)) });
 
+  const paused = total.outcomes["awaiting-confirmation"] ?? 0;
+  const lapsed = paused > waiting && h("small", "muted", `Of ${count(paused, "paused run")}, the inbox still has ${figure(waiting)}. The rest have expired, or wait in an MCP client.`);
+
   const cost = [{ name: "cost", tone: "accent", values: over((summary) => Number(summary.cost_usd)), total: dollars(total.cost_usd) }];
   const times = [
     { name: "median", tone: "accent", values: over((summary) => summary.p50_ms), total: duration(total.p50_ms) },
@@ -98,8 +102,8 @@ function charts({ total, periods }, { step, periods: length }, start, view) {
   return h(
     "div",
     "pairs",
-    chart("Outcomes", { labels, series: outcomes, format: figure }),
-    chart("Rejection codes", { labels, series: codes, format: figure }),
+    chart("Outcomes", { labels, series: outcomes, format: figure }, lapsed),
+    chart("Rejection codes", { labels, series: codes, format: figure }, glossary(Object.keys(total.codes))),
     chart("Cost", { labels, series: cost, format: dollars }),
     chart("Latency", { labels, series: times, format: duration, nested: true }),
   );

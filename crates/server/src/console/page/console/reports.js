@@ -1,11 +1,13 @@
 // Reports that are made on request: scenarios, the probe, and an audit of transcripts.
 
-import { api } from "../api.js";
+import { api, withQuery } from "../api.js";
+import { codeChip, glossary } from "../codes.js";
 import { fill, h, icon, reveal } from "../dom.js";
-import { file, grid, select, text } from "../forms.js";
+import { file, grid, instant, select } from "../forms.js";
+import { untracedValue } from "../marks.js";
 import { badge, card, code, empty, facts, folded, form, heading, members, notice, outcomeBadge, prose, sentence, submit, table, tile } from "../parts.js";
 import { finding, stepLine, timeline } from "../steps.js";
-import { KINDS, count, figure } from "../words.js";
+import { KINDS, count, figure, moment } from "../words.js";
 
 const REPORTS = [
   { name: "test", title: "Tests", draw: tests },
@@ -14,14 +16,22 @@ const REPORTS = [
 ];
 
 /**
+ * Each tab that has been opened, so that its report outlasts a look at another.
+ * @type {Map<string, Child>}
+ */
+const opened = new Map();
+
+/**
  * @param {Visit} visit
  * @returns {Promise<Child>}
  */
 export async function reports({ site, path }) {
   const current = REPORTS.find(({ name }) => name === path[0]) ?? REPORTS[0];
+  if (!current) return null;
+  if (!opened.has(current.name)) opened.set(current.name, current.draw(site));
   const tabs = REPORTS.map((each) => h("a", { href: `#/reports/${each.name}`, "aria-current": each === current && "page" }, each.title));
   const summary = "Made on request, on private copies of the data. None calls a live model or an outside back end.";
-  return [heading("Reports", summary), h("nav", { class: "segments", "aria-label": "Reports" }, tabs), current?.draw(site)];
+  return [heading("Reports", summary), h("nav", { class: "segments", "aria-label": "Reports" }, tabs), opened.get(current.name)];
 }
 
 /**
@@ -33,7 +43,11 @@ export async function reports({ site, path }) {
  */
 function maker(title, about, controls, make) {
   const place = h("div", "stack loose");
-  const run = async () => reveal(fill(place, await make()).firstElementChild);
+  const run = async () => {
+    fill(place);
+    const report = await make();
+    reveal(fill(place, report, h("small", "muted", `Made on ${moment(new Date().toISOString())}.`)).firstElementChild);
+  };
   return [card(title, h("p", "muted", prose(about)), form(run, controls)), place];
 }
 
@@ -64,7 +78,7 @@ function tested({ scenarios, coverage }) {
   ]);
   const files = [...new Set(scenarios.map((each) => each.file))].map((name) => {
     const entries = scenarios.filter((each) => each.file === name).map(({ name: title, ok, reasons, results }) =>
-      entry(ok, [title, !ok && " (failed)"], results.map(outcomeBadge), reasons.map((reason) => notice("red", reason)), results.map(({ steps, claims }) => timeline(steps, { claims }))),
+      entry(ok, [title, !ok && " (failed)"], results.map(outcomeBadge), reasons.map((reason) => notice("red", reason)), results.map(({ steps, claims, actions }) => timeline(steps, { claims, actions }))),
     );
     return card(name, h("ul", "results", entries));
   });
@@ -104,12 +118,12 @@ function probed({ tried, holes, scenarios, failing, unprobed }) {
 }
 
 /** @param {Site} site */
-function audit({ assistants }) {
+function audit({ assistants, max_body: most }) {
   const assistant = select("Assistant", assistants);
-  const transcripts = file("Transcripts", { hint: "A conversation a line, as JSON" });
-  const now = text("Now", "", { optional: true, hint: "Such as 2026-03-04T10:00:00Z" });
+  const transcripts = file("Transcripts", most, { hint: "A conversation a line, as JSON" });
+  const now = instant("Now", "", { optional: true, hint: "Such as 2026-03-04T10:00:00Z" });
   const about = "Shows what a contract would have stopped in another agent's recorded conversations, as `remit audit` does.";
-  const make = async () => audited(await api("reports/audit", { assistant: assistant.value(), lines: await transcripts.value(), now: now.value() || null }));
+  const make = async () => audited(await api(withQuery("reports/audit", { assistant: assistant.value(), now: now.value() }), await transcripts.value()));
   return maker("Transcripts of another agent", about, [grid(assistant, transcripts, now), h("div", {}, submit("Audit"))], make);
 }
 
@@ -120,7 +134,7 @@ function audited({ conversations, with_rejections: touched, all, tools, codes, w
   const byTool = tools.map(({ tool, count: of }) => [code(tool), ...[of.steps, of.rejected, of.awaiting, of.unchecked].map(figure)]);
   const byCode = codes
     .toSorted((a, b) => b.count.rejected - a.count.rejected)
-    .map((each) => [code(each.tool), h("code", "rejection", each.code), each.finding, figure(each.count.rejected), figure(each.count.done)]);
+    .map((each) => [code(each.tool), codeChip(each.code), each.finding, figure(each.count.rejected), figure(each.count.done)]);
   const entries = worst.map(({ id, line, count: of, step, arguments: given, why }) =>
     entry(
       false,
@@ -128,6 +142,7 @@ function audited({ conversations, with_rejections: touched, all, tools, codes, w
       h("small", "muted", `${of.rejected} rejected, ${of.done} went through`),
       stepLine(step),
       members(given),
+      step.untraced_values?.map(untracedValue),
       step.findings.length ? step.findings.map(finding) : why && h("p", "muted", prose(why)),
     ),
   );
@@ -142,7 +157,7 @@ function audited({ conversations, with_rejections: touched, all, tools, codes, w
     ),
     leftOut,
     card("Tools", table("Tools", ["Tool", ">Steps", ">Rejected", ">Awaiting", ">Unchecked"], byTool)),
-    byCode.length > 0 && card("Rejections", table("Rejections", ["Tool", "Code", "Finding", ">Rejected", ">Went through"], byCode)),
+    byCode.length > 0 && card("Rejections", table("Rejections", ["Tool", "Code", "Finding", ">Rejected", ">Went through"], byCode), glossary(codes.flatMap((each) => [each.code, each.finding]).filter(Boolean))),
     entries.length > 0 && card("The worst conversations", h("ul", "results", entries)),
   ];
 }

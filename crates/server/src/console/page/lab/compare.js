@@ -1,7 +1,7 @@
 // The same steps under another contract, side by side.
 
 import { fill, h, reveal } from "../dom.js";
-import { checkbox, grid, text } from "../forms.js";
+import { checkbox, grid, limit } from "../forms.js";
 import { badge, card, code, form, outcomeBadge, submit, table } from "../parts.js";
 import { stepLine } from "../steps.js";
 import { LIMITS, count } from "../words.js";
@@ -28,16 +28,17 @@ export function describeLeft({ left }) {
  * @param {((changes: Changes) => Promise<void>) | null} adopt Goes on under the other contract.
  */
 export function comparison(contract, attempt, now, proposed, replay, adopt) {
-  const limits = LIMITS.map(([name, label]) => ({ name, ...text(label, String(proposed?.[name] ?? now.limits[name] ?? ""), { type: "number" }) }));
+  const limits = LIMITS.map(([name, label]) => ({ name, ...limit(label, proposed?.[name] ?? now.limits[name]) }));
   const switches = contract.tools.map((tool) => ({ tool, ...checkbox([code(tool.name), " is on"], attempt.changes.enabled?.[tool.name] ?? tool.enabled) }));
   const place = h("div", "stack comparison");
 
   const compare = async () => {
-    const limited = limits.filter(({ name, value }) => value() && Number(value()) !== contract.limits[name]);
+    fill(place);
+    const limited = limits.filter(({ name, value }) => value() !== undefined && value() !== contract.limits[name]);
     const switched = switches.filter(({ tool, value }) => value() !== tool.enabled);
     /** @type {Changes} */
     const changes = {
-      ...Object.fromEntries(limited.map(({ name, value }) => [name, Number(value())])),
+      ...Object.fromEntries(limited.map(({ name, value }) => [name, value()])),
       enabled: Object.fromEntries(switched.map(({ tool, value }) => [tool.name, value()])),
     };
     const other = await replay({ ...attempt, changes });

@@ -1,7 +1,7 @@
 // The forms in which a person does what a model would.
 
 import { fill, h, icon } from "../dom.js";
-import { fields, fromSchema, grid, json, segments, select, text } from "../forms.js";
+import { blame, fields, fromSchema, grid, json, segments, select, text } from "../forms.js";
 import { button, form, submit } from "../parts.js";
 import { isMembers } from "../words.js";
 
@@ -17,22 +17,22 @@ const ENDINGS = [
 /**
  * @param {Contract} contract
  * @param {Replayed} now
+ * @param {Move | undefined} first What the form starts with.
  * @param {Turn | undefined} scripted What a script does next.
- * @param {boolean} follows Whether the form starts with the script's turn in it.
  * @param {(move: Move) => Promise<void>} move
  */
-export function composer(contract, now, scripted, follows, move) {
+export function composer(contract, now, first, scripted, move) {
   const place = h("div");
   const writes = contract.tools.filter(({ effect }) => effect === "write");
   const reads = contract.tools.filter((tool) => !writes.includes(tool));
 
-  /** @type {(draft: Turn) => HTMLElement} */
-  const show = (draft) => {
+  /** @type {(move: Move) => HTMLElement} */
+  const show = ({ turn: draft = {}, fixture }) => {
     const [call] = draft.calls ?? [];
     /** @type {Map<string, [string, () => Editor]>} */
     const kinds = new Map();
-    if (reads.length) kinds.set("read", ["Read", () => callEditor(reads, call)]);
-    if (writes.length) kinds.set("write", ["Write", () => callEditor(writes, call)]);
+    if (reads.length) kinds.set("read", ["Read", () => callEditor(reads, call, fixture)]);
+    if (writes.length) kinds.set("write", ["Write", () => callEditor(writes, call, fixture)]);
     kinds.set("answer", ["Answer", () => answerEditor(contract, now, draft.answer ?? { text: draft.text })]);
     for (const [name, title, label] of ENDINGS) kinds.set(name, [title, () => wordsEditor(name, label, draft[name])]);
     kinds.set("other", ["Anything", () => turnEditor(contract, draft)]);
@@ -49,11 +49,12 @@ export function composer(contract, now, scripted, follows, move) {
     const choose = (/** @type {string} */ kind) => fill(slot, editorOf(kind).element);
     const kind = segments("Kind of move", [...kinds].map(([name, [title]]) => [name, title]), kindOf(contract, draft) ?? [...kinds.keys()][0] ?? "", choose);
     choose(kind.value());
-    const borrow = scripted && !follows && button("Fill in the script's move", () => show(scripted).querySelector("button")?.focus(), "quiet");
+    const borrow = scripted && button("Fill in the script's move", () => show({ turn: scripted }).querySelector(/** @type {"button"} */ ("button.primary"))?.focus(), "quiet");
     const controls = h("div", "row", submit(["Propose", icon("arrow")]), borrow);
-    return fill(place, form(() => move(editorOf(kind.value()).value()), kind.element, slot, controls));
+    const send = () => move(editorOf(kind.value()).value()).catch(blame(/^moves\[\d+\]\.turn/, editorOf(kind.value())));
+    return fill(place, form(send, kind.element, slot, controls));
   };
-  return show((follows && scripted) || {});
+  return show(first ?? {});
 }
 
 /**
@@ -64,6 +65,10 @@ export function composer(contract, now, scripted, follows, move) {
 function kindOf({ tools, answer }, turn) {
   const [first] = Object.keys(turn);
   if (first === "text") return answer ? "other" : "answer";
+  if (first === "answer") {
+    const named = [...Object.keys(turn.answer?.fields ?? {}), ...(turn.answer?.claims ?? []).map(({ field }) => field)];
+    return named.every((field) => answer?.some(({ name }) => name === field)) ? first : "other";
+  }
   if (first !== "calls") return first === "refusal" ? "other" : first;
   const [call, another] = turn.calls ?? [];
   const tool = tools.find(({ name }) => name === call?.tool);
@@ -75,9 +80,10 @@ function kindOf({ tools, answer }, turn) {
 /**
  * @param {Tool[]} tools
  * @param {{ tool: string, arguments: Json } | undefined} draft
+ * @param {Fixture | undefined} supplied The result that was typed for it.
  * @returns {Editor}
  */
-function callEditor(tools, draft) {
+function callEditor(tools, draft, supplied) {
   const [slot, about] = [h("div", "stack"), h("small", "muted words")];
   /** @type {() => Move} */
   let value = () => ({});
@@ -85,9 +91,9 @@ function callEditor(tools, draft) {
     const tool = tools.find((each) => each.name === name);
     if (!tool) return;
     const given = draft?.tool === name ? draft.arguments : undefined;
-    const inputs = tool.parameters.properties ? fields(tool.parameters, given) : json("Arguments", given ?? {});
-    const hint = "JSON. The lab never calls this back end, so say what it returns, unless the scenario does.";
-    const result = tool.outside ? json("Its result", undefined, { hint }) : null;
+    const inputs = tool.parameters.properties ? fields(tool.parameters, given, true) : json("Arguments", given ?? {});
+    const hint = "JSON. The lab never calls this back end, so say what it returns. Left empty, an earlier result or the scenario's is used.";
+    const result = tool.outside ? json("Its result", supplied?.tool === name ? supplied.result : undefined, { hint }) : null;
     fill(about, tool.description);
     fill(slot, inputs.element, result?.element);
     value = () => {
@@ -107,27 +113,48 @@ function callEditor(tools, draft) {
  * @param {Answer} draft
  * @returns {Editor}
  */
-function answerEditor({ answer, has_reply: hasReply }, now, draft) {
-  const words = text("What you tell the user", draft.text, { rows: 2, hint: answer ? "" : "This contract checks nothing in an answer." });
+function answerEditor({ answer, has_reply: hasReply, checks_text: checksText, checks_links: checksLinks }, now, draft) {
+  const checked = [checksText && "figures", checksText && "statements of action", checksLinks && "links"].filter((each) => each !== false);
+  const hint = checked.length ? `The referee checks its ${new Intl.ListFormat("en-GB").format(checked)}.` : answer ? "" : "This contract checks nothing in an answer.";
+  const words = text("What you tell the user", draft.text, { rows: 2, hint });
   if (!answer) return { element: words.element, value: () => ({ turn: { text: words.value() } }) };
   const suggestions = [...new Set(now.steps.flatMap((step) => step.detail?.sources ?? []))];
   const rows = answer.map(({ name, schema, prose }) => {
-    const claim = draft.claims?.find(({ field }) => field === name);
-    const value = fromSchema(name, schema, draft.fields?.[name]);
-    const source = prose ? null : text(`Source of ${name}`, claim?.source, { suggestions });
-    const quote = prose ? null : text(`Quote for ${name}`, claim?.quote);
-    return { name, value, source, quote };
+    const value = fromSchema(name, schema, draft.fields?.[name], { asModel: true });
+    return { name, value, claims: prose ? null : claimsEditor(name, draft.claims ?? [], suggestions) };
   });
   const read = () => {
     const given = rows.map(({ name, value }) => [name, value.value()]).filter(([, value]) => value !== undefined);
-    const claims = rows.flatMap(({ name, source, quote }) =>
-      source?.value() ? [{ field: name, source: source.value(), quote: quote?.value() || undefined }] : [],
-    );
+    const claims = rows.flatMap((row) => row.claims?.value() ?? []);
     return { turn: { answer: { text: hasReply ? undefined : words.value(), fields: Object.fromEntries(given), claims } } };
   };
   const advice = h("small", "muted", "Give each field that you state a source, and for a document a quote. Leave the others empty.");
-  const element = h("div", "stack", !hasReply && words.element, rows.map(({ value, source, quote }) => grid(value, source, quote)), advice);
+  const element = h("div", "stack", !hasReply && words.element, rows.map(({ value, claims }) => h("div", "claimed", value.element, claims?.element)), advice);
   return { element, value: read };
+}
+
+/**
+ * The sources of one field, of which there may be several.
+ * @param {string} field
+ * @param {Cited[]} drafts
+ * @param {string[]} suggestions
+ * @returns {import("../forms.js").Input<Cited[]>}
+ */
+function claimsEditor(field, drafts, suggestions) {
+  const list = h("div", "stack tight");
+  /** @type {import("../forms.js").Input<string>[][]} */
+  const pairs = [];
+  const add = (/** @type {Cited | undefined} */ draft) => {
+    const number = pairs.length ? ` ${pairs.length + 1}` : "";
+    const pair = [text(`Source${number} of ${field}`, draft?.source, { suggestions }), text(`Quote${number} for ${field}`, draft?.quote)];
+    pairs.push(pair);
+    return list.appendChild(grid(...pair));
+  };
+  const own = drafts.filter((draft) => draft.field === field);
+  (own.length ? own : [undefined]).forEach((draft) => add(draft));
+  const more = button(`Add a source for ${field}`, () => add(undefined).querySelector("input")?.focus(), "quiet small");
+  const value = () => pairs.flatMap(([source, quote]) => (source?.value() ? [{ field, source: source.value(), quote: quote?.value() || undefined }] : []));
+  return { element: h("div", {}, list, more), value };
 }
 
 /**

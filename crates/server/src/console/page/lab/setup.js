@@ -1,8 +1,8 @@
 // Choosing an assistant, a request, and the outcome that one intends.
 
 import { fill, h, icon } from "../dom.js";
-import { checkbox, fields, grid, json, names, segments, select, text } from "../forms.js";
-import { button, card, code, failure, folded, form, outcomeBadge, submit } from "../parts.js";
+import { blame, checkbox, fields, grid, instant, json, names, segments, select, text } from "../forms.js";
+import { Mistake, button, card, code, failure, folded, form, outcomeBadge, submit } from "../parts.js";
 import { OUTCOMES, isMembers } from "../words.js";
 
 /**
@@ -54,15 +54,16 @@ function requestForm(contract, { request, results, outcome, script }, start) {
   const grants = contract.tools.filter(({ effect }) => effect === "write").map((tool) => grantBox(tool, request.grants ?? []));
   const readOnly = checkbox("Read only: rule out every write", request.read_only);
   // Fixed, so that a replay and a saved scenario see the evidence as this attempt does.
-  const now = text("Now", request.now ?? new Date().toISOString().replace(/\.\d+/, ""), { hint: "The time that dates evidence and rules" });
+  const now = instant("Now", request.now ?? new Date().toISOString().replace(/\.\d+/, ""), { hint: "The time that dates evidence and rules" });
   const locale = text("Locale", request.locale, { optional: true });
   const fixtures = json("Results of outside back ends", results, { hint: "JSON, as a scenario's results" });
-  const offered = [...OUTCOMES.keys()].filter((each) => each === outcome || !["failed", "refused", "awaiting-confirmation"].includes(each));
+  const offered = [...OUTCOMES.keys()].filter((each) => each === outcome || !["failed", "refused", "awaiting-confirmation", "guarded"].includes(each));
   const intended = segments("The outcome you intend", offered.map((each) => [each, outcomeBadge({ outcome: each })]), outcome);
   intended.element.className = "intentions";
 
-  const send = () =>
-    start({
+  const send = () => {
+    if (!message.value().trim()) throw new Mistake(message, "Write what the user asks.");
+    return start({
       request: {
         assistant: contract.name,
         message: message.value(),
@@ -71,14 +72,15 @@ function requestForm(contract, { request, results, outcome, script }, start) {
         grants: grants.flatMap((grant) => grant.value()),
         read_only: readOnly.value(),
         locale: locale.value() || null,
-        now: now.value() || null,
+        now: now.value() ?? null,
       },
       results: /** @type {Fixture[]} */ (/** @type {unknown} */ (fixtures.value() ?? [])),
       changes: {},
       moves: [],
       intended: intended.value(),
       script: message.value() === request.message ? script : [],
-    });
+    }).catch(blame(/^results/, fixtures));
+  };
   const part = (/** @type {string} */ title, /** @type {Child} */ content) => h("div", "stack tight part", h("h3", {}, title), content);
   return card(
     "The request",
