@@ -85,7 +85,7 @@ test("the form asks for what is missing, and the pause stays open", async (t) =>
   await page.getByLabel(REASON).press("Enter");
   assert.deepEqual([await words(page, ".mistake"), await words(page, ":focus"), folder.senders()], [[], ["Confirm"], []]);
   await press(page, "Confirm");
-  assert.deepEqual(await words(page, ".outcome .badge"), ["transferred"]);
+  assert.deepEqual(await words(page, ":is(.notice, .outcome) .badge"), ["error · accepted", "warning · acknowledged", "transferred"]);
 });
 
 test("every job in the inbox can be done with the keyboard alone", async (t) => {
@@ -149,7 +149,7 @@ testOnEachStore("the inbox has pages and a search, and answering skips nothing",
 
 testOnEachStore("a pause that has expired says so everywhere", async (t, store) => {
   const folder = await bank(t, store);
-  folder.append("remit.yaml", "retention: 3s\n");
+  folder.append("remit.yaml", "retention: 4s\n");
   const url = await folder.start(SERVE);
   const page = await visit(t, `${url}/console/#/runs`);
   await page.getByText("No runs").waitFor();

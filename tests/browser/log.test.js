@@ -13,7 +13,7 @@ testOnEachStore("a run that rules denied names them, and a filter finds it, with
   const bank = project(t, "bank", store);
   bank.batch([granted(denied("denied")), { ...risky("other"), message: "Send some money to Ida Berg." }]);
   const page = await visit(t, `${await bank.start(["lab"])}#/runs`);
-  await page.getByLabel("Rejection code or finding").fill("ORG-TRF-002");
+  await page.getByLabel("Rejection code").fill("ORG-TRF-002");
   await press(page, "Filter");
   assert.deepEqual(await words(page, "tbody .rejection"), ["rule_denied", "ORG-TRF-002", "PAY-TRF-003"]);
   await page.getByText("What the codes mean").click();
@@ -79,8 +79,8 @@ testOnEachStore("another agent's requests appear as conversations, and shadow mo
   assert.deepEqual(await words(page, ".tile strong"), ["6", "3", "1", "3"]);
   const rows = await words(page, "tbody tr");
   assert.equal(rows.length, 4);
-  assert.match(rows[0], /^ORG-TRF-002 .* under the ceiling would be rejected transfers.create 2 33.3% 1 /);
-  assert.match(rows[2], /^The write needs a person's yes. would wait for a person transfers.create 1 /);
+  assert.match(rows[0], /^ORG-TRF-002 .* under the ceiling 2 33.3% 1 would be rejected transfers.create /);
+  assert.match(rows[2], /^The write needs a person's yes. 1 16.7% 1 would wait for a person transfers.create /);
   assert.match(rows[3], /^ungrounded The model made a value up/);
   await inspect(page, "shadow", store);
 

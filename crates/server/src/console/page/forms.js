@@ -13,7 +13,7 @@ const MAX_COUNT = 2 ** 32 - 1;
  * @typedef {{ element: HTMLElement, value: () => Value }} Input
  */
 
-/** @typedef {{ hint?: string, optional?: boolean, rows?: number, suggestions?: string[], type?: string }} Options */
+/** @typedef {{ hint?: string, optional?: boolean, rows?: number, suggestions?: string[], placeholder?: string, type?: string }} Options */
 
 /**
  * @param {string} label
@@ -35,9 +35,9 @@ function labelled(label, control, { hint, optional, rows }) {
  * @returns {Input<string>}
  */
 export function text(label, value, options = {}) {
-  const { rows, suggestions = [], type } = options;
+  const { rows, suggestions = [], placeholder, type } = options;
   const list = suggestions.length ? h("datalist", { id: freshId() }, suggestions.map((each) => h("option", { value: each }))) : null;
-  const control = rows ? h("textarea", { rows }) : h("input", { type, list: list?.id, autocomplete: "off" });
+  const control = rows ? h("textarea", { rows }) : h("input", { type, placeholder, list: list?.id, autocomplete: "off" });
   control.value = value ?? "";
   const element = labelled(label, control, options);
   if (list) element.append(list);

@@ -1,6 +1,6 @@
 // Shows what the referee decided: steps, checks, findings and outcomes.
 
-import { codeChip, explained } from "./codes.js";
+import { codeChip, explained, meaning } from "./codes.js";
 import { h, icon } from "./dom.js";
 import { rejectedText, untracedValue } from "./marks.js";
 import { badge, code, lookOf, members, notice, outcomeBadge, prose } from "./parts.js";
@@ -149,7 +149,7 @@ export function outcome(ending, ...more) {
     "section",
     { class: `outcome ${tone}`, "data-outcome": ending.outcome },
     h("div", "row", outcomeBadge(ending), reason && !found && code(reason), h("span", "muted", means)),
-    found || (reason && explained([reason])),
+    found || (reason && h("small", "muted", meaning(reason))),
     ending.text && h("div", {}, h("small", "muted", found ? "The user was shown" : "The user is shown"), h("p", "words shown", ending.text)),
     ending.detail && h("div", {}, h("small", "muted", "Why it failed"), h("p", "words", ending.detail)),
     members(ending.fields),

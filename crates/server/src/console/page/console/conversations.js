@@ -27,7 +27,7 @@ async function list(visit) {
     return { next, content: found.length ? h("div", "card flush", table("Conversations", columns, found.map(row))) : empty("chat", "No conversations", advice) };
   });
   const filters = form(filter, h("div", "inline", grid(...Object.values(inputs)), submit("Filter", "", "")));
-  return [heading("Conversations", "Those that went on latest come first."), filters, element];
+  return [heading("Conversations", "Runs, and requests to the guard and the proxy, by conversation. The latest comes first."), filters, element];
 }
 
 /** @param {Thread} thread */

@@ -76,6 +76,18 @@ function byline({ run, assistant, actor, time }, seesRuns = true) {
 const isGone = (error) => error instanceof Refusal && error.status === 404;
 
 /**
+ * The same writes, with each finding that the answer resolved as the run now has it.
+ * @param {Confirmation} confirmation
+ * @param {Consent} consent
+ * @param {RunResult} result
+ */
+function asResolved(confirmation, { resolutions = [] }, { actions }) {
+  const now = actions.flatMap((action) => action.findings ?? []).filter(({ rule }) => resolutions.some((each) => each.rule === rule));
+  const updated = (/** @type {Finding} */ old) => now.findLast(({ rule, message }) => rule === old.rule && message === old.message) ?? old;
+  return { ...confirmation, calls: confirmation.calls.map((call) => ({ ...call, findings: call.findings.map(updated) })) };
+}
+
+/**
  * Who must answer a pause that is not this person's.
  * @param {Confirmation} confirmation
  */
@@ -98,7 +110,7 @@ function pause(waiting, seesRuns) {
    * @returns {Child}
    */
   const ask = (confirmation, mayAnswer) => {
-    const place = h("div", "stack");
+    const [writes, place] = [h("div", "stack", writesOf(confirmation)), h("div", "stack")];
     const left = () => Date.parse(confirmation.expires) - Date.now();
     const close = () => {
       const hasExpired = left() <= 0;
@@ -114,10 +126,11 @@ function pause(waiting, seesRuns) {
       clearTimeout(timer);
       if (!result) return settle(place, close());
       fill(state, outcomeBadge(result));
+      fill(writes, writesOf(asResolved(confirmation, consent, result)));
       settle(place, result.confirmation ? [notice("amber", h("p", {}, "The run has paused again, and now asks this.")), ask(result.confirmation, result.may_answer)] : outcome(result));
     };
     const until = h("small", "muted", `It can be answered until ${moment(confirmation.expires)}.`);
-    return [writesOf(confirmation), fill(place, mayAnswer ? consentForm(confirmation, answer, waiting.obstacle) : forAnother(confirmation), until)];
+    return [writes, fill(place, mayAnswer ? consentForm(confirmation, answer, waiting.obstacle) : forAnother(confirmation), until)];
   };
   return card([waiting.confirmation.approvers ? "Approve this?" : "Confirm this?", state], byline(waiting, seesRuns), ask(waiting.confirmation, waiting.may_answer));
 }

@@ -25,7 +25,7 @@ async function list(visit) {
     assistant,
     outcome: choice("Outcome", [["", "Any"], ...OUTCOMES.keys()], query.get("outcome")),
     span,
-    code: text("Rejection code or finding", query.get("code"), { suggestions }),
+    code: text("Rejection code", query.get("code"), { suggestions, placeholder: "or a finding's" }),
     actor: typed("Actor", "actor"),
   };
   const rarer = { reason: typed("Reason", "reason"), tenant: typed("Tenant", "tenant"), conversation: typed("Conversation", "conversation"), model: typed("Model", "model") };

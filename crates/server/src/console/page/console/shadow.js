@@ -28,10 +28,9 @@ function report({ requests, rejected, awaiting, conversations, touched, rules })
   if (!requests) return empty("eye", "Nothing was watched", "Start ", code("remit proxy"), " with ", code("--shadow"), ", or send the guard ", code("shadow: true"), ".");
   const rows = rules.map((rule) => [
     h("div", "rule", rule.code ? [codeChip(rule.code), h("div", "muted", meaning(rule.code))] : "The write needs a person's yes."),
-    wouldBe(rule.verdict),
-    h("div", "row nowrap", rule.tools.map(code)),
     [figure(rule.requests), h("div", "muted", share(rule.requests, requests))],
     figure(rule.conversations),
+    h("div", "row nowrap", wouldBe(rule.verdict), rule.tools.map(code)),
     rule.latest.map(([time, run]) => h("a", { class: "time example", href: runAddress(run) }, moment(time))),
   ]);
   return [
@@ -45,7 +44,7 @@ function report({ requests, rejected, awaiting, conversations, touched, rules })
     ),
     card(
       "By rule",
-      rows.length ? table("By rule", ["Rule", "Verdict", "Tools", ">Requests", ">Conversations", "Latest"], rows) : h("p", {}, "Nothing would have been stopped."),
+      rows.length ? table("By rule", ["Rule", ">Requests", ">Conversations", "Calls", "Latest"], rows) : h("p", {}, "Nothing would have been stopped."),
       rows.length > 0 && h("small", "muted", "A request counts under each rule that it met. Had it been stopped, its conversation would have gone on differently."),
     ),
   ];
