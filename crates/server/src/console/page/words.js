@@ -14,6 +14,12 @@ export const OUTCOMES = new Map([
   ["failed", { tone: "red", icon: "alert", means: "Remit could not go on." }],
 ]);
 
+/**
+ * Which way another agent's request came in, if the entry is of one.
+ * @param {LogEntry} entry
+ */
+export const through = ({ proxy, outcome }) => (proxy ? "the proxy" : outcome === "guarded" && "the guard");
+
 /** What may have become of a run since it was logged. */
 export const SINCE = {
   expired: "Nobody answered in time, so the write was not made.",

@@ -7,7 +7,7 @@ import { grid, text } from "../forms.js";
 import { asLeft, commonFilters, paged } from "../paged.js";
 import { badge, card, conversationAddress, empty, form, heading, outcomeBadge, runAddress, submit, table } from "../parts.js";
 import { timeline } from "../steps.js";
-import { count, dollars, duration, figure, moment, since } from "../words.js";
+import { count, dollars, duration, figure, moment, since, through } from "../words.js";
 
 /**
  * @param {Visit} visit
@@ -58,8 +58,9 @@ async function one(run, query) {
 /** @param {LogEntry} entry */
 function request(entry) {
   const { steps, spent, actions, shadow, findings = [] } = entry;
-  const through = entry.outcome === "guarded" ? `Through the ${entry.proxy ? "proxy" : "guard"}` : "A run";
+  const title = through(entry) ? `Through ${through(entry)}` : "A run";
   const used = [count(spent.input_tokens + spent.output_tokens, "token"), dollars(spent.cost_usd), duration(spent.ms)];
+  const ended = entry.reason && !steps.some(({ codes }) => codes.includes(entry.reason ?? "")) ? [entry.reason] : [];
   const byline = h("p", "muted", h("a", { href: runAddress(entry.run) }, moment(entry.time)), used.map((each) => ` · ${each}`));
-  return card([through, outcomeBadge(entry)], byline, steps.length > 0 && timeline(steps, { actions, shadow }), explained(findings));
+  return card([title, outcomeBadge(entry)], byline, steps.length > 0 && timeline(steps, { actions, shadow }), explained([...findings, ...ended]));
 }

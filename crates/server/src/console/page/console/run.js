@@ -6,7 +6,7 @@ import { h } from "../dom.js";
 import { asLeft } from "../paged.js";
 import { badge, card, code, conversationAddress, facts, heading, members, table, tile } from "../parts.js";
 import { finding, outcome, status, timeline } from "../steps.js";
-import { count, duration, figure, moment } from "../words.js";
+import { count, duration, figure, moment, through } from "../words.js";
 
 /** The codes that reject words, rather than calls. */
 const OF_WORDS = ["unsupported_figure", "unsupported_action", "untraced"];
@@ -120,7 +120,7 @@ function provenance(entry) {
     "Provenance",
     facts([
       ["Assistant", `${entry.assistant}${entry.version ? `, version ${entry.version}` : ""}`],
-      ["Through", entry.outcome === "guarded" && (entry.proxy ? "the proxy" : "the guard")],
+      ["Through", through(entry)],
       ["Model", entry.model && code(entry.model)],
       ["Played by", entry.stub && ["the stub ", code(entry.stub)]],
       ["Actor", linked("actor")],
