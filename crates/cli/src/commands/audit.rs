@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use remitrun_harness::audit::{Audit, Judged, Totals};
+use remitrun_harness::audit::{Audit, Changed, Judged, Totals, changed};
 use remitrun_referee::Contract;
 use remitrun_rules::Channel;
 use remitrun_runtime::{Conversation, ConversationError, Verdict, code};
+use serde_json::json;
 
 use crate::error::{Error, Result, Status};
 use crate::input::Lines;
@@ -33,6 +34,9 @@ pub(crate) struct Args {
     /// The agent's own tool for giving a final answer, such as final_result; may be repeated
     #[arg(long, value_name = "NAME")]
     final_tool: Vec<String>,
+    /// Show only the steps whose verdict differs under the project in this folder
+    #[arg(long, value_name = "DIR", conflicts_with = "worst")]
+    against: Option<PathBuf>,
     /// How many of the worst conversations to show
     #[arg(long, value_name = "N", default_value_t = 10)]
     worst: u16,
@@ -44,6 +48,14 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
     let audit = Audit::new(&project, &args.assistant)
         .ok_or_else(|| Error::unknown("assistant", &args.assistant, []))?;
     let now = args.now.unwrap_or_else(Timestamp::now);
+
+    if let Some(folder) = &args.against {
+        let other = crate::indexing::load(folder)?;
+        let other = Audit::new(&other, &args.assistant).ok_or_else(|| {
+            Error::file("compare with", folder, format!("it has no assistant `{}`", args.assistant))
+        })?;
+        return compare([&audit, &other], &args, now, global);
+    }
 
     let (mut totals, mut failures) = (Totals::keeping(args.worst.into()), 0_usize);
     let bad_lines = each_conversation(&args.file, |number, mut conversation| {
@@ -65,10 +77,79 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
     if !global.json {
         report(&totals, bad_lines)?;
     }
+    Ok(status(&args, failures, bad_lines))
+}
+
+fn status(args: &Args, failures: usize, bad_lines: usize) -> Status {
     if failures > 0 {
         note!("{} matched --fail-on", count(failures, "step"));
     }
-    Ok(Status::ok_if(args.fail_on.is_empty() || failures + bad_lines == 0))
+    Status::ok_if(args.fail_on.is_empty() || failures + bad_lines == 0)
+}
+
+/// Audits under both contracts, and shows where the first differs from the second.
+fn compare(audits: [&Audit; 2], args: &Args, now: Timestamp, global: &Global) -> Result {
+    let [mut conversations, mut steps, mut differing, mut failures] = [0_usize; 4];
+    let bad_lines = each_conversation(&args.file, |number, mut conversation| {
+        conversation.final_tools.extend_from_slice(&args.final_tool);
+        let (ours, theirs) = match audits.map(|audit| audit.judge(conversation.clone(), now)) {
+            [Ok(ours), Ok(theirs)] => (ours, theirs),
+            [Err(why), _] | [_, Err(why)] => return Ok(Err(why)),
+        };
+        let id = if ours.id.is_null() { number.into() } else { ours.id };
+        (conversations, steps) = (conversations + 1, steps + ours.steps.len());
+        let changes = changed(ours.steps, theirs.steps);
+        differing += changes.len();
+        failures += changes.iter().filter(|it| fails(&it.step, &args.fail_on)).count();
+        if changes.is_empty() {
+            return Ok(Ok(()));
+        }
+        if global.json {
+            output::json_line(&json!({ "id": id, "steps": changes }))?;
+        } else {
+            let id = id.as_str().map_or_else(|| id.to_string(), str::to_owned);
+            out!("{} {}", bold(clip(&id, 80)), dim(format!("line {number}")))?;
+            changes.iter().try_for_each(report_change)?;
+        }
+        Ok(Ok(()))
+    })?;
+    if !global.json {
+        let (conversations, steps) = (count(conversations, "conversation"), count(steps, "step"));
+        out!("{conversations}, {steps}: {differing} with another verdict")?;
+        if bad_lines > 0 {
+            out!("{} left out", bad(count(bad_lines, "bad line")))?;
+        }
+    }
+    Ok(status(args, failures, bad_lines))
+}
+
+fn report_change(Changed { step, against, .. }: &Changed) -> Result<()> {
+    let verdict = |step: &Judged| match step.verdict {
+        Verdict::Rejected => bad(format!("rejected ({})", step.codes.join(", "))),
+        other => good(other.to_string()),
+    };
+    report_step(step)?;
+    let why = why(if step.verdict == Verdict::Rejected { step } else { against });
+    out!("  {} → {} {}\n", verdict(against), verdict(step), clip(&why, 400))?;
+    Ok(())
+}
+
+fn report_step(step: &Judged) -> Result<()> {
+    let given = step.given.as_ref().map(|given| dim(clip(&given.to_string(), 120)));
+    out!(
+        "  message {}: {} {}",
+        step.message_index,
+        clip(&step.tool, 64),
+        given.unwrap_or_default()
+    )?;
+    Ok(())
+}
+
+/// Why a step is rejected, in the rules' words if they have any.
+fn why(step: &Judged) -> String {
+    let findings: Vec<_> =
+        step.blocking().map(|it| format!("{} ({})", it.message, it.code)).collect();
+    if findings.is_empty() { step.why.clone().unwrap_or_default() } else { findings.join(" ") }
 }
 
 /// Hands each conversation of a file to `take`, reports the lines that are bad, and counts those.
@@ -185,21 +266,8 @@ fn report_rejections(totals: &Totals) -> Result<()> {
         let place =
             format!("line {}: {} rejected, {} went through", worst.line, of.rejected, of.done);
         out!("{} {}", bold(clip(&worst.id, 80)), dim(place))?;
-        let given = step.given.as_ref().map(|given| dim(clip(&given.to_string(), 120)));
-        out!(
-            "  message {}: {} {}",
-            step.message_index,
-            clip(&step.tool, 64),
-            given.unwrap_or_default()
-        )?;
-        let findings: Vec<_> =
-            step.blocking().map(|it| format!("{} ({})", it.message, it.code)).collect();
-        let why = if findings.is_empty() {
-            step.why.clone().unwrap_or_default()
-        } else {
-            findings.join(" ")
-        };
-        out!("  {} {}\n", bad(step.codes.join(", ")), clip(&why, 400))?;
+        report_step(step)?;
+        out!("  {} {}\n", bad(step.codes.join(", ")), clip(&why(step), 400))?;
     }
     Ok(())
 }

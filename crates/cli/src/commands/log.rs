@@ -1,11 +1,12 @@
 //! `remit log`.
 
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 
 use jiff::Timestamp;
 use remitrun_project::files::to_yaml;
-use remitrun_runtime::Project;
-use remitrun_store::{LogEntry, LogFilter, Order, Store};
+use remitrun_runtime::{Project, Records};
+use remitrun_store::{LogEntry, LogFilter, Order, Scope, Store};
 
 use crate::error::{Error, Result, Status};
 use crate::options::{self, Global};
@@ -20,6 +21,9 @@ pub(crate) struct Args {
     /// Show the contract, tools and rules that this run had, as the store keeps them
     #[arg(long, requires = "run")]
     contract: bool,
+    /// Write the conversations that are still retained, words and all, as lines for `remit audit`
+    #[arg(long, conflicts_with = "run")]
+    transcripts: bool,
     /// Only the latest runs [default: 50, or all under --json]
     #[arg(long, short = 'n', value_name = "N")]
     last: Option<NonZeroUsize>,
@@ -63,10 +67,12 @@ fn outcome(word: &str) -> serde_json::Result<String> {
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result {
     let project = global.load()?;
-    let store = options::store(&project).await?;
+    let records = Records::open(project.clone()).await?;
+    let store = records.store().clone();
     let Args {
         run,
         contract,
+        transcripts,
         last,
         assistant,
         actor,
@@ -98,6 +104,8 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
         } else {
             out!("{}", details(&entry))?;
         }
+    } else if transcripts {
+        write_transcripts(&records, &filter, last).await?;
     } else if global.json && last.is_none() {
         write_all(&store, &filter).await?;
     } else {
@@ -139,6 +147,51 @@ async fn write_all(store: &Store, filter: &LogFilter) -> Result<()> {
             return Ok(());
         }
     }
+}
+
+/// Writes each conversation that has a run under the filter, once.
+async fn write_transcripts(
+    records: &Records,
+    filter: &LogFilter,
+    last: Option<NonZeroUsize>,
+) -> Result<()> {
+    let (store, mut after) = (records.store(), None);
+    let (mut written, mut unkept) = (HashSet::new(), 0_usize);
+    loop {
+        let entries = match last {
+            Some(last) => latest(store, filter, last.into()).await?.0,
+            None => {
+                let page = store.log(filter, Order::OldestFirst, after, PAGE).await?;
+                after = page.next;
+                page.entries
+            }
+        };
+        for LogEntry { tenant, actor, assistant, conversation, .. } in entries {
+            let key = (Scope { tenant, actor, assistant }, conversation);
+            let transcript = match &key {
+                _ if written.contains(&key) => continue,
+                (scope, Some(name)) => records.transcript(scope, name).await?,
+                (_, None) => None,
+            };
+            match transcript {
+                Some(transcript) => {
+                    output::json_line(&transcript)?;
+                    written.insert(key);
+                }
+                None => unkept += 1,
+            }
+        }
+        if after.is_none() {
+            break;
+        }
+    }
+    if unkept > 0 {
+        note!(
+            "{} left out: only a named conversation is kept, for its `retention`",
+            count(unkept, "run")
+        );
+    }
+    Ok(())
 }
 
 /// The latest entries, oldest first, and whether there are more.

@@ -1,5 +1,6 @@
 //! Holds the recorded conversations of another agent to a contract.
 
+mod against;
 mod draft;
 mod totals;
 
@@ -10,6 +11,7 @@ use remitrun_runtime::{Conversation, ConversationError, Project};
 use serde::Serialize;
 use serde_json::Value;
 
+pub use against::{Changed, changed};
 pub use draft::Draft;
 pub use remitrun_referee::transcript::{Happened, Judged};
 pub use totals::{Count, Totals, Worst};

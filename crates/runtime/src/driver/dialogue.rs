@@ -35,6 +35,9 @@ pub(super) struct Dialogue {
     /// The runs that have stepped aside for an approver, until the model is told how they ended.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) aside: Vec<String>,
+    /// What the requests of a conversation stated, for its transcript.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) stated: Option<super::transcript::Stated>,
 }
 
 impl Dialogue {

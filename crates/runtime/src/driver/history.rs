@@ -17,7 +17,7 @@ use super::shown::Shown;
 use crate::Error;
 
 /// The list of the dialogue's messages.
-const MESSAGES: &str = "messages";
+pub(super) const MESSAGES: &str = "messages";
 /// The list of what the user wrote and was shown. Each other list is one member of the memory.
 pub(super) const SHOWN: &str = "shown";
 

@@ -16,6 +16,7 @@ mod shown;
 mod small_model;
 mod spans;
 mod stream;
+mod transcript;
 mod typed_yes;
 mod unknown;
 mod window;

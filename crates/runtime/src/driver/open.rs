@@ -14,6 +14,7 @@ use uuid::Uuid;
 use super::job::{Conversation, Job, State, read_json, scope_of};
 use super::relay::RESERVED;
 use super::shown::Role;
+use super::transcript::Stated;
 use super::{Drive, Task};
 use crate::assistant::Assistant;
 use crate::runtime::Inner;
@@ -152,6 +153,9 @@ impl Inner {
         let (contract, clock) = (&assistant.contract, Timestamp::now());
         let context = briefing::context(contract, &request, request.now.unwrap_or(clock));
         dialogue.open_turn(&assistant.instructions, context, request.message.clone());
+        if request.conversation.is_some() {
+            dialogue.stated = Some(Stated::after(dialogue.stated.take(), &request, clock));
+        }
         let stub = match &self.models {
             Models::Stub(stub) => Some(stub),
             Models::Live => None,
