@@ -196,6 +196,7 @@ definitions:
             description: "Arguments that go in the query whatever the method, as a list or by their names there."
             anyOf: [{ $ref: texts }, { type: object, additionalProperties: { $ref: text } }]
           body: { description: The argument that is the whole body. The others then go in the query., $ref: text }
+          form: { description: "Whether the body is sent as a URL-encoded form, in place of JSON.", type: boolean }
           timeout: { description: How long the request may take. By default `30s`., $ref: duration }
           safe: *safe
       command: { description: "Runs a program, with the arguments as JSON on standard input.", $ref: command }

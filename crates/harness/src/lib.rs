@@ -5,6 +5,7 @@
 pub mod audit;
 pub mod documents;
 pub mod live;
+pub mod openapi;
 pub mod probe;
 pub mod record;
 pub mod scenario;

@@ -16,7 +16,7 @@ use super::load::{Named, Resources};
 use super::paths::{Scope, below, follow, rooted};
 use super::tool::{Declared, RULE_TOOLS};
 use super::values::{name, named_file, only_for_writes, some_words, span, words};
-use super::{content, fields, origin, providers, quotas};
+use super::{BackEnd, content, fields, origin, providers, quotas};
 use crate::files::{self, Node, Problem, Reader, quoted};
 
 const KEYS: [&str; 16] = [
@@ -392,6 +392,17 @@ impl ContractReader<'_> {
                 format!("`{}` has no `rules`, so it has no finding for an approver", tool.name);
             let help = "give the tool a rule with `acceptance: { allowed: true, roles: [ROLE] }`";
             self.reader.report(node.problem(why).help(help));
+        }
+        if let Some(BackEnd::Http(http)) = self.tools.get(&tool.name).map(|it| &it.back_end)
+            && http.needs_token()
+        {
+            let why = format!(
+                "`{}` needs the actor's `{{token}}`, which an approver does not have",
+                tool.name
+            );
+            let help =
+                "an approved write would fail; send a key of the tool's own, and `{actor.id}`";
+            self.reader.warn(node.problem(why).help(help));
         }
         self.reader.one_or_more(node).iter().filter_map(|role| words(self.reader, role)).collect()
     }

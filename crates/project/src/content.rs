@@ -142,10 +142,9 @@ fn back_end(declared: &Declared) -> Value {
                 let holes: Vec<_> = super::http::holes(value.name()).collect();
                 (!holes.is_empty()).then(|| (name.name().to_ascii_lowercase(), json!(holes)))
             });
-            let [query, body] = ["query", "body"]
+            let [query, body, form] = ["query", "body", "form"]
                 .map(|key| declared.node.pointer("/http").get(key).map(Node::to_json));
-            let places =
-                json!({ "holes": holes.collect::<Map<_, _>>(), "query": query, "body": body });
+            let places = json!({ "holes": holes.collect::<Map<_, _>>(), "query": query, "body": body, "form": form });
             let mut headers: Vec<_> =
                 headers.iter().map(|(name, _)| name.name().to_ascii_lowercase()).collect();
             headers.sort();

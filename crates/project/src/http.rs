@@ -10,7 +10,7 @@ use super::tool::Declared;
 use super::values::span;
 use crate::files::{Node, quoted};
 
-const KEYS: [&str; 7] = ["method", "url", "headers", "query", "body", "timeout", "safe"];
+const KEYS: [&str; 8] = ["method", "url", "headers", "query", "body", "form", "timeout", "safe"];
 
 impl BackEndReader<'_> {
     pub(super) fn http(&mut self, node: &Node, tool: &Node) -> Option<Http> {
@@ -102,7 +102,7 @@ impl BackEndReader<'_> {
         }
     }
 
-    /// Reads `query`, a list of arguments or a map from the names in the query to them, and `body`.
+    /// Reads `query`, a list of arguments or a map from the names in the query to them, `body` and `form`.
     fn places(&mut self, mut http: Http, node: &Node) -> Option<Http> {
         let query: Vec<_> = match node.get("query") {
             Some(map) if map.is_map() => {
@@ -114,8 +114,13 @@ impl BackEndReader<'_> {
         for (name, argument) in query {
             http = http.query(name.name(), &self.whole_argument(argument)?);
         }
+        if let Some(key) = node.key("body").or(node.key("form")).filter(|_| http.is_get()) {
+            self.reader.report(key.problem("a GET has no body"));
+        }
+        if node.get("form").and_then(|form| self.reader.boolean(form)) == Some(true) {
+            http = http.form();
+        }
         match node.get("body") {
-            Some(body) if http.is_get() => self.reader.keep(Err(body.problem("a GET has no body"))),
             Some(body) => Some(http.body(&self.whole_argument(body)?)),
             None => Some(http),
         }

@@ -19,7 +19,7 @@ pub(crate) struct Args {
     /// The folder, which is made if need be. No file in it is overwritten
     #[arg(value_name = "DIR", default_value = ".", required_unless_present = "from")]
     folder: PathBuf,
-    /// Start from your own agent: its transcripts as JSON lines, or its tools as JSON
+    /// Start from an agent's transcripts as JSON lines, its tools as JSON, or a service's OpenAPI 3 file
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
 }
@@ -46,9 +46,14 @@ const FILES: [(&str, &str, &str); 7] = template! {
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result {
     let folder = &args.folder;
-    let files: Vec<File> = match &args.from {
-        Some(source) => super::init_from::draft(source)?,
-        None => FILES.map(|(file, about, content)| (file, about, content.to_owned())).into(),
+    let service = args.from.as_deref().map(super::init_openapi::draft).transpose()?.flatten();
+    let is_service = service.is_some();
+    let files: Vec<File> = match (service, &args.from) {
+        (Some(files), _) => files,
+        (None, Some(source)) => super::init_from::draft(source)?,
+        (None, None) => {
+            FILES.map(|(file, about, content)| (file, about, content.to_owned())).into()
+        }
     };
     if let Some(taken) = files
         .iter()
@@ -83,6 +88,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
         bold(line(&name))
     )?;
     match args.from {
+        Some(_) if is_service => out!("  remit check")?,
         Some(_) => out!("  remit check\n  remit audit agent TRANSCRIPTS")?,
         None => out!("  remit run support \"Where is order 1001?\" --actor c-1\n  remit test")?,
     }

@@ -11,6 +11,7 @@ mod erase;
 mod eval;
 mod init;
 mod init_from;
+mod init_openapi;
 mod lab;
 mod log;
 mod mcp;

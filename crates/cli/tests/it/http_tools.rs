@@ -153,3 +153,10 @@ fn a_scenario_expects_the_request_and_sends_none() {
     folder.edit("scenarios/desk.yaml", "url:", "uri:");
     folder.remit(&["test"]).exits(2).warns("uri");
 }
+
+#[test]
+fn a_write_for_approvers_that_needs_the_actors_token_is_pointed_out() {
+    let folder = Folder::example("retail");
+    folder.edit("remit.yaml", "${API_AUTH_KEY:-}", "{token}");
+    folder.remit(&["check"]).exits(0).warns("which an approver does not have");
+}

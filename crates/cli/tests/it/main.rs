@@ -18,6 +18,7 @@ mod http_tools;
 mod live_batch;
 mod live_checks;
 mod mcp;
+mod openapi;
 mod past_traffic;
 mod prices;
 mod probe;

@@ -2,6 +2,7 @@
 
 mod header;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use reqwest::Method;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use serde_json::{Map, Value};
 use url::Url;
+use url::form_urlencoded::Serializer;
 
 use self::header::Header;
 pub use self::header::{HeaderPart, may_have_holes};
@@ -18,6 +20,8 @@ use crate::endpoint::{Endpoint, body, broken};
 use crate::{Call, Error, Failure};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+const JSON: &str = "application/json";
+const FORM: &str = "application/x-www-form-urlencoded";
 
 /// Everything but the unreserved characters of RFC 3986.
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -43,6 +47,7 @@ pub struct Http {
     query: Vec<(String, String)>,
     /// The argument that is the whole body.
     body: Option<String>,
+    is_form: bool,
     timeout: Duration,
 }
 
@@ -117,8 +122,17 @@ impl Http {
             return Err(Error::new("the URL has a `#`, and what follows it would never be sent")
                 .with_help("write it as `%23`"));
         }
-        let (headers, query, body) = Default::default();
-        Ok(Self { method, parts: url, endpoint, headers, query, body, timeout: DEFAULT_TIMEOUT })
+        let (headers, query, body, is_form) = Default::default();
+        Ok(Self {
+            method,
+            parts: url,
+            endpoint,
+            headers,
+            query,
+            body,
+            is_form,
+            timeout: DEFAULT_TIMEOUT,
+        })
     }
 
     /// Adds a header to every request. Its value is treated as a secret.
@@ -148,6 +162,12 @@ impl Http {
         Self { body: Some(argument.to_owned()), ..self }
     }
 
+    /// Sends the body as a URL-encoded form, in place of JSON.
+    #[must_use]
+    pub fn form(self) -> Self {
+        Self { is_form: true, ..self }
+    }
+
     /// Whether a header takes the actor's token.
     pub fn needs_token(&self) -> bool {
         self.headers.iter().any(|header| header.parts.contains(&HeaderPart::Token))
@@ -170,7 +190,12 @@ impl Http {
         let mut request =
             self.endpoint.client(call.effect())?.request(method, url).headers(headers);
         if let Some(json) = json {
-            request = request.body(json.to_string());
+            request = request.body(match json.as_object().filter(|_| self.is_form) {
+                Some(members) => {
+                    Serializer::new(String::new()).extend_pairs(pairs(members)).finish()
+                }
+                None => json.to_string(),
+            });
         }
         let request = request.timeout(call.time_limit(Some(self.timeout)));
         let response = request.send().await.map_err(|error| broken(error, call.effect()))?;
@@ -198,11 +223,11 @@ impl Http {
             // Some servers refuse a DELETE that has a body.
             (!others.is_empty() || self.method != Method::DELETE).then_some(others.into())
         };
-        for (name, value) in query {
-            let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-            for value in values.iter().filter(|value| !value.is_null()) {
-                url.query_pairs_mut().append_pair(name, &plain(value));
-            }
+        for (name, value) in pairs(query) {
+            url.query_pairs_mut().append_pair(name, &value);
+        }
+        if self.is_form && body.as_ref().is_some_and(|body| !body.is_object()) {
+            return Err(Failure::Failed("the body of a form must be an object".to_owned()));
         }
         let headers = self.headers_of(call, body.is_some())?;
         Ok(Outgoing { method: self.method.clone(), url, headers, body })
@@ -219,10 +244,10 @@ impl Http {
         if let Some(key) = call.idempotency_key.and_then(|key| key.parse().ok()) {
             headers.try_append("idempotency-key", key).map_err(too_many)?;
         }
-        for name in [Some(ACCEPT), has_body.then_some(CONTENT_TYPE)].into_iter().flatten() {
+        let content = has_body.then_some((CONTENT_TYPE, if self.is_form { FORM } else { JSON }));
+        for (name, kind) in content.into_iter().chain([(ACCEPT, JSON)]) {
             if !headers.contains_key(&name) {
-                let json = HeaderValue::from_static("application/json");
-                headers.try_append(name, json).map_err(too_many)?;
+                headers.try_append(name, HeaderValue::from_static(kind)).map_err(too_many)?;
             }
         }
         Ok(headers)
@@ -284,6 +309,16 @@ impl fmt::Debug for Http {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Http({} {:?})", self.method, self.endpoint)
     }
+}
+
+/// Members as a query or a form has them: a list repeats its name, and null is left out.
+fn pairs<'a>(
+    members: impl IntoIterator<Item = (&'a String, &'a Value)>,
+) -> impl Iterator<Item = (&'a String, Cow<'a, str>)> {
+    members.into_iter().flat_map(|(name, value)| {
+        let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        values.iter().filter(|value| !value.is_null()).map(move |value| (name, plain(value)))
+    })
 }
 
 fn argument<'a>(arguments: &'a Map<String, Value>, path: &[String]) -> Option<&'a Value> {
