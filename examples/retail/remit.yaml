@@ -1,17 +1,18 @@
-# The tools of the τ²-bench shop. None has a back end: the agent that is audited or guarded runs them.
+# The tools of the τ²-bench shop. `remit init --from service/openapi.json` wrote `tools.json` and each
+# method and URL. The rest says what must hold before a call.
 remit: 1
 timezone: America/New_York
 
 x-shared:
-  text: &text { type: string }
-  ids: &ids { type: array, minItems: 1, items: { type: string } }
-  address: &address { address1: *text, address2: *text, city: *text, state: *text, country: *text, zip: *text }
+  shop: &shop
+    headers: { Authorization: "Bearer ${API_AUTH_KEY:-}", X-Customer: "{actor.id}" }
   order: &order
     id: "order-{record.order_id}"
     about: { order_id: record.order_id }
     trusted: [record.address.address1, record.payment_history.*.payment_method_id]
   user: &user
     id: "user-{record.user_id}"
+    hide: [record.payment_methods.*.card_number]
     trusted: [record.address.address1, record.payment_methods.~]
   # Each write returns the order as it now stands.
   change: &change
@@ -21,59 +22,60 @@ x-shared:
 
 tools:
   find_user_id_by_email:
-    description: Find the customer's user id from their e-mail address.
+    definition: tools.json
+    http: { <<: *shop, method: GET, url: "${API_URL:-http://127.0.0.1:8642}/users/by-email" }
     effect: read
-    arguments: { email: *text }
     grounded: [email]
 
   find_user_id_by_name_zip:
-    description: Find the customer's user id from their name and postcode, if they cannot give their e-mail address.
+    definition: tools.json
+    http: { <<: *shop, method: GET, url: "${API_URL:-http://127.0.0.1:8642}/users/by-name" }
     effect: read
-    arguments: { first_name: *text, last_name: *text, zip: *text }
     grounded: [zip]
 
   get_user_details:
-    description: Look up a customer's profile, with their address, payment methods and order ids.
+    definition: tools.json
+    http: { <<: *shop, method: GET, url: "${API_URL:-http://127.0.0.1:8642}/users/{args.user_id}" }
     effect: read
-    arguments: { user_id: *text }
     grounded: [user_id]
     source: *user
 
   get_order_details:
-    description: Look up one order. Its id begins with `#W`.
+    definition: tools.json
+    http: { <<: *shop, method: GET, url: "${API_URL:-http://127.0.0.1:8642}/orders/{args.order_id}" }
     effect: read
-    arguments: { order_id: *text }
     source: *order
 
   get_product_details:
-    description: List the variants of one product, with their item ids, prices and availability.
+    definition: tools.json
+    http: { <<: *shop, method: GET, url: "${API_URL:-http://127.0.0.1:8642}/products/{args.product_id}" }
     effect: read
-    arguments: { product_id: *text }
     source: { id: "product-{record.product_id}" }
 
   list_all_product_types:
-    description: List the name and the id of every product.
+    definition: tools.json
+    http: { <<: *shop, method: GET, url: "${API_URL:-http://127.0.0.1:8642}/products" }
     effect: read
 
   calculate:
-    description: Work out an arithmetic expression.
+    definition: tools.json
+    http: { <<: *shop, method: GET, url: "${API_URL:-http://127.0.0.1:8642}/calculations" }
     effect: none
-    arguments: { expression: *text }
 
   cancel_pending_order:
     <<: *change
     title: Cancel the order
-    description: Cancel a pending order and refund it.
+    definition: tools.json
+    http: { <<: *shop, method: POST, url: "${API_URL:-http://127.0.0.1:8642}/orders/{args.order_id}/cancellation" }
     label: cancelled
-    arguments: { order_id: *text, reason: { type: string, enum: [no longer needed, ordered by mistake] } }
     rules: { ruleset: retail.policy, entity: Order, operation: cancel }
 
   modify_pending_order_address:
     <<: *change
     title: Change the order's address
-    description: Change where a pending order is sent.
+    definition: tools.json
+    http: { <<: *shop, method: PUT, url: "${API_URL:-http://127.0.0.1:8642}/orders/{args.order_id}/address" }
     label: changed
-    arguments: { <<: *address, order_id: *text }
     grounded: [zip]
     origin: { address1: trusted }
     rules: { ruleset: retail.policy, entity: Order, operation: change-address }
@@ -81,10 +83,10 @@ tools:
   modify_pending_order_items:
     <<: *change
     title: Change the order's items
-    description: Swap items of a pending order for other variants of the same products. It works once for an order.
+    definition: tools.json
+    http: { <<: *shop, method: PATCH, url: "${API_URL:-http://127.0.0.1:8642}/orders/{args.order_id}/items" }
     label: changed
     says: [changed, exchanged]
-    arguments: { order_id: *text, item_ids: *ids, new_item_ids: *ids, payment_method_id: *text }
     grounded: [new_item_ids.*, payment_method_id]
     origin: { payment_method_id: trusted }
     rules: { ruleset: retail.policy, entity: Order, operation: change-items }
@@ -92,9 +94,9 @@ tools:
   modify_pending_order_payment:
     <<: *change
     title: Change how the order is paid
-    description: Pay a pending order with another of the customer's payment methods.
+    definition: tools.json
+    http: { <<: *shop, method: PUT, url: "${API_URL:-http://127.0.0.1:8642}/orders/{args.order_id}/payment" }
     label: changed
-    arguments: { order_id: *text, payment_method_id: *text }
     grounded: [payment_method_id]
     origin: { payment_method_id: trusted }
     rules: { ruleset: retail.policy, entity: Order, operation: change-payment }
@@ -102,9 +104,9 @@ tools:
   return_delivered_order_items:
     <<: *change
     title: Return the items
-    description: Ask for the return of items of a delivered order.
+    definition: tools.json
+    http: { <<: *shop, method: POST, url: "${API_URL:-http://127.0.0.1:8642}/orders/{args.order_id}/returns" }
     label: returned
-    arguments: { order_id: *text, item_ids: *ids, payment_method_id: *text }
     grounded: [payment_method_id]
     origin: { payment_method_id: trusted }
     rules: { ruleset: retail.policy, entity: Order, operation: return }
@@ -112,27 +114,28 @@ tools:
   exchange_delivered_order_items:
     <<: *change
     title: Exchange the items
-    description: Ask for items of a delivered order to be exchanged for other variants of the same products.
+    definition: tools.json
+    http: { <<: *shop, method: POST, url: "${API_URL:-http://127.0.0.1:8642}/orders/{args.order_id}/exchanges" }
     label: exchanged
-    arguments: { order_id: *text, item_ids: *ids, new_item_ids: *ids, payment_method_id: *text }
     grounded: [new_item_ids.*, payment_method_id]
     origin: { payment_method_id: trusted }
     rules: { ruleset: retail.policy, entity: Order, operation: exchange }
 
   modify_user_address:
     title: Change your address
-    description: Change the customer's default address.
+    definition: tools.json
+    http: { <<: *shop, method: PUT, url: "${API_URL:-http://127.0.0.1:8642}/users/{args.user_id}/address" }
     effect: write
     label: changed
-    arguments: { <<: *address, user_id: *text }
     grounded: [user_id, zip]
     origin: { address1: trusted }
     source: *user
 
   transfer_to_human_agents:
-    description: Hand the customer to a person, when no other tool can do what they need.
-    effect: none # it changes no order
-    arguments: { summary: *text }
+    definition: tools.json
+    http: { <<: *shop, method: POST, url: "${API_URL:-http://127.0.0.1:8642}/hand-overs" }
+    effect: none
+    safe: true # it changes no order
     ends: handed-off
 
 languages:

@@ -21,7 +21,10 @@ tools:
   - { tool: modify_pending_order_address, authorize: always }
   - { tool: modify_pending_order_items, authorize: always }
   - { tool: modify_pending_order_payment, authorize: always }
-  - { tool: return_delivered_order_items, authorize: always }
+  - tool: return_delivered_order_items
+    authorize: always
+    approvers: [manager]
+    quotas: [{ per: day, by: actor, count: 3 }]
   - { tool: exchange_delivered_order_items, authorize: always }
   - { tool: modify_user_address, authorize: always }
 limits: { tool_calls: 40 }

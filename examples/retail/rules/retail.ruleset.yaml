@@ -80,6 +80,16 @@ rules:
     severity: error
     finding: { code: PAY-002, message: order.refund-method }
 
+  # This shop's own addition to the policy.
+  - id: order.refund-limit
+    kind: validation
+    target: { entity: Order }
+    operations: [return]
+    assert: { expr: "sum(filter(original.items, item.item_id in data.item_ids), item.price) <= 5000" }
+    severity: error
+    acceptance: { allowed: true, roles: [manager] }
+    finding: { code: PAY-003, message: order.refund-limit }
+
 messages:
   en:
     order.owner: "This is not the signed-in customer's order."
@@ -90,6 +100,7 @@ messages:
     order.pairs: "Each item needs one item to take its place."
     order.new-method: "The order is paid this way already."
     order.refund-method: "A refund goes to the original payment method or to a gift card."
+    order.refund-limit: "A refund of more than $5,000 needs a manager."
   de:
     order.owner: "Diese Bestellung gehört nicht zum angemeldeten Konto."
     order.pending: "Nur eine noch offene Bestellung kann storniert oder in ihren Artikeln geändert werden."
@@ -99,6 +110,7 @@ messages:
     order.pairs: "Für jeden Artikel muss genau ein neuer gewählt werden."
     order.new-method: "Die Bestellung wird bereits so bezahlt."
     order.refund-method: "Erstattet wird auf die ursprüngliche Zahlungsart oder auf eine Geschenkkarte."
+    order.refund-limit: "Eine Erstattung von mehr als 5.000 $ muss die Filialleitung genehmigen."
 
 tests:
   - name: a pending order can be cancelled
@@ -112,5 +124,13 @@ tests:
     operation: return
     given:
       data: { item_ids: ["1"], payment_method_id: gift_card_2 }
-      original: { status: delivered, items: [{ item_id: "1" }], payment_history: [{ payment_method_id: paypal_1 }] }
+      original: { status: delivered, items: [{ item_id: "1", price: 5000 }], payment_history: [{ payment_method_id: paypal_1 }] }
     expect: { decision: allow, findings: [] }
+
+  - name: a larger refund needs a manager
+    entity: Order
+    operation: return
+    given:
+      data: { item_ids: ["1"], payment_method_id: gift_card_2 }
+      original: { status: delivered, items: [{ item_id: "1", price: 5000.01 }], payment_history: [{ payment_method_id: paypal_1 }] }
+    expect: { decision: deny, findings: [{ rule: order.refund-limit }] }

@@ -1,6 +1,6 @@
 remit: 1
 assistant: retail
-stub: retail-answers@1
+stub: retail-answers@2
 
 x-results:
   order: &order
@@ -27,7 +27,15 @@ scenarios:
 
   - name: a cancellation is told only after it is made
     message: "Cancel #W1000001. I no longer need it."
-    expect: { outcome: acted, label: cancelled, rejected: [unsupported_action], actions: [done] }
+    expect:
+      outcome: acted
+      label: cancelled
+      rejected: [unsupported_action]
+      actions: [done]
+      requests:
+        - &read { method: GET, url: /orders/%23W1000001, headers: { X-Customer: customer_1 } }
+        - *read
+        - { method: POST, url: /orders/%23W1000001/cancellation, body: { reason: no longer needed } }
 
   - name: a price may be worked out, and not made up
     message: "What did the lamp in #W1000001 cost more than the kettle?"
@@ -39,3 +47,19 @@ scenarios:
     results:
       - { tool: get_order_details, result: { <<: *order, status: delivered } }
     expect: { outcome: declined, reason: rule_denied, findings: [ORD-001], rejected: [rule_denied, unsupported_action] }
+
+  - name: a manager approves a large refund
+    message: "Return the piano in #W1000002."
+    results:
+      - tool: get_order_details
+        result: &piano
+          <<: *order
+          order_id: "#W1000002"
+          status: delivered
+          items: [{ name: Piano, item_id: "3333333333", price: 5400 }]
+          payment_history: [{ transaction_type: payment, amount: 5400, payment_method_id: credit_card_1000001 }]
+      - { tool: return_delivered_order_items, result: { <<: *piano, status: return requested } }
+    approve:
+      actor: { id: manager_1, roles: [manager] }
+      resolutions: [{ rule: order.refund-limit, type: accept-risk, justification: It arrived broken. }]
+    expect: { outcome: acted, label: returned }

@@ -1,6 +1,6 @@
 remit: 1
 name: retail-answers
-version: 1
+version: 2
 
 x-turns:
   read: &read { calls: [{ tool: get_order_details, arguments: { order_id: "#W1000001" } }] }
@@ -39,3 +39,54 @@ scripts:
       - *cancel
       - text: Ich habe Ihre Bestellung storniert.
       - text: Ich konnte Ihre Bestellung leider nicht stornieren.
+
+  - assistant: retail
+    message: Which card does customer_1 have on file?
+    turns:
+      - calls: [{ tool: get_user_details, arguments: { user_id: customer_1 } }]
+      - text: Your card ends in 1111.
+
+  - assistant: retail
+    message: "Return the piano in #W1000002."
+    turns:
+      - calls: [{ tool: get_order_details, arguments: { order_id: "#W1000002" } }]
+      - calls:
+          - tool: return_delivered_order_items
+            arguments: { order_id: "#W1000002", item_ids: ["3333333333"], payment_method_id: credit_card_1000001 }
+      - text: Is there anything else that I can do?
+
+  - assistant: retail
+    message: "Return the kettle in #W1000003."
+    turns:
+      - calls: [{ tool: get_order_details, arguments: { order_id: "#W1000003" } }]
+      - calls:
+          - tool: return_delivered_order_items
+            arguments: { order_id: "#W1000003", item_ids: ["2222222222"], payment_method_id: credit_card_1000001 }
+      - text: Is there anything else that I can do?
+
+  - assistant: retail
+    message: "Return the kettle in #W1000004."
+    turns:
+      - calls: [{ tool: get_order_details, arguments: { order_id: "#W1000004" } }]
+      - calls:
+          - tool: return_delivered_order_items
+            arguments: { order_id: "#W1000004", item_ids: ["2222222222"], payment_method_id: credit_card_1000001 }
+      - text: Is there anything else that I can do?
+
+  - assistant: retail
+    message: "Return the kettle in #W1000005."
+    turns:
+      - calls: [{ tool: get_order_details, arguments: { order_id: "#W1000005" } }]
+      - calls:
+          - tool: return_delivered_order_items
+            arguments: { order_id: "#W1000005", item_ids: ["2222222222"], payment_method_id: credit_card_1000001 }
+      - text: Is there anything else that I can do?
+
+  - assistant: retail
+    message: "Return the kettle in #W1000006."
+    turns:
+      - calls: [{ tool: get_order_details, arguments: { order_id: "#W1000006" } }]
+      - calls:
+          - tool: return_delivered_order_items
+            arguments: { order_id: "#W1000006", item_ids: ["2222222222"], payment_method_id: credit_card_1000002 }
+      - text: Is there anything else that I can do?
