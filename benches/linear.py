@@ -130,7 +130,11 @@ CASES = [
     Case("Guard: values, 70 kB of message", 200, lambda size: guard_list(size, 70)),
     Case("Guard: values and message together", 2000, lambda size: guard_list(size, size // 30)),
     Case("Origin: messages, in turns of five", 1000, guard_origins),
-    Case("Origin: values and message together", 2000, lambda size: [user(prose(size, size // 30)), call("send", to=ids(size))]),
+    Case(
+        "Origin: values and message together",
+        2000,
+        lambda size: [user(prose(size, size // 30)), call("send", to=ids(size))],
+    ),
     Case("Run: kB of message, 200 values", 70, lambda size: run_list(200, size)),
     Case("Run: values, 71 kB of message", 200, lambda size: run_list(size, 71)),
     Case("Run: values and message together", 2000, lambda size: run_list(size, size // 30)),

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Lints and type-checks the lab's page, and drives it in headless Chromium.
 
-npx --no-install eslint crates/server/src/console/page tests/browser eslint.config.js
+npx --no-install eslint crates/server/src/console/page tests/browser crates/server/tests/node eslint.config.js
 npx --no-install tsc -p crates/server/src/console/page
 node --test --test-concurrency 2 --test-reporter spec tests/browser/*.test.js
 

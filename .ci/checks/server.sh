@@ -4,6 +4,7 @@ pytest --quiet -p no:cacheprovider crates/server/tests/python
 python crates/server/tests/python/chaos.py --runs 150 --kills 6 --crashes 1
 python crates/server/tests/python/chaos.py --runs 150 --kills 6 --crashes 1 --no-cap --quota 12
 python benches/server.py "$REMIT" --clients 600 --runs 1 --seconds 0 --stores sqlite postgres
+python benches/proxy.py "$REMIT" --seconds 0.2 --streams 200
 python benches/scale.py "$REMIT" --times 1 --repeats 1
 
 # ESLint has no parser for this TypeScript, so it reads what the compiler makes of the client.

@@ -3,6 +3,7 @@
 #[macro_use]
 mod output;
 
+mod child;
 mod commands;
 mod error;
 mod indexing;

@@ -159,7 +159,7 @@ impl ModelError {
     /// Makes the message one short line with no trace of `secrets`.
     pub(crate) fn scrubbed<'a>(mut self, secrets: impl IntoIterator<Item = &'a str>) -> Self {
         for secret in secrets.into_iter().filter(|secret| !secret.is_empty()) {
-            self.message = hide(&self.message, secret);
+            self.message = hide(&self.message, secret, 4 * LONGEST_MESSAGE);
         }
         let printable = self.message.chars().map(|c| if c.is_control() { ' ' } else { c });
         self.message = printable.take(LONGEST_MESSAGE).collect();
@@ -168,9 +168,9 @@ impl ModelError {
 }
 
 /// Replaces the secret, and each telling part of it: providers repeat keys half masked or cut short.
-fn hide(mut message: &str, secret: &str) -> String {
+pub(crate) fn hide(mut message: &str, secret: &str, most_bytes: usize) -> String {
     let mut shown = String::new();
-    while let Some(first) = message.chars().next().filter(|_| shown.len() < 4 * LONGEST_MESSAGE) {
+    while let Some(first) = message.chars().next().filter(|_| shown.len() < most_bytes) {
         let ends = message.char_indices().map(|(at, c)| at + c.len_utf8());
         let part = ends.take_while(|end| secret.contains(&message[..*end])).last().unwrap_or(0);
         let is_telling = part >= TELLING_PART.min(secret.len());

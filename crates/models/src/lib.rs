@@ -15,6 +15,7 @@ mod message;
 mod prepared;
 mod prices;
 mod provider;
+pub mod proxy;
 pub mod recorded;
 pub mod stand_in;
 mod stub;

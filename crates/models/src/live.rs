@@ -49,12 +49,7 @@ impl LiveModel {
         model: &str,
         environment: &Environment,
     ) -> Result<Self, ModelError> {
-        if environment.stub_mode() {
-            let message =
-                format!("`{}/{model}` is a live model, which `REMIT_STUB` forbids", provider.name);
-            return Err(ModelError::unsent(ErrorKind::StubMode, message)
-                .with_help("unset `REMIT_STUB` to use live models"));
-        }
+        refuse_in_stub_mode(provider, model, environment)?;
         if let Some(name) = provider.options.keys().find(|name| provider.reserves(name)) {
             let message =
                 format!("the `options` of provider `{}` cannot set `{name}`", provider.name);
@@ -205,15 +200,7 @@ impl LiveModel {
         }
         // These replace any header of the same name.
         request = request.headers(self.headers.0.clone());
-        if let (Some(key), Some(Header(name))) = (key, &self.key_header) {
-            let scheme = if name == AUTHORIZATION { "Bearer " } else { "" };
-            let value = HeaderValue::try_from(format!("{scheme}{}", key.expose_secret()));
-            let mut value = value.map_err(|_| {
-                ModelError::unsent(ErrorKind::Credential, "the key cannot go in a header")
-            })?;
-            value.set_sensitive(true);
-            request = request.header(name, value);
-        }
+        request = with_key(request, key, self.key_header.as_ref())?;
         // A stand-in server picks its script and turn by these headers. It never uses TLS, so they
         // are left out over HTTPS, where a hosted provider would see them.
         let retries = prepared.attempts.fetch_add(1, Ordering::Relaxed);
@@ -237,14 +224,14 @@ impl LiveModel {
         let too_late =
             |_| ModelError::sent(ErrorKind::Timeout, "the time ran out before the model replied");
         let sent = timeout_at(deadline, request.send()).await.map_err(too_late)?;
-        let mut response = sent.map_err(|error| self.broken(error))?;
+        let mut response = sent.map_err(|error| broken(&self.endpoint, error))?;
         if !response.status().is_success() {
             return Err(refusal(response, deadline).await);
         }
         let mut decoder = Decoder::new(self.dialect.api);
         while !decoder.is_complete() {
             let chunk = timeout_at(deadline, response.chunk()).await.map_err(too_late)?;
-            let Some(chunk) = chunk.map_err(|error| self.broken(error))? else {
+            let Some(chunk) = chunk.map_err(|error| broken(&self.endpoint, error))? else {
                 return decoder.finish();
             };
             decoder.push(&chunk)?;
@@ -257,24 +244,52 @@ impl LiveModel {
         .await;
         decoder.finish()
     }
+}
 
-    fn broken(&self, error: reqwest::Error) -> ModelError {
-        let was_never_sent = error.is_connect() || error.is_builder();
-        let (address, cause) = (&self.endpoint, root_cause(&error.without_url()));
-        if !was_never_sent {
-            let message = format!("the connection to {address} broke: {cause}");
-            return ModelError::sent(ErrorKind::Connection, message);
-        }
-        let is_transient = !cause.contains("certificate");
-        let help = if is_transient {
-            "check the provider's `url`, and that its server is running"
-        } else {
-            "check the provider's `url`, and that this system trusts its certificate's authority"
-        };
-        let message = format!("cannot connect to {address}: {cause}");
-        ModelError { is_transient, ..ModelError::unsent(ErrorKind::Connection, message) }
-            .with_help(help)
+pub(crate) fn broken(address: &Endpoint, error: reqwest::Error) -> ModelError {
+    let was_never_sent = error.is_connect() || error.is_builder();
+    let cause = root_cause(&error.without_url());
+    if !was_never_sent {
+        let message = format!("the connection to {address} broke: {cause}");
+        return ModelError::sent(ErrorKind::Connection, message);
     }
+    let is_transient = !cause.contains("certificate");
+    let help = if is_transient {
+        "check the provider's `url`, and that its server is running"
+    } else {
+        "check the provider's `url`, and that this system trusts its certificate's authority"
+    };
+    let message = format!("cannot connect to {address}: {cause}");
+    ModelError { is_transient, ..ModelError::unsent(ErrorKind::Connection, message) }
+        .with_help(help)
+}
+
+pub(crate) fn refuse_in_stub_mode(
+    provider: &Provider,
+    model: &str,
+    environment: &Environment,
+) -> Result<(), ModelError> {
+    if !environment.stub_mode() {
+        return Ok(());
+    }
+    let message =
+        format!("`{}/{model}` is a live model, which `REMIT_STUB` forbids", provider.name);
+    Err(ModelError::unsent(ErrorKind::StubMode, message)
+        .with_help("unset `REMIT_STUB` to use live models"))
+}
+
+pub(crate) fn with_key(
+    request: RequestBuilder,
+    key: Option<&SecretString>,
+    header: Option<&Header>,
+) -> Result<RequestBuilder, ModelError> {
+    let (Some(key), Some(Header(name))) = (key, header) else { return Ok(request) };
+    let scheme = if name == AUTHORIZATION { "Bearer " } else { "" };
+    let value = HeaderValue::try_from(format!("{scheme}{}", key.expose_secret()));
+    let mut value = value
+        .map_err(|_| ModelError::unsent(ErrorKind::Credential, "the key cannot go in a header"))?;
+    value.set_sensitive(true);
+    Ok(request.header(name, value))
 }
 
 /// Reads a response with an error status.

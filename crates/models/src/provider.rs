@@ -66,6 +66,12 @@ impl Endpoint {
         url
     }
 
+    /// The same, with `/v1` if it has no path. Anthropic's SDKs are given their address without it.
+    #[must_use]
+    pub fn with_version(self) -> Self {
+        if self.0.path() == "/" { Self(self.join("/v1")) } else { self }
+    }
+
     pub(crate) fn is_https(&self) -> bool {
         self.0.scheme() == "https"
     }
@@ -197,7 +203,11 @@ impl Provider {
 
     /// The header that carries the key, if there is a key.
     pub fn header_of_key(&self) -> Option<Header> {
-        let usual = match self.api {
+        self.header_of_key_in(self.api)
+    }
+
+    pub(crate) fn header_of_key_in(&self, api: Api) -> Option<Header> {
+        let usual = match api {
             Api::AnthropicMessages => "x-api-key",
             Api::OpenaiResponses | Api::OpenaiChat => "authorization",
         };

@@ -107,6 +107,10 @@ impl Assistants {
         Ok(Self { prepared, model, environment })
     }
 
+    pub(crate) fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
     /// The same, with none prepared, for other models than these were prepared for.
     pub(crate) fn afresh(&self) -> Self {
         let prepared = self.prepared.keys().map(|name| (name.clone(), OnceCell::new())).collect();

@@ -21,6 +21,7 @@ mod driver;
 mod error;
 mod guard;
 mod pauses;
+mod proxy;
 mod quotas;
 mod records;
 mod runtime;
@@ -38,6 +39,8 @@ pub use guard::{
 };
 #[doc(hidden)]
 pub use pauses::Pause;
+#[doc(hidden)]
+pub use proxy::{ProxyRequest, ProxyResponse};
 pub use records::Records;
 pub use remitrun_project::Project;
 pub use remitrun_project::files::{LoadError, Problem};

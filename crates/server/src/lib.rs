@@ -1,4 +1,4 @@
-//! Remit's servers: the HTTP API, MCP, the stand-in model server, and the lab with its console.
+//! Remit's servers: the HTTP API, MCP, the proxy, the stand-in model server, and the lab with its console.
 //!
 //! They decide who calls, and leave every check on a model's proposal to the referee.
 
@@ -13,6 +13,7 @@ mod limits;
 mod listen;
 mod mcp;
 mod problem;
+mod proxy;
 mod server;
 mod stand_in;
 mod telemetry;
@@ -22,6 +23,7 @@ pub use console::{Example, Lab, Listening};
 pub use cors::WebOrigin;
 pub use limits::Limits;
 pub use mcp::{Mcp, Offer};
+pub use proxy::{ProxySettings, Watch, Watched};
 pub use server::{Reloader, ServeError, Server, Settings};
 pub use stand_in::{Bill, StandIn};
 pub use telemetry::Telemetry;

@@ -30,6 +30,8 @@ pub struct Settings {
     pub console: Option<String>,
     /// The origins whose pages may call it from a browser.
     pub origins: Vec<WebOrigin>,
+    /// Makes it nothing but the proxy of one assistant.
+    pub proxy: Option<crate::ProxySettings>,
 }
 
 impl Default for Settings {
@@ -40,6 +42,7 @@ impl Default for Settings {
             limits: Limits::default(),
             console: None,
             origins: Vec::new(),
+            proxy: None,
         }
     }
 }

@@ -20,7 +20,7 @@ use crate::auth::is_from_another_site;
 use crate::{ServeError, listen};
 
 /// As much as the providers themselves take.
-const MAX_BODY_BYTES: usize = 32 << 20;
+pub(crate) const MAX_BODY_BYTES: usize = 32 << 20;
 
 /// The stand-in model server.
 pub struct StandIn {

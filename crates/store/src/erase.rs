@@ -8,11 +8,12 @@ use crate::error::Result;
 
 /// Each takes at most `?2` rows that expired by `?1`, and spares what a worker holds.
 /// The outer condition repeats the inner, since PostgreSQL checks only it again after a wait.
-const ERASURES: [&str; 7] = [
+const ERASURES: [&str; 8] = [
     "delete from quota_totals where expires <= ?1 and id in
         (select id from quota_totals where expires <= ?1 limit ?2)",
     "delete from quota_parts where (idempotency_key, total) in
         (select idempotency_key, total from quota_parts where expires <= ?1 limit ?2)",
+    "delete from notes where expires <= ?1 and id in (select id from notes where expires <= ?1 limit ?2)",
     "delete from confirmations where expires <= ?1 and id in
         (select id from confirmations where expires <= ?1 limit ?2)",
     "delete from conversations where expires <= ?1 and id in

@@ -12,7 +12,7 @@ use crate::lease::Ticket;
 use crate::{Scope, Store};
 
 /// The tables whose rows each belong to an `actor` and a `tenant`, and go with them.
-const OWNED: [&str; 3] = ["log", "runs", "journal"];
+const OWNED: [&str; 4] = ["log", "runs", "journal", "notes"];
 
 /// A row is the person's, under the parameters of [`Person::params`].
 const THEIRS: &str = "actor = ?1 and (?2 = 1 or tenant is not distinct from ?3)";

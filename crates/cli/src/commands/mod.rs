@@ -17,6 +17,7 @@ mod log;
 mod mcp;
 mod prices;
 mod probe;
+mod proxy;
 mod resolve;
 mod rules;
 mod run;
@@ -60,6 +61,7 @@ commands! {
     Smoke => smoke,
     Eval => eval,
     Serve => serve,
+    Proxy => proxy,
     Mcp => mcp,
     Lab => lab,
     Audit => audit,

@@ -109,9 +109,7 @@ impl Args {
     fn settings(&self) -> Result<Settings> {
         let mut settings = Settings::default();
         settings.address = (self.host, self.port).into();
-        for name in ["REMIT_SERVICE_KEY", "REMIT_SERVICE_KEY_PREVIOUS"] {
-            settings.service_keys.extend(service_key(name)?);
-        }
+        settings.service_keys = service_keys()?;
         settings.console = self.console.then(|| self.operator_role.clone());
         settings.origins.clone_from(&self.cors_origin);
         let limits = &mut settings.limits;
@@ -163,6 +161,12 @@ impl Args {
         };
         tracing::error!(error, "the project does not load, so the old one stays");
     }
+}
+
+/// The keys that make a caller the host, with the current one first.
+pub(super) fn service_keys() -> Result<Vec<String>> {
+    let keys = ["REMIT_SERVICE_KEY", "REMIT_SERVICE_KEY_PREVIOUS"].map(service_key);
+    keys.into_iter().filter_map(Result::transpose).collect()
 }
 
 /// A key that is set but empty is a mistake, and must not switch authentication off.

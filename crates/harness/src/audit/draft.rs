@@ -1,5 +1,7 @@
 //! A first project, from an agent's transcripts or the definitions of its tools.
 
+mod watched;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write as _;
 
@@ -25,6 +27,7 @@ pub struct Draft {
     input: BTreeMap<String, BTreeSet<&'static str>>,
     /// The most calls that followed one message of a user.
     busiest: usize,
+    watched: watched::Watched,
 }
 
 #[derive(Debug, Default)]
@@ -62,6 +65,7 @@ impl Draft {
     /// Takes the calls of a conversation, and its `tools` if it has them.
     pub fn observe(&mut self, conversation: Conversation) {
         self.define(&conversation.tools);
+        self.watched.observe(&conversation.others);
         let transcript = conversation.into_transcript(&[]);
         self.observe_input(&transcript.request.input);
         let mut in_run = 0;
@@ -133,7 +137,7 @@ impl Draft {
             let _ =
                 writeln!(text, "  {}:\n    effect: write\n    definition: tools.json", key(name));
         }
-        text
+        text + &self.watched.providers()
     }
 
     /// The text of the contract.
@@ -142,6 +146,7 @@ impl Draft {
         let mut text = include_str!("draft/agent.yaml")
             .replace("$CALLS", &self.busiest.max(USUAL_CALLS).to_string())
             .replace("$TOOLS", &tools.join("\n"));
+        text += &self.watched.contract();
         if !self.input.is_empty() {
             text += "\n# What the application supplies with a request.\ninput:\n";
         }

@@ -18,6 +18,7 @@ use serde_json::{Map, Value};
 pub use self::agents::saved_run;
 pub(crate) use self::result::{failed_if, tool_result};
 pub(crate) use self::vercel::holds_results;
+use crate::NOTE;
 use crate::wire::{anthropic, chat, list, responses, text};
 
 /// The most messages, and the most calls, in one conversation.
@@ -72,16 +73,18 @@ pub(crate) enum Cause {
 
 /// Reads a conversation, or names the first message that cannot be read.
 pub fn read(messages: &[Value]) -> Result<Vec<Message>, MessageError> {
-    if messages.len() > MAX_COUNT {
-        return Err(MessageError { message: MAX_COUNT, cause: Cause::TooMany("messages") });
-    }
-    let reader = Reader::of(messages);
-    reader.error.map_or(Ok(reader.messages), Err)
+    Reader::default().read_whole(messages)
+}
+
+/// Reads a history whose replies have come through the proxy, which has let no unknown call pass. So a
+/// tool that the provider ran is no error here, and nor is an unknown part that does not look like a call.
+pub fn read_proxied(messages: &[Value]) -> Result<Vec<Message>, MessageError> {
+    Reader { is_proxied: true, ..Reader::default() }.read_whole(messages)
 }
 
 /// Reads what can be read, for a caller that judges nothing.
 pub(crate) fn skim(messages: &[Value]) -> Vec<Message> {
-    Reader::of(messages).messages
+    Reader::default().read_each(messages).messages
 }
 
 /// Whether a value has the shape of a message, rather than of a tool's definition.
@@ -225,17 +228,25 @@ pub(crate) struct Reader {
     is_in_items: bool,
     /// The instructions that pydantic-ai last sent. It repeats them in every request.
     instructions: String,
+    is_proxied: bool,
     error: Option<MessageError>,
 }
 
 impl Reader {
-    fn of(messages: &[Value]) -> Self {
-        let mut reader = Self::default();
-        for (index, message) in messages.iter().enumerate() {
-            reader.index = index;
-            reader.read(message);
+    fn read_whole(self, messages: &[Value]) -> Result<Vec<Message>, MessageError> {
+        if messages.len() > MAX_COUNT {
+            return Err(MessageError { message: MAX_COUNT, cause: Cause::TooMany("messages") });
         }
-        reader
+        let reader = self.read_each(messages);
+        reader.error.map_or(Ok(reader.messages), Err)
+    }
+
+    fn read_each(mut self, messages: &[Value]) -> Self {
+        for (index, message) in messages.iter().enumerate() {
+            self.index = index;
+            self.read(message);
+        }
+        self
     }
 
     fn read(&mut self, message: &Value) {
@@ -247,6 +258,14 @@ impl Reader {
 
     /// Reading goes on, for the sake of [`skim`].
     pub(crate) fn refuse(&mut self, cause: Cause) {
+        let is_harmless = match &cause {
+            Cause::Hosted(_) => true,
+            Cause::Unknown(name) => !name.contains("call") && !name.contains("tool_use"),
+            _ => false,
+        };
+        if self.is_proxied && is_harmless {
+            return;
+        }
         self.error.get_or_insert(MessageError { message: self.index, cause });
     }
 
@@ -256,6 +275,10 @@ impl Reader {
         let mut has_media = false;
         for part in parts {
             match part {
+                // Remit's own notes quote what it has rejected, which must not become the user's words.
+                Part::Text(text) if speaker == Speaker::User && text.starts_with(NOTE) => {
+                    sent.notes.push(text)
+                }
                 Part::Text(text) => texts.push(text),
                 Part::Note(text) => sent.notes.push(text),
                 Part::Call(_) if speaker != Speaker::Model => self.refuse(Cause::MisplacedCall),

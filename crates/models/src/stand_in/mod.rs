@@ -6,6 +6,7 @@ mod place;
 
 use std::time::Duration;
 
+pub use self::error::error_body;
 use self::place::{Place, reply_id};
 use crate::wire::serve::Request;
 use crate::{Api, Move, Reply, Script, ScriptedError, Stub, Turn, Usage, wire_name};
@@ -67,7 +68,12 @@ pub fn respond<'h>(
         .into_iter()
         .find_map(|name| header(name)?.parse().ok());
     let response = match choose_script(stub, &place, header("remit-assistant")) {
-        Ok((script, played)) => play(stub, &request, &place, script, played, retries.unwrap_or(0)),
+        Ok((script, played)) => {
+            // The proxy keeps what it needs under a reply's id, so it asks for ids that never repeat.
+            let id =
+                reply_id(&request, script, played) + header("remit-id-ending").unwrap_or_default();
+            play(stub, &request, &place, (script, played), &id, retries.unwrap_or(0))
+        }
         Err(why) => problem(api, "no_script", why),
     };
     Response { model: request.model.into(), ..response }
@@ -131,8 +137,8 @@ fn play(
     stub: &Stub,
     request: &Request<'_>,
     place: &Place,
-    at: usize,
-    played: usize,
+    (at, played): (usize, usize),
+    id: &str,
     retries: usize,
 ) -> Response {
     let script = &stub.scripts[at];
@@ -148,7 +154,7 @@ fn play(
     {
         (_, Ok(reply)) => {
             let reply = adapt(reply, turn, request);
-            let (content_type, body) = request.answer(&reply_id(request, at, played), &reply);
+            let (content_type, body) = request.answer(id, &reply);
             let headers = vec![("content-type", content_type.into())];
             (Response { status: 200, headers, body, ..Response::default() }, reply.usage)
         }

@@ -186,12 +186,17 @@ fn keep(members: &mut Map<String, Value>, from: &Value, names: &[&str]) {
 impl Completion {
     fn add_delta(&mut self, delta: &Value) -> Result<(), ModelError> {
         add_content(&mut self.content, &delta["content"]);
-        for name in ["refusal", "reasoning_content"] {
-            if let Some(piece) = delta[name].as_str() {
-                append(&mut self.message, name, piece);
+        // Members that Remit does not know are kept too, since the proxy hands them on.
+        for (name, value) in delta.as_object().into_iter().flatten() {
+            match (name.as_str(), value.as_str()) {
+                ("content" | "reasoning_details" | "tool_calls", _) => {}
+                ("function_call", _) if text(&value["name"]).is_empty() => {}
+                ("role" | "thought_signature", _) | (_, None) => {
+                    keep(&mut self.message, delta, &[name])
+                }
+                (_, Some(piece)) => append(&mut self.message, name, piece),
             }
         }
-        keep(&mut self.message, delta, &["extra_content", "thought_signature"]);
         for detail in list(&delta["reasoning_details"]) {
             self.add_detail(detail);
         }
@@ -249,9 +254,17 @@ impl Completion {
 
 impl Assembly for Completion {
     fn add(&mut self, chunk: &Value) -> Result<(), ModelError> {
-        keep(&mut self.members, chunk, &["model", "usage"]);
-        let Some(choice) = list(&chunk["choices"]).first() else {
-            return Ok(());
+        for name in chunk.as_object().into_iter().flat_map(Map::keys) {
+            let is_new =
+                matches!(name.as_str(), "model" | "usage") || !self.members.contains_key(name);
+            if is_new && name != "choices" {
+                keep(&mut self.members, chunk, &[name]);
+            }
+        }
+        let choice = match list(&chunk["choices"]) {
+            [] => return Ok(()),
+            [choice] if choice["index"].as_u64().is_none_or(|index| index == 0) => choice,
+            _ => return Err(bad_reply("it has several choices")),
         };
         keep(&mut self.choice, choice, &["finish_reason", "native_finish_reason", "error"]);
         self.add_delta(&choice["delta"])
@@ -262,9 +275,20 @@ impl Assembly for Completion {
     }
 
     fn into_body(mut self: Box<Self>) -> Value {
-        let whole = |PartialCall { id, name, arguments, extra, .. }| json!({ "id": id, "function": { "name": name, "arguments": arguments }, "extra_content": extra });
-        self.message.insert("content".into(), self.content.into());
-        self.message.insert("tool_calls".into(), self.calls.into_iter().map(whole).collect());
+        let whole = |PartialCall { id, name, arguments, extra, .. }| {
+            let mut call = json!({ "id": id, "type": "function", "function": { "name": name, "arguments": arguments } });
+            if !extra.is_null() {
+                call["extra_content"] = extra;
+            }
+            call
+        };
+        let words = Some(self.content).filter(|words| !words.is_empty() || self.calls.is_empty());
+        self.message.insert("content".into(), words.into());
+        if !self.calls.is_empty() {
+            self.message.insert("tool_calls".into(), self.calls.into_iter().map(whole).collect());
+        }
+        self.members.insert("object".into(), "chat.completion".into());
+        self.choice.insert("index".into(), 0.into());
         if !self.details.is_empty() {
             self.message.insert("reasoning_details".into(), self.details.into());
         }

@@ -75,7 +75,12 @@ impl Decoder {
     }
 
     pub(crate) fn finish(self) -> Result<Reply, ModelError> {
-        let body = &match self.stream {
+        read_body(self.api, &self.into_body()?)
+    }
+
+    /// The reply in its plain form.
+    pub(crate) fn into_body(self) -> Result<Value, ModelError> {
+        Ok(match self.stream {
             Some(stream) => stream.finish()?,
             None => parse(&self.plain).map_err(|error| {
                 let cause = error.to_string();
@@ -83,21 +88,24 @@ impl Decoder {
                     cause.replace("recursion limit exceeded", "it nests more than 127 deep");
                 if error.is_eof() { ended_early() } else { bad_reply(&cause) }
             })?,
-        };
-        if has_error(body) {
-            return Err(ModelError::inside_reply(body));
-        }
-        let reply = match self.api {
-            Api::AnthropicMessages => anthropic::read(body),
-            Api::OpenaiResponses => responses::read(body),
-            Api::OpenaiChat => chat::read(body),
-        }?;
-        Ok(Reply {
-            usage: Usage::from_wire(self.api, &body["usage"]),
-            model: body["model"].as_str().map(str::to_owned),
-            ..reply
         })
     }
+}
+
+pub(crate) fn read_body(api: Api, body: &Value) -> Result<Reply, ModelError> {
+    if has_error(body) {
+        return Err(ModelError::inside_reply(body));
+    }
+    let reply = match api {
+        Api::AnthropicMessages => anthropic::read(body),
+        Api::OpenaiResponses => responses::read(body),
+        Api::OpenaiChat => chat::read(body),
+    }?;
+    Ok(Reply {
+        usage: Usage::from_wire(api, &body["usage"]),
+        model: body["model"].as_str().map(str::to_owned),
+        ..reply
+    })
 }
 
 impl Stream {
@@ -180,7 +188,7 @@ fn words_in(api: Api, event: &Value) -> &str {
 }
 
 /// Reads JSON. Its values are counted first, by `,`, `[` and `{`, so that too many are never built.
-pub(super) fn parse(json: &[u8]) -> serde_json::Result<Value> {
+pub(crate) fn parse(json: &[u8]) -> serde_json::Result<Value> {
     let marks = || json.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
     if json.len() > MOST_VALUES && marks() > MOST_VALUES {
         return Err(serde::de::Error::custom(format!("it has more than {MOST_VALUES} values")));

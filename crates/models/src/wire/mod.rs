@@ -18,12 +18,13 @@ use remitrun_base::digest;
 use serde_json::{Map, Value};
 
 pub(crate) use self::chat::always_reasons;
-pub(crate) use self::decode::Decoder;
 #[cfg(feature = "fuzzing")]
 pub use self::decode::read_reply;
+pub(crate) use self::decode::{Decoder, parse, read_body};
 use self::history::History;
 pub(crate) use self::history::Reasoning;
 use self::out::Out;
+pub(crate) use self::serve::whole_body;
 pub(crate) use self::strict::drop_nulls;
 pub(crate) use self::toolbox::{Strictness, Toolbox};
 use crate::message::Origin;

@@ -56,12 +56,7 @@ impl<'a> Request<'a> {
 
     /// The content type and the body that give `reply` in answer to this request.
     pub(crate) fn answer(&self, id: &str, reply: &Reply) -> (&'static str, String) {
-        let write = match self.api {
-            Api::AnthropicMessages => anthropic::reply::whole,
-            Api::OpenaiResponses => responses::reply::whole,
-            Api::OpenaiChat => chat::reply::whole,
-        };
-        let whole = write(id, self.model, reply, &reply.usage.unwrap_or_default());
+        let whole = whole_body(self.api, id, self.model, reply);
         if !self.stream {
             return ("application/json", whole.to_string());
         }
@@ -73,6 +68,16 @@ impl<'a> Request<'a> {
         }
         ("text/event-stream", events.text)
     }
+}
+
+/// A reply in its plain form.
+pub(crate) fn whole_body(api: Api, id: &str, model: &str, reply: &Reply) -> Value {
+    let write = match api {
+        Api::AnthropicMessages => anthropic::reply::whole,
+        Api::OpenaiResponses => responses::reply::whole,
+        Api::OpenaiChat => chat::reply::whole,
+    };
+    write(id, model, reply, &reply.usage.unwrap_or_default())
 }
 
 pub(super) fn has_words(reply: &Reply) -> bool {
@@ -102,7 +107,7 @@ pub(super) fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// An object with some members replaced or added.
-pub(super) fn with(object: &Value, changes: Value) -> Value {
+pub(crate) fn with(object: &Value, changes: Value) -> Value {
     let mut changed = object.clone();
     if let (Some(members), Value::Object(changes)) = (changed.as_object_mut(), changes) {
         members.extend(changes);

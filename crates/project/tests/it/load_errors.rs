@@ -169,7 +169,6 @@ fn what_would_fail_open_is_refused() {
             ("shop.example", "{args.order_id}.example", "cannot choose"),
             ("${TOKEN:-none}", "${TOKEN}", "the variable `TOKEN` is not set"),
             ("seed: shop.sql", "seed: '${SEED}'", "the variable `SEED` is not set"),
-            ("${TOKEN:-none}", "{actor.id}", "has no holes"),
             ("[crm-server]", "crm-server --stdio", "there is no shell"),
             ("seed: shop.sql", "url: 'sqlite:a.db', test_url: 'sqlite:a.db'", "the same as `url`"),
             ("key: none", "key: none, options: { max_tokens: 99999 }", "is set by Remit"),
@@ -280,7 +279,7 @@ fn every_problem_is_reported_at_once_in_order() {
         error.problems().iter().map(|it| (it.file.as_str(), it.line.unwrap())).collect();
     assert_eq!(
         places,
-        [(MAIN, 2), (MAIN, 38), ("rules/refunds.ruleset.yaml", 12), (CONTRACT, 4)],
+        [(MAIN, 2), (MAIN, 39), ("rules/refunds.ruleset.yaml", 12), (CONTRACT, 4)],
         "{error}"
     );
 }

@@ -31,7 +31,6 @@ pub use schema::{Field, Schema};
 pub use template::{Part, Template};
 pub use tool::{Authorize, Effect, SourceSpec, Tool, Yields};
 
-use crate::compose::Voice;
 use crate::{Pattern, Phrasebook, Request, Usd, Vocabulary};
 
 /// The names that end a run. No tool may bear one.
@@ -143,7 +142,7 @@ impl Contract {
         self.confirm_by_message
             && !request.read_only
             && !request.is_hearsay
-            && Voice::new(self, request.locale.as_deref()).is_yes(&request.message)
+            && self.is_yes(&request.message, request.locale.as_deref())
     }
 
     /// Whether any free text is checked. With `answer` fields, the figures of the other finishing calls are.

@@ -162,6 +162,21 @@ impl Facts {
         self.reject(ticket.proposal, ticket.call, rejection)
     }
 
+    /// Undoes [`Facts::admit`] for a call that was never made, apart from its attempt.
+    pub(crate) fn take_back(&mut self, contract: &Contract, ticket: &Ticket) {
+        let tool = contract.tools.get(&ticket.proposal.call.tool);
+        let is_read = tool.is_some_and(|tool| tool.effect == Effect::Read);
+        self.tally.tool_calls = self.tally.tool_calls.saturating_sub(1);
+        self.tally.reads = self.tally.reads.saturating_sub(is_read.into());
+        let Some(key) = &ticket.key else { return };
+        self.memory.unsettled.shift_remove(&key.to_string());
+        if let Some(write) = self.actions.get_mut(key.action).filter(|_| key.run == self.origin.run)
+        {
+            write.status = ActionStatus::Rejected;
+        }
+        self.note_latest_write();
+    }
+
     /// Records that a call may not be made. Only a transcript, which may show that it was made all
     /// the same, has a use for the ticket.
     pub(crate) fn reject(

@@ -106,7 +106,7 @@ impl Run {
     #[must_use]
     pub fn reserve(&mut self, contract: &Contract, worst_case: Option<Usd>) -> bool {
         self.budget.keep_reservation();
-        if let Err(spent) = self.check_cost(contract, worst_case.as_ref()) {
+        if let Err(spent) = check_cost(contract, self.budget.committed, worst_case) {
             self.stop(spent.code);
             return false;
         }
@@ -116,7 +116,7 @@ impl Run {
 
     /// Whether [`Run::reserve`] would take this worst case.
     pub fn can_afford(&self, contract: &Contract, worst_case: Option<Usd>) -> bool {
-        self.check_cost(contract, worst_case.as_ref()).is_ok()
+        check_cost(contract, self.budget.committed, worst_case).is_ok()
     }
 
     /// Replaces the reservation with what the request cost.
@@ -149,19 +149,18 @@ impl Run {
             || self.facts.tally.tool_calls >= contract.limits.tool_calls
     }
 
-    fn check_cost(&self, contract: &Contract, worst_case: Option<&Usd>) -> Checked {
-        let fits =
-            |cap: &Usd| worst_case.is_some_and(|worst| &self.budget.committed + worst <= *cap);
-        if contract.limits.cost_usd.as_ref().is_none_or(fits) {
-            return Ok(());
-        }
-        Err(Rejection::new(Code::CostLimit, "The next request might cost too much."))
-    }
-
     pub(super) fn check_time(&self, contract: &Contract) -> Checked {
         if self.budget.elapsed < contract.limits.time {
             return Ok(());
         }
         Err(Rejection::new(Code::TimeLimit, "The time is up."))
     }
+}
+
+pub(super) fn check_cost(contract: &Contract, spent: Usd, worst_case: Option<Usd>) -> Checked {
+    let fits = |cap: Usd| worst_case.is_some_and(|worst| spent + worst <= cap);
+    if contract.limits.cost_usd.is_none_or(fits) {
+        return Ok(());
+    }
+    Err(Rejection::new(Code::CostLimit, "The next request might cost too much."))
 }

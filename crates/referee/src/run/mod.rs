@@ -28,6 +28,9 @@ use crate::facts::{Ending, Facts, Proposal, Rejected, Setting, Ticket, rejection
 use crate::vet::{Checked, Rejection, check_closed_set, check_input, missing_input, outside_name};
 use crate::{Code, Confirmation, Contract, Detail, Memory, Outcome, Request, compose};
 
+const CUT_OFF: &str =
+    "Your reply was cut off at its token limit, and none of it was used. Be much briefer.";
+
 /// One request on its way to a result.
 ///
 /// A run does nothing by itself. Its driver calls [`Run::start`], then [`Run::poll`] in a loop, and
@@ -182,8 +185,7 @@ impl Run {
         }
         match reply {
             Reply::CutOff => {
-                let why = "Your reply was cut off at its token limit, and none of it was used. Be much briefer.";
-                self.finish_without_call(Err(Rejection::new(Code::CutOff, why).into()), "");
+                self.finish_without_call(Err(Rejection::new(Code::CutOff, CUT_OFF).into()), "");
             }
             Reply::Refusal => self.end(Outcome::Declined, Some(Code::ModelRefused), "declined"),
             Reply::Text(text) => {

@@ -31,15 +31,22 @@ pub enum Release {
 impl Sentences {
     /// Takes more of the reply, and gives the sentences that have passed.
     pub fn push(&mut self, run: &Run, contract: &Contract, more: &str) -> Vec<Release> {
+        let passes = |text: &str| run.facts.judge_words(contract, text).is_ok();
+        self.take(more, run.shows_text(contract), passes)
+    }
+
+    /// `passes` judges the reply as far as the end of a sentence.
+    pub(super) fn take(
+        &mut self,
+        more: &str,
+        may_show: bool,
+        passes: impl Fn(&str) -> bool,
+    ) -> Vec<Release> {
         self.text.push_str(more);
         let unsent = &self.text[self.sent..];
         let is_due =
             self.text.len() <= AT_ONCE || self.text.len() >= self.searched + self.searched / 8;
-        if self.is_held
-            || !is_due
-            || !unsent.contains(['.', '!', '?', '\n'])
-            || !run.shows_text(contract)
-        {
+        if self.is_held || !is_due || !unsent.contains(['.', '!', '?', '\n']) || !may_show {
             return Vec::new();
         }
         self.searched = self.text.len();
@@ -48,7 +55,7 @@ impl Sentences {
         let mut ends = sentence_ends(&format!("{unsent}{next}"));
         ends.pop();
         let ends: Vec<_> = ends.into_iter().map(|end| self.sent + end).collect();
-        let passes = |end: &usize| run.facts.judge_words(contract, &self.text[..*end]).is_ok();
+        let passes = |end: &usize| passes(&self.text[..*end]);
         let passed = match ends.last() {
             Some(last) if self.text.len() > AT_ONCE => {
                 if passes(last) {

@@ -270,7 +270,7 @@ impl<'a> Situation<'a> {
         [("args", arguments), ("actor", &self.actor), ("input", &self.input)]
     }
 
-    fn check_roles(&self, tool: &Tool) -> Checked {
+    pub(crate) fn check_roles(&self, tool: &Tool) -> Checked {
         if tool.roles.is_empty()
             || self.unstated().actor
             || tool.roles.iter().any(|role| self.request.actor.roles.contains(role))

@@ -268,7 +268,7 @@ fn the_rules_see_each_arguments_origin() {
     let edit = |contract: &mut Contract| {
         office(Mark::Trusted)(contract);
         let rule = "ctx.origin.to == 'user' || (ctx.origin.to == 'trusted' && ctx.origin.cc != 'untraced')";
-        contract.tools["send"].gate = Some(gate(&[validation("ORIGIN", rule)]));
+        contract.tools["send"].gate = Some(gate(&[validation("TO-ORIGIN", rule)]));
     };
     for (to, cc, verdict) in [
         ("ida@example.com", "eve@evil.example", "allowed"),

@@ -204,13 +204,17 @@ fn proposal(reply: &Reply) -> referee::Reply {
     if reply.calls.is_empty() {
         return referee::Reply::Text(reply.text.clone());
     }
-    let calls = reply.calls.iter().map(|call| referee::Call {
+    referee::Reply::Calls(reply.calls.iter().map(proposed).collect())
+}
+
+/// A call in the referee's terms.
+pub(crate) fn proposed(call: &remitrun_models::Call) -> referee::Call {
+    referee::Call {
         id: call.id.clone(),
         tool: call.name.clone(),
         arguments: match &call.arguments {
             Arguments::Json(arguments) => arguments.clone(),
             Arguments::Malformed(text) => text.as_str().into(),
         },
-    });
-    referee::Reply::Calls(calls.collect())
+    }
 }

@@ -124,7 +124,13 @@ impl Records {
         Ok(Some(sent))
     }
 
-    fn estimate(&self, assistant: &str, model: &str, usage: &Usage, cost: Option<Usd>) -> Charge {
+    pub(crate) fn estimate(
+        &self,
+        assistant: &str,
+        model: &str,
+        usage: &Usage,
+        cost: Option<Usd>,
+    ) -> Charge {
         let time = Timestamp::now();
         let mut charge = Charge::default();
         charge.time = time;
@@ -144,13 +150,13 @@ impl Records {
             caps.filter_map(|cap| Some((cap.by?, Cap::new(cap.usd, cap.per)))).collect();
     }
 
-    fn cap(&self) -> Option<Cap> {
+    pub(crate) fn cap(&self) -> Option<Cap> {
         let spend = self.project().spend()?;
         Some(Cap::new(spend.usd, spend.per))
     }
 }
 
-fn tokens(usage: &Usage) -> Tokens {
+pub(crate) fn tokens(usage: &Usage) -> Tokens {
     let cache_write = usage.cache_write.saturating_add(usage.cache_write_1h);
     let input = usage.total_input().saturating_sub(usage.cache_read).saturating_sub(cache_write);
     let mut tokens = Tokens::default();

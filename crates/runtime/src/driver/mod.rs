@@ -33,6 +33,8 @@ use remitrun_tools::{Call, Failure, Outgoing, Rows};
 use serde_json::{Map, Value, json};
 use tracing::Span;
 
+pub(crate) use self::ask::proposed;
+pub(crate) use self::ledger::tokens;
 pub(crate) use job::{Job, read_json};
 pub(crate) use kept::read_details;
 pub use relay::{Handled, Relayed, Settled};

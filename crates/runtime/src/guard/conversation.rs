@@ -23,6 +23,9 @@ pub struct Conversation {
     /// The definitions of the tools that the model was offered, or null.
     #[doc(hidden)]
     pub tools: Value,
+    /// The members that the referee has no use for, such as `model`.
+    #[doc(hidden)]
+    pub others: Value,
     messages: Vec<Message>,
 }
 
@@ -117,6 +120,7 @@ impl Conversation {
             id: members.remove("id").unwrap_or_default(),
             final_tools: take(&mut members, "final_tools")?,
             tools: members.remove("tools").unwrap_or_default(),
+            others: members.into(),
             request,
             messages,
         })

@@ -1,8 +1,8 @@
-//! The guard's entry in the run log. It holds no prompt, answer, argument or tool result.
+//! The guard's and the proxy's entry in the run log. It holds no prompt, answer, argument or tool result.
 
 use jiff::Timestamp;
-use remitrun_referee::transcript::{Judged, Transcript};
-use remitrun_referee::{Contract, Effect, Verdict};
+use remitrun_referee::transcript::Judged;
+use remitrun_referee::{Contract, Effect, Request, Verdict};
 use remitrun_store::{LogEntry, LogStep};
 use serde_json::json;
 
@@ -12,29 +12,31 @@ use super::GuardMode;
 pub const GUARDED: &str = "guarded";
 
 /// What is known before the reply is judged.
-pub(super) fn open(contract: &Contract, transcript: &Transcript, time: Timestamp) -> LogEntry {
+pub(crate) fn open(contract: &Contract, request: &Request, time: Timestamp) -> LogEntry {
     let mut entry = LogEntry::default();
     entry.run = uuid::Uuid::now_v7().simple().to_string();
     entry.time = time;
-    entry.conversation = transcript.id.clone();
+    entry.conversation = request.conversation.clone();
     entry.assistant = contract.name.clone();
     entry.contract = contract.digest.clone();
     entry.model = contract.model.clone();
-    entry.actor = transcript.request.actor.id.clone();
-    entry.tenant = transcript.request.actor.tenant.clone();
-    entry.prompt_hash = transcript.digest_of_words();
+    entry.actor = request.actor.id.clone();
+    entry.tenant = request.actor.tenant.clone();
     entry.outcome = GUARDED.to_owned();
     entry
 }
 
-pub(super) fn complete(
+/// No call of a step before `first` has reached the agent.
+pub(crate) fn complete(
     entry: &mut LogEntry,
     contract: &Contract,
     steps: &[Judged],
+    first: usize,
     mode: GuardMode,
 ) {
     let is_shadow = mode == GuardMode::Shadow;
-    let passed = steps.iter().filter(|step| is_shadow || step.verdict != Verdict::Rejected);
+    let passed =
+        steps[first..].iter().filter(|step| is_shadow || step.verdict != Verdict::Rejected);
     let tools: Vec<_> = passed.filter_map(|step| contract.tools.get(&step.tool)).collect();
     let count = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
     let step = |step: &Judged| {
@@ -53,5 +55,5 @@ pub(super) fn complete(
     entry.spent.tool_calls = count(tools.len());
     entry.spent.reads = count(tools.iter().filter(|tool| tool.effect == Effect::Read).count());
     entry.spent.cost_usd = Some("0".to_owned());
-    entry.more = more.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+    entry.more.extend(more.map(|(name, value)| (name.to_owned(), value)));
 }

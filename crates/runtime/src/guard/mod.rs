@@ -2,7 +2,7 @@
 
 mod answer;
 mod conversation;
-mod log_entry;
+pub(crate) mod log_entry;
 pub(crate) mod quotas;
 
 use std::sync::Arc;
@@ -68,7 +68,7 @@ impl Runtime {
             judging.await.map_err(|_| GuardError::Stopped)??;
         let store = self.records().store();
         count_quotas(store, &mut steps, Handover::EachCall).await?;
-        log_entry::complete(&mut entry, &contract, &steps, mode);
+        log_entry::complete(&mut entry, &contract, &steps, 0, mode);
         store.append_log(&entry).await.map_err(Error::from)?;
 
         let mut calls = calls.into_iter();
@@ -79,6 +79,14 @@ impl Runtime {
             }
         });
         Ok(Guarded::new(&contract, entry.run, steps.collect()))
+    }
+}
+
+/// Refuses the id of a conversation that the log could not hold.
+pub(crate) fn check_id(id: Option<&str>) -> Result<(), ConversationError> {
+    match id.is_some_and(|id| id.len() > MAX_ID_BYTES || id.contains('\0')) {
+        true => Err(Cause::BadId(MAX_ID_BYTES).into_error()),
+        false => Ok(()),
     }
 }
 
@@ -102,10 +110,9 @@ fn judge(
         .assistant(name)
         .ok_or_else(|| Cause::UnknownAssistant(name.clone()).into_error())?;
     let transcript = conversation.into_transcript(&contract.failure_patterns);
-    if transcript.id.as_ref().is_some_and(|id| id.len() > MAX_ID_BYTES || id.contains('\0')) {
-        return Err(Cause::BadId(MAX_ID_BYTES).into_error());
-    }
-    let mut entry = log_entry::open(contract, &transcript, time);
+    check_id(transcript.id.as_deref())?;
+    let mut entry = log_entry::open(contract, &transcript.request, time);
+    (entry.conversation, entry.prompt_hash) = (transcript.id.clone(), transcript.digest_of_words());
     let calls = match transcript.entries.last() {
         Some(Entry::Calls(calls)) if mode == GuardMode::Shadow => calls.clone(),
         _ => Vec::new(),

@@ -13,7 +13,6 @@ pub(crate) enum Handover {
     /// Each by itself. After a plain yes the agent makes a call that awaits, and does not ask again.
     EachCall,
     /// All of them if every step is allowed, and otherwise none.
-    #[allow(dead_code, reason = "only a driver that holds replies back has a use for it")]
     WholeReply,
 }
 

@@ -31,15 +31,20 @@ pub(crate) fn router(app: &App, settings: &Settings) -> Router {
         .route("/v1/erasures", post(erasures::erase))
         .route("/v1/guard", post(guard::judge))
         .merge(crate::mcp::routes())
+        .merge(crate::proxy::routes())
         .route("/evaluations", post(rules::evaluate))
         .route("/rulesets/{id}/manifest", get(rules::manifest))
         .route("/healthz", get(status::health))
         .route("/metrics", get(status::metrics))
         .route("/openapi.json", get(status::openapi));
-    routes
+    let routes = routes
         .merge(settings.console.as_ref().map(|role| console::router(app, role)).unwrap_or_default())
         .fallback(no_route)
-        .method_not_allowed_fallback(wrong_method)
+        .method_not_allowed_fallback(wrong_method);
+    settings
+        .proxy
+        .as_ref()
+        .map_or(routes, crate::proxy::routes_for_one)
         .layer(middleware::from_fn_with_state(app.clone(), local_if_open))
         .layer(middleware::from_fn_with_state(
             settings.origins.as_slice().into(),

@@ -192,6 +192,61 @@ paths:
         "429": { $ref: "#/components/responses/TooMany" }
         default: { $ref: "#/components/responses/Problem" }
 
+  /proxy/{assistant}/v1/chat/completions:
+    post:
+      operationId: proxyChat
+      summary: Pass a request of OpenAI's Chat Completions API on, under a contract
+      description: &proxied The request, the reply and the errors have the provider's own shapes. The credential may also come as `x-api-key`.
+      parameters: &proxy-parameters
+        - { name: assistant, in: path, required: true, schema: { type: string }, example: support }
+        - $ref: "#/components/parameters/Actor"
+        - name: Remit-Input
+          in: header
+          description: The values of the contract's `input` fields.
+          content: { application/json: { schema: { type: object } } }
+        - { name: Remit-Locale, in: header, description: The language of Remit's own words., schema: { type: string } }
+        - { name: Remit-Conversation, in: header, description: The conversation's name in the run log., schema: { type: string } }
+      requestBody: &proxy-body
+        required: true
+        content:
+          application/json:
+            schema: { type: object, required: [model], properties: { model: { type: string } } }
+      responses: &proxy-responses
+        "200":
+          description: A reply that the referee allows, or Remit's own words.
+          headers:
+            Remit-Run: { required: true, description: The request's entry in the run log., schema: { type: string } }
+          content:
+            application/json:
+              schema: { type: object }
+            text/event-stream:
+              schema: { type: string }
+        default:
+          description: An error of Remit's, or the provider's own with its status.
+          content:
+            application/json:
+              schema: { type: object }
+            application/problem+json:
+              schema: { $ref: "#/components/schemas/Problem" }
+
+  /proxy/{assistant}/v1/responses:
+    post:
+      operationId: proxyResponses
+      summary: Pass a request of OpenAI's Responses API on, under a contract
+      description: *proxied
+      parameters: *proxy-parameters
+      requestBody: *proxy-body
+      responses: *proxy-responses
+
+  /proxy/{assistant}/v1/messages:
+    post:
+      operationId: proxyMessages
+      summary: Pass a request of Anthropic's Messages API on, under a contract
+      description: *proxied
+      parameters: *proxy-parameters
+      requestBody: *proxy-body
+      responses: *proxy-responses
+
   /mcp/{assistant}:
     post:
       operationId: mcpTools

@@ -62,11 +62,13 @@ def call(url: str, body: object = None, headers: Mapping[str, str] = HOST) -> Re
 
 
 class Served:
-    """A running `remit serve`. Its log goes to the project's `log` file."""
+    """A running `remit serve`, or `remit proxy`. Its log goes to the project's `log` file."""
 
-    def __init__(self, root: Path, options: Sequence[str] = ("--stub", "clerk"), **variables: str) -> None:
+    def __init__(
+        self, root: Path, options: Sequence[str] = ("--stub", "clerk"), verb: str = "serve", /, **variables: str
+    ) -> None:
         self.log = root / "log"
-        command = [REMIT, "serve", "--json", "--project", str(root), "--port", "0", *options]
+        command = [REMIT, verb, "--json", "--project", str(root), "--port", "0", *options]
         with self.log.open("a") as log:
             # It keeps ignoring SIGXFSZ, as Python does, so that a limit on file size acts like a full disk.
             self.process = subprocess.Popen(

@@ -3,6 +3,7 @@
 mod entries;
 mod failure;
 mod key;
+mod proxied;
 mod replay;
 
 use jiff::Timestamp;
@@ -17,6 +18,7 @@ use crate::vet::{Unstated, check_input};
 use crate::{Actor, Code, Contract, Portion, Request, UntracedValue, Verdict};
 pub use entries::entries;
 use key::Keys;
+pub use proxied::{Decision, Proxied, Shown};
 use replay::{Asked, Replay};
 
 /// A recorded conversation.
@@ -211,10 +213,7 @@ impl Auditor {
         let ends_in_calls = matches!(transcript.entries.last(), Some(Entry::Calls(_)));
         let count = transcript.entries.last().map(Entry::steps).filter(|count| *count > 0);
         let (count, keys) = (count.ok_or(TranscriptError::NoReply)?, Keys::of(&transcript));
-        check_input(&self.0, &mut transcript.request.input).map_err(|fault| match fault.code {
-            Code::MissingInput => TranscriptError::MissingInput(fault.why),
-            _ => TranscriptError::BadInput(fault.why),
-        })?;
+        check_whole_input(&self.0, &mut transcript.request)?;
         let mut steps = Replay::of(&self.0, transcript, Asked::LastReply, clock).steps;
         // Rejected text beside the calls has one more step.
         let has_aside = ends_in_calls && steps.last().is_some_and(|step| step.call_id.is_none());
@@ -222,4 +221,11 @@ impl Auditor {
         keys.give(&self.0, &mut steps, first);
         Ok(steps.split_off(first))
     }
+}
+
+fn check_whole_input(contract: &Contract, request: &mut Request) -> Result<(), TranscriptError> {
+    check_input(contract, &mut request.input).map_err(|fault| match fault.code {
+        Code::MissingInput => TranscriptError::MissingInput(fault.why),
+        _ => TranscriptError::BadInput(fault.why),
+    })
 }

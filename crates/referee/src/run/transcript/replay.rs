@@ -9,7 +9,10 @@ use serde_json::{Value, json};
 use super::{Entry, Happened, Judged, Transcript};
 use crate::facts::{Ending, Facts, Proposal, Rejected, Setting, Ticket};
 use crate::run::confirm::pending_call;
-use crate::vet::{Checked, Rejection, Ruling, Situation, Unstated, check_closed_set, outside_name};
+use crate::vet::{
+    Approval, Checked, Rejection, Ruling, Situation, Unstated, Vetted, check_closed_set,
+    outside_name,
+};
 use crate::{Call, Code, Contract, Effect, Fate, Memory, Origin, Request, Schema, Tool, Verdict};
 
 /// The steps whose verdicts are wanted.
@@ -17,18 +20,32 @@ use crate::{Call, Code, Contract, Effect, Fate, Memory, Origin, Request, Schema,
 pub(super) enum Asked {
     EveryStep(Unstated),
     LastReply,
+    /// Those of the replies that the proxy is about to get.
+    NextReply,
+}
+
+impl Asked {
+    fn is_audit(self) -> bool {
+        matches!(self, Self::EveryStep(_))
+    }
+
+    fn setting(self) -> Setting {
+        Setting::Recorded(if let Self::EveryStep(it) = self { it } else { Unstated::default() })
+    }
 }
 
 pub(super) struct Replay<'a> {
-    contract: &'a Contract,
+    pub(super) contract: &'a Contract,
     final_tools: Vec<String>,
     clock: Timestamp,
     asked: Asked,
     /// Those of the run that the user's latest message started.
-    facts: Facts,
+    pub(super) facts: Facts,
     /// The calls that have no result yet, and the same by their ids.
     open: BTreeMap<Place, Open>,
     by_id: BTreeSet<(String, Place)>,
+    /// What a person has agreed to for each call of the next reply.
+    pub(super) approvals: Vec<Option<Approval>>,
     replies: usize,
     pub(super) steps: Vec<Judged>,
 }
@@ -55,46 +72,93 @@ impl<'a> Replay<'a> {
     ) -> Self {
         let Transcript { request, final_tools, entries, .. } = transcript;
         // An agent may speak first, so there is a run before the user's first message.
-        let setting = Setting::Recorded(match asked {
-            Asked::EveryStep(unstated) => unstated,
-            Asked::LastReply => Unstated::default(),
-        });
-        let facts = Facts::new(setting, request, Origin::default(), Memory::default(), clock);
-        let (open, by_id, steps) = Default::default();
-        let mut replay =
-            Self { contract, final_tools, clock, asked, facts, open, by_id, replies: 0, steps };
-        let (mut entries, mut aside) = (entries.into_iter(), None);
+        let (origin, memory) = (Origin::default(), Memory::default());
+        let facts = Facts::new(asked.setting(), request, origin, memory, clock);
+        let (open, by_id, approvals, steps) = Default::default();
+        let mut replay = Self {
+            contract,
+            final_tools,
+            clock,
+            asked,
+            facts,
+            open,
+            by_id,
+            approvals,
+            replies: 0,
+            steps,
+        };
+        replay.take_all(entries);
+        replay
+    }
+
+    pub(super) fn take_all(&mut self, entries: Vec<Entry>) {
+        let (contract, mut entries, mut aside) = (self.contract, entries.into_iter(), None);
         while let Some(entry) = entries.next() {
             match entry {
                 Entry::User(words) => {
-                    let is_past =
-                        matches!(asked, Asked::LastReply) && replay.is_past(entries.as_slice());
-                    replay.start_run(words, if is_past { Setting::Past } else { setting });
+                    let is_past = !self.asked.is_audit() && self.is_past(entries.as_slice());
+                    self.start_run(
+                        words,
+                        if is_past { Setting::Past } else { self.asked.setting() },
+                    );
                 }
-                Entry::Text(index, text) => replay.judge_text(index, &text),
+                Entry::Text(index, text) => self.judge_text(index, &text),
                 Entry::Aside(index, text) => {
-                    aside = replay.facts.judge_aside(contract, &text).map(|step| (index, step));
+                    aside = self.facts.judge_aside(contract, &text).map(|step| (index, step));
                 }
                 Entry::Calls(calls) => {
-                    replay.judge_calls(calls);
+                    self.judge_calls(calls);
                     // The text's step comes last, so that each call keeps its place among the steps.
                     if let Some((index, step)) = aside.take() {
-                        replay.facts.steps.push(step);
-                        replay.copy_step(index);
+                        self.facts.steps.push(step);
+                        self.copy_step(index);
                     }
                 }
-                Entry::Result(id, result) => replay.take_result(&id, result),
+                // A tool that has failed says why. With no such words, the call was turned away.
+                Entry::Result(id, None)
+                    if matches!(self.asked, Asked::NextReply)
+                        && !matches!(entries.as_slice(), [Entry::Error(_), ..]) =>
+                {
+                    self.withdraw(&id);
+                }
+                Entry::Result(id, result) => self.take_result(&id, result),
                 Entry::Instructions(text) => {
                     if contract.evidence.links.is_some() {
-                        replay.facts.memory.take_instructions(&text);
+                        self.facts.memory.take_instructions(&text);
                     }
-                    replay.facts.hear(contract, text);
+                    self.facts.hear(contract, text);
                 }
-                Entry::Error(text) => replay.facts.hear(contract, text),
+                Entry::Error(text) => self.facts.hear(contract, text),
                 Entry::Note(_) => {}
             }
         }
-        replay
+    }
+
+    /// Takes back a call that the proxy did not hand over. It costs its attempt, and no other limit.
+    fn withdraw(&mut self, id: &str) {
+        if let Some((_, Open::Admitted(ticket))) = self.take_open(id) {
+            self.facts.take_back(self.contract, &ticket);
+        }
+    }
+
+    /// Takes back every call of the latest reply.
+    pub(super) fn withdraw_reply(&mut self) {
+        while self.open.first_key_value().is_some_and(|((reply, _), _)| reply.0 == self.replies) {
+            self.withdraw("");
+        }
+    }
+
+    /// The call of this step of the latest reply, if it was admitted.
+    pub(super) fn admitted(&self, step: usize) -> Option<&Vetted> {
+        match self.open.get(&(Reverse(self.replies), step))? {
+            Open::Admitted(ticket) => Some(&ticket.call),
+            _ => None,
+        }
+    }
+
+    pub(super) fn reject_reply(&mut self, rejection: Rejection) {
+        self.facts.conclude("answer", Err(rejection.into()));
+        self.copy_step(0);
     }
 
     /// Whether the run that these entries begin with is not the last, and its verdicts cannot matter
@@ -153,7 +217,9 @@ impl<'a> Replay<'a> {
         let (indices, mut calls): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
         calls.iter_mut().for_each(|call| self.restore_name(call));
         let is_refused = calls.iter().any(|call| self.check_known(call).is_err());
-        for (index, proposal) in indices.into_iter().zip(Proposal::each_of(calls)) {
+        let mut approvals = std::mem::take(&mut self.approvals).into_iter();
+        for (index, mut proposal) in indices.into_iter().zip(Proposal::each_of(calls)) {
+            proposal.approval = approvals.next().flatten();
             let turn = if is_refused {
                 let why = "Another call of this reply names a tool that you may not use, so none was made.";
                 self.check_known(&proposal.call).and(Err(Rejection::new(Code::ReplyRefused, why)))
@@ -173,13 +239,9 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// On the wire, a dot in a tool's name is `_`.
     fn restore_name(&self, call: &mut Call) {
-        let tools = &self.contract.tools;
-        if !tools.contains_key(&call.tool)
-            && let Some(name) = tools.keys().find(|name| name.replace('.', "_") == call.tool)
-        {
-            call.tool.clone_from(name);
+        if let Some(tool) = self.contract.tool_on_wire(&call.tool) {
+            call.tool.clone_from(&tool.name);
         }
     }
 
@@ -310,8 +372,8 @@ impl<'a> Replay<'a> {
             result = result.filter(|result| !step.is_turned_away_by(result));
             step.result = Some(if result.is_some() { Happened::Done } else { Happened::Failed });
         }
-        // The guard's caller makes a call that awaits only after a yes. An audit knows of no yes.
-        if let (Open::Admitted(ticket), Some(_), Asked::LastReply) = (&open, &result, self.asked) {
+        // Under the guard or the proxy, an agent makes a call that awaits only after a yes. An audit knows of no yes.
+        if let (Open::Admitted(ticket), Some(_), false) = (&open, &result, self.asked.is_audit()) {
             self.facts.memory.vouch_for(&ticket.call);
         }
         match (open, result) {

@@ -41,7 +41,7 @@ fn the_observer_finds_no_breach() {
 
 #[test]
 fn a_live_run_gets_the_same_verdicts_over_mcp_and_as_a_transcript() {
-    let counts = play(4000, Afterwards::PlayAgain);
+    let counts = play(5000, Afterwards::PlayAgain);
     let expected = "allowed unknown_tool bad_arguments unavailable not_permitted duplicate \
         not_authorized tool_call_limit read_limit not_read ungrounded untraced rule_denied";
     assert_often(&counts, "relayed:", expected);
