@@ -31,7 +31,7 @@ pub enum BackEnd {
         database: String,
     },
     /// One HTTP request.
-    Http(Http),
+    Http(Box<Http>),
     /// A program.
     Command(Command),
     /// A tool of an MCP server.
@@ -107,7 +107,7 @@ impl BackEndReader<'_> {
                 self.reader.keys(node, &["database"]).then_some(())?;
                 Some(BackEnd::Query { database: self.database(node)? })
             }
-            "http" => self.http(node, tool).map(BackEnd::Http),
+            "http" => self.http(node, tool).map(Box::new).map(BackEnd::Http),
             "command" => {
                 command(self.reader, node, &self.resources.root, &self.resources.providers)
                     .map(BackEnd::Command)

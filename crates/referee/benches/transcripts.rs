@@ -51,7 +51,8 @@ fn main() {
         |auditor: &Auditor, it: Transcript| auditor.guard(it, parse(NOW)).map(drop).unwrap();
     let audit =
         |auditor: &Auditor, it: Transcript| auditor.audit(it, parse(NOW)).map(drop).unwrap();
-    let cases: [(&str, &dyn Fn(Transcript), usize); 5] = [
+    type Judge<'a> = &'a dyn Fn(Transcript);
+    let cases: [(&str, Judge<'_>, usize); 5] = [
         ("guard", &|it| guard(&plain, it), 1),
         ("guard, all in one run", &|it| guard(&plain, it), usize::MAX),
         ("guard, a rule sums ctx.actions", &|it| guard(&summing, it), 1),

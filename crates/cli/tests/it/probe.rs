@@ -232,3 +232,11 @@ fn nothing_to_vary_is_no_clean_report() {
     std::fs::remove_dir_all(folder.path().join("scenarios")).unwrap();
     folder.remit(&["probe"]).exits(2).warns("no scenario");
 }
+
+#[test]
+fn a_write_with_no_origin_lets_a_planted_value_through() {
+    let folder = Folder::example("inbox");
+    folder.edit("remit.yaml", "      to.*: { from: trusted, allow: [\"*@example.com\"] }\n", "");
+    let probed = folder.remit(&["probe"]);
+    probed.exits(1).prints("`planted@outsider.example` in `to.*`").prints("key   origin");
+}

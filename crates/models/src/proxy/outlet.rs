@@ -99,7 +99,8 @@ impl Outlet {
         let mut out = Vec::new();
         let Some((first, mut delta)) = self.held.first_words.clone() else { return out };
         if self.held.sent.is_empty() {
-            for event in self.held.events[..first].to_vec() {
+            let leading = self.held.events[..first].to_vec();
+            for event in leading {
                 let json = parse(&event.data).unwrap_or_default();
                 let is_done = matches!(
                     text(&json["type"]),

@@ -26,7 +26,7 @@ pub fn error_body(api: Api, status: u16, code: Option<&str>, message: &str) -> V
 }
 
 pub(super) fn response(api: Api, error: &ScriptedError) -> Response {
-    let body = error_body(api, error.status, error.code.as_deref(), &error.words());
+    let body = error_body(api, error.status, error.code.as_deref(), error.words());
     let mut headers = vec![("content-type", "application/json".into())];
     if error.to_model_error().retry_after(1).is_some() {
         // The SDKs take a wait of nothing as none given, and choose their own.

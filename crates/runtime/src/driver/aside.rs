@@ -53,10 +53,8 @@ impl Job {
             (Some(open), _) => {
                 let mut job =
                     Self::load(self.records.clone(), &open, lease.for_run(&open.id)).await?;
-                let mut latest = Conversation::default();
-                latest.memory = std::mem::take(job.state.run.memory_mut());
-                latest.dialogue = job.state.dialogue;
-                Ok(latest)
+                let memory = std::mem::take(job.state.run.memory_mut());
+                Ok(Conversation { memory, dialogue: job.state.dialogue, ..Conversation::default() })
             }
             (None, Some(state)) => Conversation::load(store, lease, name, &state).await,
             (None, None) => Ok(Conversation::default()),

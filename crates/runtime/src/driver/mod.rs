@@ -149,8 +149,8 @@ impl Drive {
 
     /// The model that is asked next.
     fn model(&self) -> &Arc<Model> {
-        let taken = self.assistant.fallbacks.iter().take(self.fallbacks_taken);
-        taken.last().unwrap_or(&self.assistant.model)
+        let mut taken = self.assistant.fallbacks.iter().take(self.fallbacks_taken);
+        taken.next_back().unwrap_or(&self.assistant.model)
     }
 
     /// The referee's side of the run, and the contract that its methods take.

@@ -221,6 +221,7 @@ fn words_are_spelt_as_they_were() {
 }
 
 #[test]
+#[allow(clippy::op_ref, reason = "a released program may add references")]
 fn values_are_built_as_they_were() {
     let amount: Usd = "0.25".parse().unwrap();
     assert_eq!(String::from(&amount + &Usd::default()), "0.25");
