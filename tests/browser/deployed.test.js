@@ -14,14 +14,16 @@ const withApprovers = (folder) => folder.edit("assistants/teller.yaml", "transfe
 /** The bank under a model on loopback. It proposes the transfer and then answers, at $0.003 a request. */
 async function deploy(t, store) {
   const model = await service(t, ({ messages }) => {
-    const [name, given] = messages.at(-1).role === "tool" ? ["answer", { text: "It is sent.", fields: {}, claims: [] }] : ["transfers_create", TRANSFER];
-    const message = { role: "assistant", content: null, tool_calls: [{ id: `call-${messages.length}`, type: "function", function: { name, arguments: JSON.stringify(given) } }] };
-    return { id: "r", object: "chat.completion", choices: [{ index: 0, finish_reason: "tool_calls", message }], usage: { prompt_tokens: 1000, completion_tokens: 100 } };
+    const call = { id: `call-${messages.length}`, type: "function", function: { name: "transfers_create", arguments: JSON.stringify(TRANSFER) } };
+    const hasCalled = messages.at(-1).role === "tool";
+    const message = { role: "assistant", ...(hasCalled ? { content: "Is there anything else?" } : { content: null, tool_calls: [call] }) };
+    const choice = { index: 0, finish_reason: hasCalled ? "stop" : "tool_calls", message };
+    return { id: "r", object: "chat.completion", choices: [choice], usage: { prompt_tokens: 1000, completion_tokens: 100 } };
   });
   const folder = await bank(t, store);
   const provider = { api: "openai-chat", url: `${model.url}/v1`, key: "none", prices: { clerk: { input: "2", output: "10" } } };
   folder.append("remit.yaml", `providers: { house: ${JSON.stringify(provider)} }\n`);
-  folder.write("assistants/teller.yaml", folder.read("assistants/teller.yaml").replace(/model: .*/, "model: house/clerk"));
+  folder.write("assistants/teller.yaml", folder.read("assistants/teller.yaml").replace(/model: .*/, "model: house/clerk").replace(/^answer:[^]*/m, ""));
   withApprovers(folder);
   const token = await issuer(t, folder);
   const url = await folder.start(["serve", "--console", "--live"]);
@@ -91,6 +93,30 @@ testOnEachStore("an approver gets the pauses that are theirs, and nothing else",
   await cardOf(desk, "a").getByRole("link").click();
   await desk.getByText("approved by max").waitFor();
   assert.deepEqual(await words(desk, ".answers .row"), ["confirmed olga", "confirmed max"]);
+});
+
+testOnEachStore("requests through the proxy appear as conversations, and in shadow mode by rule", async (t, store) => {
+  const { folder, as, call, open } = await deploy(t, store);
+  const teller = as("a", ["teller"]);
+  const tools = [{ type: "function", function: { name: "transfers_create", parameters: { type: "object" } } }];
+  const chat = (...messages) => ({ model: "clerk", tools, messages });
+  const first = { role: "user", content: denied("a").message };
+  const reply = (await call("/proxy/teller/v1/chat/completions", teller, chat(first))).json.choices[0].message;
+  await call("/proxy/teller/v1/chat/completions", teller, chat(first, reply, { role: "user", content: "Try again." }));
+  const watching = await folder.start(["proxy", "teller", "--shadow", "--live"]);
+  const watched = await send(new URL("/v1/chat/completions", watching), { authorization: `Bearer ${as("b", ["teller"])}` }, chat(first));
+  assert.deepEqual([reply.tool_calls, watched.json.choices[0].message.tool_calls.length], [undefined, 1]);
+
+  const page = await open(as("olga", ["operator"]), "conversations");
+  assert.deepEqual(await words(page, "tbody :is(td:nth-child(3), td:nth-child(5))"), ["b", "1", "a", "2"]);
+  await page.locator("tbody a").last().click();
+  await page.getByRole("heading", { name: "A conversation with teller" }).waitFor();
+  assert.deepEqual(await words(page, "section.card h2"), ["Through the proxy", "Through the proxy"]);
+  assert.match((await words(page, "section.card"))[0], /2,200 tokens · \$0.006 .* transfers.create rejected rule_denied .* ORG-TRF-002 The rule/);
+
+  await follow(page, "Shadow");
+  assert.deepEqual(await words(page, ".tile strong"), ["1", "1", "0", "1"]);
+  assert.match((await words(page, "tbody tr"))[0], /^ORG-TRF-002 .* would be rejected transfers.create/);
 });
 
 test("the lab plays an approver, and saves the approval", async (t) => {
