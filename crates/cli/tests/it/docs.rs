@@ -3,12 +3,16 @@
 //! The blocks of one page share a temporary folder that holds a copy of `examples/`. A `$ ` line is
 //! given to the shell and must exit 0, unless it ends in `# exits N`. Lines shown after it must be
 //! its output, in which `...` stands for anything.
+//!
+//! A block whose fence ends in `file=PATH` is saved as that file, as the page tells its reader to do.
+//! A reader follows a tutorial in one terminal, so there a `cd` lasts to the end of the page. On
+//! other pages it lasts to the end of its block.
 #![cfg(unix)]
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use remitrun_testkit::root;
+use remitrun_testkit::{root, skip};
 
 use crate::common::{Folder, REMIT, Ran, copy};
 
@@ -19,13 +23,28 @@ struct Example {
     output: String,
 }
 
-fn blocks(page: &str) -> Vec<Vec<Example>> {
+#[derive(Debug, PartialEq)]
+enum Block {
+    Console(Vec<Example>),
+    File { path: String, content: String },
+}
+
+fn blocks(page: &str) -> Vec<Block> {
     let mut blocks = Vec::new();
     let mut lines = (1..).zip(page.lines());
-    while let Some((_, fence)) = lines.find(|(_, text)| text.trim() == "```console") {
+    let opens = |text: &str| {
+        text.trim() == "```console" || text.starts_with("```") && text.contains(" file=")
+    };
+    while let Some((_, fence)) = lines.find(|(_, text)| opens(text)) {
+        let body = lines.by_ref().take_while(|(_, text)| text.trim() != "```");
+        if let Some((_, path)) = fence.split_once(" file=") {
+            let content = body.flat_map(|(_, text)| [text, "\n"]).collect();
+            blocks.push(Block::File { path: path.into(), content });
+            continue;
+        }
         let margin = fence.trim_end().trim_end_matches("```console");
         let mut block: Vec<Example> = Vec::new();
-        for (line, text) in lines.by_ref().take_while(|(_, text)| text.trim() != "```") {
+        for (line, text) in body {
             let text = text.strip_prefix(margin).unwrap_or(text);
             match (text.strip_prefix("$ "), block.last_mut()) {
                 (Some(command), _) => {
@@ -38,7 +57,7 @@ fn blocks(page: &str) -> Vec<Vec<Example>> {
                 (None, None) => panic!("line {line}: a console block starts with `$ `"),
             }
         }
-        blocks.push(block);
+        blocks.push(Block::Console(block));
     }
     blocks
 }
@@ -86,9 +105,20 @@ fn run_page(page: &Path) -> Result<usize, String> {
     if !blocks.is_empty() {
         copy(&root().join("examples"), &folder.path().join("examples"));
     }
+    let (mut within, mut count) = (folder.path().to_path_buf(), 0);
     for block in &blocks {
-        let mut within = folder.path().to_path_buf();
-        for example in block {
+        if !is_tutorial(page) {
+            within = folder.path().to_path_buf();
+        }
+        let examples = match block {
+            Block::Console(examples) => examples,
+            Block::File { path, content } => {
+                folder.write(within.join(path).to_str().unwrap(), content);
+                continue;
+            }
+        };
+        count += examples.len();
+        for example in examples {
             match example.command.strip_prefix("cd ").filter(|place| !place.contains(' ')) {
                 Some(place) => within.push(place),
                 None => run(example, &folder, &within)
@@ -96,7 +126,11 @@ fn run_page(page: &Path) -> Result<usize, String> {
             }
         }
     }
-    Ok(blocks.iter().map(Vec::len).sum())
+    Ok(count)
+}
+
+fn is_tutorial(page: &Path) -> bool {
+    page.parent().is_some_and(|folder| folder.ends_with("docs/tutorials"))
 }
 
 fn pages(folder: &Path) -> Vec<PathBuf> {
@@ -147,6 +181,11 @@ fn every_console_block_runs_as_shown() {
     let only = std::env::var("REMIT_TEST_PAGE").unwrap_or_default();
     let mut all = all_pages();
     all.retain(|page| page.exists() && page.to_string_lossy().contains(&only));
+    // The tutorials' agent and service are in Python, which the other pages do without.
+    if Folder::empty().program("python3").arg("--version").output().is_err() {
+        skip::<()>("the tutorials need python3");
+        all.retain(|page| !is_tutorial(page));
+    }
     let results: Vec<_> = all.iter().map(|page| run_page(page)).collect();
     let failures: Vec<&str> =
         results.iter().filter_map(|result| result.as_ref().err()).map(String::as_str).collect();
@@ -165,5 +204,12 @@ fn dots_stand_for_anything_and_the_rest_must_be_there() {
 #[test]
 fn a_block_holds_commands_and_their_output() {
     let example = Example { line: 5, command: "one \\\n  two".into(), output: "out\n".into() };
-    assert_eq!(blocks("```sh\n$ no\n```\n```console\n$ one \\\n  two\nout\n```\n"), [[example]]);
+    let page = "```sh\n$ no\n```\n```console\n$ one \\\n  two\nout\n```\n";
+    assert_eq!(blocks(page), [Block::Console(vec![example])]);
+}
+
+#[test]
+fn a_block_that_names_a_file_holds_its_content() {
+    let file = Block::File { path: "a/b.yaml".into(), content: "c:\n  d: 1\n".into() };
+    assert_eq!(blocks("```yaml\nno: 1\n```\n```yaml file=a/b.yaml\nc:\n  d: 1\n```\n"), [file]);
 }
