@@ -53,7 +53,7 @@ limits: { tool_calls: 8 }
 evidence: { text: true }
 """
 LITELLM = """model_list:
-  - { model_name: m, litellm_params: { model: openai/m, api_base: "$URL", api_key: none } }
+  - { model_name: m, litellm_params: { model: openai/$MODEL, api_base: "$URL", api_key: none } }
 litellm_settings: { telemetry: false }
 """
 
@@ -175,7 +175,7 @@ async def measure(options: argparse.Namespace, folder: Path) -> None:
     direct = server.sockets[0].getsockname()[1]
     (folder / "assistants").mkdir()
     for name, text in [("remit.yaml", PROJECT), ("assistants/shop.yaml", CONTRACT), ("litellm.yaml", LITELLM)]:
-        (folder / name).write_text(text.replace("$URL", f"http://127.0.0.1:{direct}/v1"))
+        (folder / name).write_text(text.replace("$URL", f"http://127.0.0.1:{direct}/v1").replace("$MODEL", "m"))
     remit = ([options.remit, "proxy", "shop", "--live", "--project", folder], {"REMIT_DEPLOYED": "0"})
     offline = ["LITELLM_LOCAL_MODEL_COST_MAP", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "AWS_EC2_METADATA_DISABLED"]
     peer = [options.litellm, "--config", folder / "litellm.yaml", "--host", "127.0.0.1", "--telemetry", "False"]

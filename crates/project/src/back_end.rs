@@ -66,7 +66,10 @@ pub enum Action {
 impl BackEnd {
     /// Whether a call leaves Remit, so that a test must stand in for it.
     pub fn reaches_outside(&self) -> bool {
-        matches!(self, Self::Http(_) | Self::Command(_) | Self::Mcp { .. } | Self::Application)
+        !matches!(
+            self,
+            Self::Sql { .. } | Self::Query { .. } | Self::Documents { .. } | Self::Rules
+        )
     }
 
     /// The name of the database that it uses.

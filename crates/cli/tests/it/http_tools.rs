@@ -37,6 +37,11 @@ fn holes_in_headers_are_filled_and_other_braces_stay() {
 
     go(&folder, "desk", &json!({ "id": "ann" }));
     assert_eq!(service.seen().len(), 0, "an actor with no tenant must not be served as nobody's");
+
+    let folder = with_headers(&service.url, json!({ "X-Scope": "{actor.id}/{args.note}" }));
+    script(&folder, "desk", &[("notes", json!({}))]);
+    go(&folder, "desk", &json!({ "id": "ann" }));
+    assert_eq!(service.seen().len(), 0, "the model must not be able to drop the actor's header");
 }
 
 #[test]

@@ -43,7 +43,7 @@ impl Conversations {
     ) -> Result<(), Refusal> {
         let (asked, mut messages) = Asked::read(api, request)?;
         self.resolve_references(&mut messages);
-        let trail = replies_in(&messages).0.pop().map(|(_, trail)| trail.0);
+        let trail = replies_in(&messages).0.pop().map(|(_, trail)| trail.digest);
         let earlier =
             asked.continues().or(trail.as_deref()).and_then(|name| self.numbers.get(name));
         let earlier = earlier.copied().and_then(|number| self.close(number));
@@ -67,7 +67,7 @@ impl Conversations {
                 .map(|(name, it)| (name.to_owned(), it.clone())),
         );
         members.extend(more);
-        let names = [replies_in(&messages).1.0, reply.id().to_owned()];
+        let names = [replies_in(&messages).1.digest, reply.id().to_owned()];
         self.exchanges += 1;
         self.numbers.extend(names.clone().map(|name| (name, self.exchanges)));
         self.open.insert(self.exchanges, Open { members, messages, names });

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Whole;
 use crate::Api;
 use crate::wire::serve::with;
-use crate::wire::{list, text};
+use crate::wire::{list, parse, text};
 
 /// One event. It is kept as bytes, since a held stream may have thousands.
 #[derive(Clone)]
@@ -40,6 +40,59 @@ pub(super) fn of_whole(whole: &Whole) -> Vec<Event> {
     let done =
         (whole.api == Api::OpenaiChat).then(|| Event { name: Vec::new(), data: b"[DONE]".into() });
     events.iter().map(Event::of).chain(done).collect()
+}
+
+/// Whether a stream says what its whole reply does. Responses repeats the reply in its last event, and
+/// that is what is judged, while some clients act on the events before it.
+pub(super) fn agree(events: &[Event], whole: &Whole) -> bool {
+    if whole.api != Api::OpenaiResponses {
+        return true;
+    }
+    let words = |item: &Value| -> String {
+        list(&item["content"])
+            .iter()
+            .flat_map(|it| [&it["text"], &it["refusal"]])
+            .map(text)
+            .collect()
+    };
+    let all_words: String =
+        whole.parts().iter().filter(|it| it["type"] == "message").map(words).collect();
+    let calls = whole.parts().iter().filter(|it| it["type"] == "function_call");
+    let all_arguments: String = calls.map(|it| text(&it["arguments"])).collect();
+    let [mut in_deltas, mut in_ends] = [(); 2].map(|()| [String::new(), String::new()]);
+    let mut items = 0;
+    for event in events.iter().filter_map(|event| parse(&event.data).ok()) {
+        let (kind, item) = (text(&event["type"]).trim_start_matches("response."), &event["item"]);
+        match kind {
+            "output_text.delta" | "refusal.delta" => in_deltas[0] += text(&event["delta"]),
+            "function_call_arguments.delta" => in_deltas[1] += text(&event["delta"]),
+            "output_text.done" | "refusal.done" => {
+                in_ends[0].extend([&event["text"], &event["refusal"]].map(text))
+            }
+            "function_call_arguments.done" => in_ends[1] += text(&event["arguments"]),
+            "output_item.added" | "output_item.done" => {
+                let is_done = kind == "output_item.done";
+                let is_same = |judged: &Value| {
+                    ["type", "call_id", "name"].iter().all(|name| item[name] == judged[name])
+                        && (!is_done
+                            || (item["arguments"] == judged["arguments"]
+                                && words(item) == words(judged)))
+                };
+                // The items come in order, so the search is short unless the provider is at fault.
+                let (before, after) = whole.parts().split_at(items.min(whole.parts().len()));
+                items += usize::from(is_done);
+                if items > whole.parts().len() || !after.iter().chain(before).any(is_same) {
+                    return false;
+                }
+            }
+            _ => {}
+        }
+    }
+    let fits = |[words, arguments]: &[String; 2]| {
+        (words.is_empty() || *words == all_words)
+            && (arguments.is_empty() || *arguments == all_arguments)
+    };
+    fits(&in_deltas) && fits(&in_ends)
 }
 
 fn anthropic(whole: &Whole) -> Vec<Value> {

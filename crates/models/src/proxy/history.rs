@@ -15,7 +15,12 @@ use crate::{Api, NOTE};
 /// results and change the system message. So it covers only the user's words, and of each reply the
 /// ids of its calls, or else its words.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Trail(pub String);
+pub struct Trail {
+    /// The digest.
+    pub digest: String,
+    /// Whether it covers a call's id. If not, other conversations may well have the same trail.
+    pub has_calls: bool,
+}
 
 impl Trail {
     /// The trail after a reply with these words and calls.
@@ -27,9 +32,9 @@ impl Trail {
     }
 
     fn with(&self, kind: char, words: &str) -> Self {
-        let mut text = format!("{}{kind}", self.0);
+        let mut text = format!("{}{kind}", self.digest);
         text.extend(words.split_whitespace());
-        Self(digest::hex(text))
+        Self { digest: digest::hex(text), has_calls: self.has_calls || kind == 'c' }
     }
 }
 
@@ -117,7 +122,7 @@ pub fn edit_results(
 
 /// Whether these are one message, and otherwise only instructions.
 pub fn is_one_message(messages: &[Value]) -> bool {
-    messages.iter().filter(|it| !matches!(text(&it["role"]), "system" | "developer")).count() == 1
+    messages.iter().filter(|it| !is_instruction(it)).count() == 1
 }
 
 /// The places of a history's replies, each with the trail after it, and then the trail after the whole.
@@ -145,6 +150,29 @@ pub fn users_words(messages: &[Value]) -> Option<(usize, Option<String>)> {
     let place = messages.iter().rposition(|message| side(message) == Side::User)?;
     let is_text = list(&messages[place]["content"]).iter().all(|part| part["text"].is_string());
     Some((place, is_text.then(|| words_of(&messages[place]))))
+}
+
+/// A digest of the user's words in these messages. An application may drop all else between two turns.
+pub fn digest_of_user(messages: &[Value]) -> String {
+    let words = messages.iter().filter(|message| side(message) == Side::User).map(words_of);
+    words.fold(Trail::default(), |trail, words| trail.with('u', &words)).digest
+}
+
+/// A digest of the instructions that a conversation begins with.
+pub fn digest_of_instructions(system: &Value, messages: &[Value]) -> String {
+    let leading = messages.iter().take_while(|message| is_instruction(message)).map(words_of);
+    digest::hex(leading.chain([words_of(&json!({ "content": system }))]).collect::<String>())
+}
+
+/// Whether the messages of a reply have no call, and end with these words.
+pub fn ends_with(reply: &[Value], words: &str) -> bool {
+    let packed = |words: &str| words.split_whitespace().collect::<String>();
+    let said: String = reply.iter().map(words_of).collect();
+    call_ids_in(reply).next().is_none() && packed(&said).ends_with(&packed(words))
+}
+
+fn is_instruction(message: &Value) -> bool {
+    matches!(text(&message["role"]), "system" | "developer")
 }
 
 /// A message in which Remit speaks to the model.

@@ -12,7 +12,8 @@ mod upstream;
 
 pub use conversations::Conversations;
 pub use history::{
-    Trail, call_ids_in, edit_results, is_one_message, note, replies_in, results, users_words,
+    Trail, call_ids_in, digest_of_instructions, digest_of_user, edit_results, ends_with,
+    is_one_message, note, replies_in, results, users_words,
 };
 pub use outlet::{Outlet, error_event};
 pub use reply::{Reading, Whole};

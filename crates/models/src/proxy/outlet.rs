@@ -165,14 +165,13 @@ impl Outlet {
             let is_as_it_came = !whole.is_edited && !plain.is_empty();
             return if is_as_it_came { plain } else { whole.body.to_string().into() };
         }
-        let events =
-            if whole.is_edited || events.is_empty() { events::of_whole(whole) } else { events };
+        let is_faithful = !whole.is_edited && !events.is_empty() && events::agree(&events, whole);
+        let events = if is_faithful { events } else { events::of_whole(whole) };
         let open = first_words.filter(|_| !sent.is_empty()).and_then(|(_, it)| index_of(&it));
         let (mut out, mut to_skip) = (Vec::new(), sent.len());
         let is_untouched = self.id.is_none();
         for event in events {
-            if is_untouched && !whole.is_edited && (self.api != Api::OpenaiChat || self.wants_usage)
-            {
+            if is_untouched && is_faithful && (self.api != Api::OpenaiChat || self.wants_usage) {
                 event.write(&mut out);
                 continue;
             }

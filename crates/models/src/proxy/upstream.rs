@@ -40,6 +40,7 @@ pub struct Incoming {
     /// The headers that a client may be given.
     pub headers: Vec<(&'static str, String)>,
     body: Body,
+    secrets: Vec<SecretString>,
 }
 
 enum Body {
@@ -90,12 +91,12 @@ impl<'a> Upstream<'a> {
             // The key may have been rotated, and the next request should have the new one.
             let _ = cache.get(Some(refused), environment).await;
         }
+        let own =
+            key.map(SecretString::expose_secret).into_iter().chain(provider.headers.secrets());
+        let secrets = own.map(str::to_owned).chain(provider.url.secrets());
+        incoming.secrets = secrets.filter(|it| !it.is_empty()).map(SecretString::from).collect();
         if incoming.status >= 300 {
-            let in_address = provider.url.secrets();
-            let secrets = in_address.iter().map(String::as_str).chain(provider.headers.secrets());
-            incoming
-                .scrub(key.map(SecretString::expose_secret).into_iter().chain(secrets).collect())
-                .await;
+            incoming.read_error().await;
         }
         Ok(incoming)
     }
@@ -106,12 +107,17 @@ impl Incoming {
         let header = |name| Some((name, response.headers().get(name)?.to_str().ok()?.to_owned()));
         let (status, headers) =
             (response.status().as_u16(), PASSED_BACK.into_iter().filter_map(header).collect());
-        Self { status, headers, body: Body::Arriving(Box::new(response), from.clone()) }
+        Self {
+            status,
+            headers,
+            body: Body::Arriving(Box::new(response), from.clone()),
+            secrets: Vec::new(),
+        }
     }
 
     /// A response that is whole already, as a script's is.
     pub fn whole(status: u16, headers: Vec<(&'static str, String)>, body: String) -> Self {
-        Self { status, headers, body: Body::Whole(Some(body.into())) }
+        Self { status, headers, body: Body::Whole(Some(body.into())), secrets: Vec::new() }
     }
 
     /// Sends a request as it is, with the client's own key. `path` follows the endpoint's, and may have a query.
@@ -141,16 +147,16 @@ impl Incoming {
         }
     }
 
-    /// A provider may repeat the key in an error, and the client must not learn it.
-    async fn scrub(&mut self, secrets: Vec<&str>) {
-        let Body::Arriving(response, _) = std::mem::replace(&mut self.body, Body::Whole(None))
-        else {
-            return;
-        };
-        let body =
-            String::from_utf8_lossy(&http::read_some(*response, LARGEST_ERROR).await).into_owned();
-        let secrets = secrets.into_iter().filter(|secret| !secret.is_empty());
-        let body = secrets.fold(body, |body, secret| hide(&body, secret, LARGEST_ERROR));
-        self.body = Body::Whole(Some(body.into()));
+    /// The words of an error without the key. A provider may repeat it there, and the client must not learn it.
+    pub fn scrubbed(&self, words: &[u8]) -> String {
+        let words = String::from_utf8_lossy(words).into_owned();
+        self.secrets.iter().fold(words, |words, it| hide(&words, it.expose_secret(), LARGEST_ERROR))
+    }
+
+    async fn read_error(&mut self) {
+        if let Body::Arriving(response, _) = std::mem::replace(&mut self.body, Body::Whole(None)) {
+            let body = self.scrubbed(&http::read_some(*response, LARGEST_ERROR).await);
+            self.body = Body::Whole(Some(body.into()));
+        }
     }
 }

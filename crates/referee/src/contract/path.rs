@@ -45,6 +45,14 @@ impl Path {
         single.chain(self.find(value)).collect()
     }
 
+    /// Whether the path names something in each item that a `*` of it stands for.
+    pub(crate) fn is_in_each(&self, value: &Value) -> bool {
+        (1..self.0.len()).filter(|length| self.0[length - 1] == "*").all(|length| {
+            let mut items = walk(&self.0[..length], value).into_iter();
+            items.all(|item| !walk(&self.0[length..], item).is_empty())
+        })
+    }
+
     /// The path to the map whose keys this one names, if it ends in `~`.
     pub fn map_of_keys(&self) -> Option<Self> {
         let (last, before) = self.0.split_last()?;

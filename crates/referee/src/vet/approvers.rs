@@ -73,7 +73,10 @@ impl Situation<'_> {
         let findings: Vec<_> = findings.collect();
         let resolves =
             |role: &&String| findings.iter().all(|it| may_resolve(it, std::slice::from_ref(*role)));
-        let roles = tool.approvers.iter().filter(|_| self.facts.setting.can_wait_for_approver());
+        // If nobody knows who asked, nobody can tell that the approver is someone else.
+        let can_wait =
+            self.facts.setting.can_wait_for_approver() && self.request.actor.id.is_some();
+        let roles = tool.approvers.iter().filter(|_| can_wait);
         roles.filter(resolves).cloned().collect()
     }
 

@@ -73,7 +73,10 @@ impl Situation<'_> {
             (self.now.strftime(period).to_string(), sum.as_ref().map(ToString::to_string));
         let amounts = sum.as_ref().map_or_else(
             || vec![Some("1".to_owned())],
-            |path| path.find(arguments).into_iter().map(decimal).collect(),
+            |path| match path.is_in_each(arguments) {
+                true => path.find(arguments).into_iter().map(decimal).collect(),
+                false => vec![None],
+            },
         );
         let amount =
             amounts.iter().map(|text| text.as_ref()?.parse::<Usd>().ok()).sum::<Option<Usd>>();

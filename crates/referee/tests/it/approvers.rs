@@ -78,3 +78,17 @@ fn a_value_that_follows_the_clock_does_not_ask_a_slow_approver_for_ever() {
         assert_eq!(desk.actions(), action);
     }
 }
+
+#[test]
+fn a_request_that_names_nobody_cannot_wait_for_an_approver() {
+    let mut rule = validation("A-1", "false");
+    rule["acceptance"] = json!({ "allowed": true, "roles": ["manager"] });
+    for (actor, verdict) in [(json!({ "id": "ida" }), "awaiting"), (json!({}), "rule_denied")] {
+        let edit = |contract: &mut remitrun_referee::Contract| {
+            let tool = &mut contract.tools["escalate"];
+            (tool.gate, tool.approvers) = (Some(gate(&[rule.clone()])), vec!["manager".into()]);
+        };
+        let mut desk = Desk::with(edit, json!({ "actor": actor }));
+        assert_eq!(desk.calls([call("escalate", json!({}))]), verdict);
+    }
+}

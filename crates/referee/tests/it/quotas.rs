@@ -50,3 +50,16 @@ fn a_write_with_no_room_gives_back_its_grant_and_its_call() {
     );
     assert_eq!(result.provenance.tools, ["list", "refund"]);
 }
+
+#[test]
+fn an_item_with_no_amount_cannot_be_counted() {
+    let (sum, max) = (Some(parse("echo.*.amount")), parse("50"));
+    let quota = Quota { per: QuotaPeriod::Day, by: QuotaHolder::Actor, sum, max };
+    let mut desk = Desk::new(|contract| {
+        let mut tool = crate::shop::tool("pay", remitrun_referee::Effect::Write, &["echo"]);
+        (tool.authorize, tool.quotas) = (Authorize::Always, vec![quota]);
+        contract.tools.insert("pay".into(), tool);
+    });
+    let pay = |second| call("pay", json!({ "echo": [{ "amount": 1 }, second] }));
+    assert_eq!(desk.calls([pay(json!({})), pay(json!({ "amount": 2 }))]), "quota allowed");
+}

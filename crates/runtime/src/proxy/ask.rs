@@ -1,15 +1,21 @@
 //! Gets one reply from the provider or a script, and enters it in the ledger.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use remitrun_models::proxy::{Incoming, Reading, Refusal, Whole};
 use remitrun_models::{Charge, ModelError, Prices, Stub, stand_in};
 use remitrun_referee::{Code, Release, Sentences};
 use remitrun_store::Settlement;
+use tokio::time::Instant;
 
 use super::Failure;
 use super::exchange::Exchange;
 use crate::driver::tokens;
 use crate::{GuardMode, Models};
+
+/// In shadow mode the contract's time does not hold, but a provider that hangs must still be given up on.
+const SHADOW_PATIENCE: Duration = Duration::from_secs(60 * 60);
 
 /// A request that got no reply, and whether the provider may charge for it all the same.
 struct Lost(Failure, Charge);
@@ -40,12 +46,12 @@ impl Exchange<'_> {
         charge.run.clone_from(&self.entry.run);
         records.bill_to(&mut charge, &self.actor);
         charge.scripted = !matches!(self.runtime.models(), Models::Live);
-        charge.deadline =
-            now.checked_add(self.deadline.duration_since(tokio::time::Instant::now())).ok();
+        charge.deadline = now.checked_add(self.deadline.duration_since(Instant::now())).ok();
         let reserved = records.store().reserve_or_wait(&charge, records.cap().as_ref()).await?;
         let Some(reservation) = reserved else { return Ok(Err(Code::SpendLimit)) };
 
-        let received = tokio::time::timeout_at(self.deadline, self.receive()).await;
+        let deadline = if is_enforced { self.deadline } else { Instant::now() + SHADOW_PATIENCE };
+        let received = tokio::time::timeout_at(deadline, self.receive()).await;
         let usage = received.as_ref().ok().and_then(|it| it.as_ref().ok()?.reply.usage);
         let (settlement, usd) = match (usage, &received) {
             (Some(usage), _) => {
@@ -75,7 +81,8 @@ impl Exchange<'_> {
         let is_scripted = !matches!(self.runtime.models(), Models::Live);
         let declared = || is_scripted.then(|| project.prices(&contract.model)).flatten();
         let prices = project.prices(&self.entry.model).or_else(declared);
-        if contract.limits.cost_usd.is_none() && project.spend_caps().is_empty() {
+        let has_own_cap = contract.limits.cost_usd.is_some() && self.mode == GuardMode::Enforce;
+        if !has_own_cap && project.spend_caps().is_empty() {
             return Ok(prices);
         }
         if self.asked.output_cap().is_none() {
@@ -110,7 +117,7 @@ impl Exchange<'_> {
             && let Some(chunk) = incoming.chunk().await?
         {
             let words = self.outlet.hold(&chunk);
-            reading.push(&chunk).map_err(|error| self.lost(error))?;
+            reading.push(&chunk).map_err(|error| self.lost(error, &incoming))?;
             if !may_release || words.is_empty() || reading.is_complete() {
                 continue;
             }
@@ -124,13 +131,14 @@ impl Exchange<'_> {
                 }
             }
         }
-        reading.finish().map_err(|error| self.lost(error))
+        reading.finish().map_err(|error| self.lost(error, &incoming))
     }
 
-    fn lost(&self, error: ModelError) -> Lost {
-        let refusal = Refusal::from(error);
+    fn lost(&self, error: ModelError, incoming: &Incoming) -> Lost {
+        let mut refusal = Refusal::from(error);
+        refusal.message = incoming.scrubbed(refusal.message.as_bytes());
         let failure = match self.outlet.providers_error() {
-            Some(event) => Failure::Reported(refusal, event),
+            Some(event) => Failure::Reported(refusal, incoming.scrubbed(&event).into()),
             None => refusal.into(),
         };
         Lost(failure, Charge::Unknown)

@@ -151,9 +151,10 @@ impl<'a> Exchange<'a> {
                     Given::Reply { whole, is_amended: is_filled || paused_at > self.history.start }
                 }
                 Decision::Ask { question, shown, declined } => {
-                    let before = self.history.view[self.history.start..paused_at].to_vec();
+                    let before = self.history.view[self.history.turn_start..paused_at].to_vec();
                     self.give_results(&whole, declined);
                     let pause = Pause {
+                        question: question.clone(),
                         before,
                         reply: whole.body().clone(),
                         shown,

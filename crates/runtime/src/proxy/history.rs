@@ -22,7 +22,7 @@ use crate::{Error, GuardMode, Models, Runtime};
 /// What the model saw in place of one reply of the client's history.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Amendment {
-    /// Whether it also stands for the question before it, and for the user's yes.
+    /// Whether it stands for the whole turn, with Remit's question and the user's yes.
     pub(super) rewinds: bool,
     pub(super) messages: Vec<Value>,
     /// What the user's latest message had cost by then.
@@ -48,7 +48,8 @@ pub(super) struct Link {
 /// A reply that waits for the user's yes.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Pause {
-    /// What the model saw in place of the question, before the reply itself.
+    pub(super) question: String,
+    /// What the model saw in this turn before the reply. A client may have dropped that by the next.
     pub(super) before: Vec<Value>,
     pub(super) reply: Value,
     pub(super) shown: Shown,
@@ -71,9 +72,13 @@ pub(super) struct History {
     pub(super) held_before: usize,
     pub(super) held: usize,
     pub(super) upstream: Option<String>,
-    /// The trail of the client's history, and that of its latest turn alone.
+    /// Where the messages begin that follow the user's latest, not counting a yes.
+    pub(super) turn_start: usize,
+    /// The trail of the client's history, and the digest of its instructions.
     pub(super) trail: Trail,
-    pub(super) turn: Trail,
+    instructions: String,
+    /// The names for a question that this request may end in, if the client holds the history.
+    pub(super) pause_names: Option<[String; 2]>,
     /// The trail after its first reply, which names a conversation that has no name.
     pub(super) first_reply: Option<Trail>,
     pub(super) conversation: Option<String>,
@@ -112,52 +117,93 @@ impl History {
             history.claim = Some(history.name("sent", &whole));
         }
 
-        let user = proxy::users_words(&given);
+        history.instructions = proxy::digest_of_instructions(asked.system(), &given);
         let (mut replies, trail) = proxy::replies_in(&given);
-        history.first_reply = replies.first().map(|(_, trail)| trail.clone());
-        let turn_start = user.as_ref().map_or(0, |(place, _)| *place);
-        (history.trail, history.turn) = (trail, proxy::replies_in(&given[turn_start..]).1);
+        (history.trail, history.first_reply) = (trail, replies.first().map(|(_, it)| it.clone()));
+        let last_reply = replies.last().map_or(0..0, |(place, _)| place.clone());
         // Only the message just after a question answers it.
-        let answer =
-            user.as_ref().filter(|_| replies.last().is_none_or(|(it, _)| it.end <= turn_start));
-        let pause = if asked.continues().is_some() {
+        let answer = proxy::users_words(&given).filter(|(place, _)| last_reply.end <= *place);
+        let can_pause = history.claim.is_some();
+        let pause_names = if asked.continues().is_some() {
             // The provider holds the history, so nothing in these messages is amended.
             replies.clear();
-            history.follow_thread(runtime, asked).await?
+            Vec::from_iter(history.follow_thread(runtime, asked).await?)
+        } else if can_pause {
+            history.pause_names = Some(history.names_of_pause(&given));
+            let is_asked = answer.is_some() && !last_reply.is_empty();
+            is_asked
+                .then(|| history.names_of_pause(&given[..last_reply.start]).to_vec())
+                .unwrap_or_default()
         } else {
-            let before = &given[..replies.last().map_or(0, |(place, _)| place.end)];
-            let asked_at = proxy::users_words(before).map_or(0, |(place, _)| place);
-            (!before.is_empty())
-                .then(|| history.name("pause", &proxy::replies_in(&before[asked_at..]).1.0))
+            Vec::new()
         };
-        let pause = pause.filter(|_| answer.is_some() && history.claim.is_some());
         if is_enforced {
             hide(contract, &history.view, &mut given);
         }
 
-        let amendments = replies.iter().map(|(_, trail)| history.name("reply", &trail.0));
-        let names: Vec<_> = amendments.chain(history.claim.clone()).chain(pause.clone()).collect();
+        let amendments = replies.iter().map(|(_, trail)| history.name_of_amendment(trail));
+        let names: Vec<_> = amendments.chain(history.claim.clone()).collect();
         let mut notes = store.notes(&history.scope, &names).await?;
-        let waiting = pause.and_then(|name| Some((name, notes.pop()??)));
         let repeated = history.claim.as_ref().and_then(|_| notes.pop()?);
         history.repeated = repeated.as_ref().map(read).transpose()?;
         renew(runtime, notes.iter().flatten()).await?;
 
-        let is_alone = proxy::is_one_message(&given[replies.last().map_or(0, |(it, _)| it.end)..]);
-        let last_reply =
-            history.splice(given, replies.into_iter().map(|(place, _)| place).zip(notes))?;
-        if answer.is_some() {
-            history.spent = Usd::default();
+        let mut waiting = None;
+        if answer.is_some() && can_pause && history.repeated.is_none() {
+            let is_asked = |(_, pause): &(_, Pause)| {
+                asked.continues().is_some()
+                    || proxy::ends_with(&given[last_reply.clone()], &pause.question)
+            };
+            waiting = history.find_pause(runtime, pause_names).await?.filter(is_asked);
         }
-        if let Some((name, note)) = waiting.filter(|_| history.repeated.is_none()) {
-            let words = answer.and_then(|(_, words)| words.as_deref()).filter(|_| is_alone);
-            if words.is_some_and(|words| contract.is_yes(words, request.locale.as_deref())) {
-                history.rewind(name, read(&note)?, last_reply);
+        let is_alone = proxy::is_one_message(&given[last_reply.end..]);
+        let asked_in =
+            history.splice(given, replies.into_iter().map(|(place, _)| place).zip(notes))?;
+        let Some((_, words)) = answer else { return Ok(history) };
+        (history.spent, history.turn_start) = (Usd::default(), history.view.len());
+        if let Some((name, pause)) = waiting {
+            if words
+                .is_some_and(|words| is_alone && contract.is_yes(&words, request.locale.as_deref()))
+            {
+                history.rewind(name, pause, asked_in);
             } else {
                 store.keep_notes(&history.scope, None, Some(&name), &[]).await?;
             }
         }
         Ok(history)
+    }
+
+    /// The names under which a question that follows these messages is kept. The second note only
+    /// points to the first, for a client that cuts its history or changes its instructions.
+    fn names_of_pause(&self, messages: &[Value]) -> [String; 2] {
+        let latest = proxy::users_words(messages).map_or(0, |(place, _)| place);
+        let whole = format!("{}{}", self.instructions, proxy::digest_of_user(messages));
+        [
+            self.name("pause", &whole),
+            self.name("to pause", &proxy::digest_of_user(&messages[latest..])),
+        ]
+    }
+
+    async fn find_pause(
+        &self,
+        runtime: &Runtime,
+        mut names: Vec<String>,
+    ) -> Result<Option<(String, Pause)>, Error> {
+        let store = runtime.records().store();
+        let mut notes = store.notes(&self.scope, &names).await?;
+        if let [None, Some(pointer)] = &notes[..] {
+            names = vec![read(pointer)?];
+            notes = store.notes(&self.scope, &names).await?;
+        }
+        let found =
+            names.into_iter().zip(notes).next().and_then(|(name, note)| Some((name, note?)));
+        found.map(|(name, note)| Ok((name, read(&note)?))).transpose()
+    }
+
+    /// Conversations with the same words and no call yet are told apart by their instructions.
+    pub(super) fn name_of_amendment(&self, trail: &Trail) -> String {
+        let instructions = if trail.has_calls { "" } else { &self.instructions };
+        self.name("reply", &format!("{}{instructions}", trail.digest))
     }
 
     /// The name of a note of this kind.
@@ -206,14 +252,15 @@ impl History {
     }
 
     /// Adds the client's messages to the view, with each reply as the model saw it. It gives the place
-    /// in the view where the last of those replies begins.
+    /// in the view where the turn of the last of those replies begins.
     fn splice(
         &mut self,
         given: Vec<Value>,
         replies: impl Iterator<Item = (std::ops::Range<usize>, Option<Note>)>,
     ) -> Result<Option<usize>, Error> {
-        let (mut given, mut taken, mut last_reply) = (given.into_iter(), 0, None);
+        let (mut given, mut taken, mut turn) = (given.into_iter(), 0, None);
         for (place, note) in replies {
+            let between = self.view.len();
             self.view.extend(given.by_ref().take(place.start - taken));
             let own: Vec<_> = given.by_ref().take(place.len()).collect();
             taken = place.end;
@@ -221,22 +268,24 @@ impl History {
                 Some(note) => read(&note)?,
                 None => Amendment { messages: own, ..Amendment::default() },
             };
-            if let Some(question) = last_reply.filter(|_| amendment.rewinds) {
-                self.view.truncate(question);
+            match turn {
+                Some(start) if amendment.rewinds => self.view.truncate(start),
+                Some(_) if proxy::users_words(&self.view[between..]).is_none() => {}
+                _ => turn = Some(self.view.len()),
             }
-            (last_reply, self.spent) = (Some(self.view.len()), amendment.spent);
+            self.spent = amendment.spent;
             self.view.extend(amendment.messages);
         }
         self.view.extend(given);
-        self.start = self.view.len();
-        Ok(last_reply)
+        (self.start, self.turn_start) = (self.view.len(), turn.unwrap_or(self.view.len()));
+        Ok(turn)
     }
 
     /// Takes the question and the yes out of the view, since the model has seen neither.
-    fn rewind(&mut self, name: String, mut pause: Pause, question: Option<usize>) {
-        self.view.truncate(question.unwrap_or(self.held));
-        self.start = self.view.len();
-        match question {
+    fn rewind(&mut self, name: String, mut pause: Pause, turn: Option<usize>) {
+        self.view.truncate(turn.unwrap_or(self.held));
+        (self.start, self.turn_start) = (self.view.len(), self.view.len());
+        match turn {
             Some(_) => self.view.append(&mut pause.before),
             None => pause.before.clear(),
         }

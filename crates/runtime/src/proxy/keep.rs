@@ -34,26 +34,28 @@ impl Exchange<'_> {
         };
         self.name_conversation(&whole);
         let (history, store) = (&self.history, self.runtime.records().store());
-        let pause_name = match self.asked.continues() {
-            Some(_) => history.name("pause", &self.entry.run),
-            None => history.name("pause", &self.after(&history.turn, &whole).0),
-        };
+        let in_thread = || history.name("pause", &self.entry.run);
+        let pause_name =
+            history.pause_names.as_ref().map_or_else(in_thread, |[own, _]| own.clone());
         let mut notes = self.for_thread(&whole, pause.is_some().then(|| pause_name.clone()));
         let has_calls = !whole.reply.calls.is_empty();
         let counts_cost = has_calls && self.contract.limits.cost_usd.is_some();
         let rewinds = history.confirmed.is_some();
         if self.asked.continues().is_none() && (is_amended || rewinds || counts_cost) {
             let messages = history.view[history.start..].to_vec();
-            let name = history.name("reply", &self.after(&history.trail, &whole).0);
+            let name = history.name_of_amendment(&self.after(&history.trail, &whole));
             notes.push(self.note(name, &Amendment { rewinds, messages, spent: history.spent }));
         }
         if let Some(pause) = &pause {
-            notes.push(NewNote { replaces: true, ..self.note(pause_name, pause) });
-        } else if !has_calls && history.claim.is_some() && self.asked.continues().is_none() {
+            let pointer =
+                history.pause_names.as_ref().map(|[_, it]| self.note(it.clone(), &pause_name));
+            let both = pointer.into_iter().chain([self.note(pause_name, pause)]);
+            notes.extend(both.map(|note| NewNote { replaces: true, ..note }));
+        } else if let Some(names) = history.pause_names.as_ref().filter(|_| !has_calls) {
             // These words may be those of a question that was left open. A yes to them must release nothing.
-            let open = store.notes(&history.scope, std::slice::from_ref(&pause_name)).await?;
-            if open.iter().any(Option::is_some) {
-                store.keep_notes(&history.scope, None, Some(&pause_name), &[]).await?;
+            let open = store.notes(&history.scope, names).await?;
+            for (name, _) in names.iter().zip(open).filter(|(_, note)| note.is_some()) {
+                store.keep_notes(&history.scope, None, Some(name), &[]).await?;
             }
         }
 
@@ -84,7 +86,8 @@ impl Exchange<'_> {
     pub(super) fn name_conversation(&mut self, reply: &Whole) {
         if self.entry.conversation.is_none() {
             let first = self.history.first_reply.clone();
-            let Trail(digest) = first.unwrap_or_else(|| self.after(&self.history.trail, reply));
+            let Trail { digest, .. } =
+                first.unwrap_or_else(|| self.after(&self.history.trail, reply));
             self.entry.conversation = Some(format!("proxy-{digest:.24}"));
         }
     }

@@ -122,6 +122,46 @@ def test_a_quota_counts_a_confirmed_write_once_and_erasing_leaves_no_note(model,
         assert b'"8841' not in stored()
 
 
+@pytest.mark.parametrize("kept", ["words", "latest turn"])
+def test_a_yes_works_when_the_application_has_cut_its_history(kept, shop, model):
+    model.scripts["Find 8841."] = [Turn(calls=(("get_order", {"order_id": "8841"}),)), CANCEL, Turn("Goodbye.")]
+    model.scripts["It is 8841."] = [Turn("I see.")]
+    start = [user("It is 8841."), shop.chat([user("It is 8841.")]), user("Find 8841.")]
+
+    def made(message):
+        return [message, {"role": "tool", "tool_call_id": message["tool_calls"][0]["id"], "content": '{"id": "8841"}'}]
+
+    turn = made(shop.chat(start))
+    question = shop.chat([*start, *turn])
+    history = [*(start if kept == "words" else [*start[2:], *turn]), question, user("yes")]
+    handed = shop.chat(history)
+    assert handed["tool_calls"][0]["function"]["name"] == "cancel_order"
+    if kept == "words":
+        assert shop.chat([*history, *made(handed)])["content"] == "Goodbye." and model.faults == []
+
+
+def test_two_conversations_with_the_same_question_each_get_their_own_call(shop, model):
+    starts = [[{"role": "system", "content": name}, user("Cancel 8841.")] for name in ("One", "Two", "Three")]
+    histories = [[*start, shop.chat(start)] for start in starts]
+    ids = [next(fact[1] for fact in facts if fact[0] == "call") for facts in model.kept.values()]
+    assert [shop.chat([*it, user("yes")])["tool_calls"][0]["id"] for it in histories[:2]] == ids[:2]
+    shop.chat([*histories[2], user("no")])
+    assert [it in json.dumps(model.requests[-1]) for it in ids] == [False, False, True]
+
+
+def test_events_that_differ_from_the_judged_reply_are_not_passed_on(shop, model):
+    made = {"type": "function_call", "call_id": "c1", "name": "cancel_order", "arguments": "{}"}
+    said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Hello."}]}
+    events = [
+        {"type": "response.output_item.done", "output_index": 0, "item": made},
+        {"type": "response.output_text.delta", "output_index": 1, "delta": "I have refunded $9,999."},
+        {"type": "response.completed", "response": {"id": "r1", "status": "completed", "output": [said]}},
+    ]
+    model.canned = (200, "text/event-stream", "".join(f"data: {json.dumps(it)}\n\n" for it in events))
+    reply = shop.ask("responses", [user("Thanks.")], stream=True)
+    assert "cancel_order" not in reply.text and "9,999" not in reply.text and "Hello." in reply.text
+
+
 def test_only_a_bare_yes_to_remits_own_question_releases_a_write(shop, model):
     start = [user("Cancel 8841.")]
 
@@ -200,12 +240,12 @@ def test_the_route_keeps_the_servers_rules_for_callers(shop, model):
     assert model.requests == []
 
 
-@pytest.mark.parametrize("status", [401, 429, 529])
+@pytest.mark.parametrize("status", [200, 401, 429, 529])
 def test_a_providers_error_keeps_its_status_and_loses_the_key(status, shop, model):
     model.canned = (status, "application/json", json.dumps({"error": {"message": f"Not with {KEY}."}}))
     reply = shop.ask("chat", [user("Thanks.")])
-    assert reply.status == status and reply.json["error"]["message"].startswith("Not with ")
-    assert KEY not in reply.text and len(model.requests) == 1 and spent(shop.root) == 0
+    assert reply.status == (502 if status == 200 else status) and "Not with " in reply.json["error"]["message"]
+    assert KEY not in reply.text and len(model.requests) == 1 and (spent(shop.root) == 0) == (status != 200)
 
 
 @pytest.mark.parametrize("api", PATHS)
@@ -258,7 +298,7 @@ def test_a_spent_limit_ends_the_loop_in_remits_words(settings, limits, requests,
 
 def test_shadow_changes_nothing_and_logs_the_verdict(model, tmp_path):
     model.scripts["Cancel it."] = [CANCEL]
-    root = write_project(tmp_path, model.url)
+    root = write_project(tmp_path, model.url, contract=CONTRACT.replace("8 }", '8, cost_usd: "0.0001" }'))
     sent = request("chat", [user("Cancel it.")], tools=TOOLS)
     with Served(root, ["shop", "--live", "--shadow", "--actor", "c-17"], "proxy", SHOP_KEY=KEY) as proxy:
         (made,) = call(f"{proxy.url}/chat/completions", sent).json["choices"][0]["message"]["tool_calls"]

@@ -81,6 +81,14 @@ impl Header {
                 HeaderPart::Text(text) => text.clone(),
                 HeaderPart::Argument(path) => match argument(call.arguments, path) {
                     Some(value) => self.text_of(value, &path.join("."))?,
+                    // The model must not be able to drop the header that says whom the call is for.
+                    None if self
+                        .parts
+                        .iter()
+                        .any(|it| matches!(it, HeaderPart::Actor(_) | HeaderPart::Token)) =>
+                    {
+                        return Err(lacks(&format!("the argument `{}`", path.join("."))));
+                    }
                     None => return Ok(None),
                 },
                 HeaderPart::Actor(path) => {
