@@ -11,6 +11,7 @@ import asyncio
 import json
 import os
 import resource
+import secrets
 import socket
 import statistics
 import subprocess
@@ -24,6 +25,7 @@ from typing import Any
 Json = dict[str, Any]
 
 CLIENTS = 8
+KEY = f"sk-{secrets.token_hex(24)}"
 MOST_MEGABYTES = 200
 ANSWER = "Order 8000 is on its way. It came to $120.50, and it should arrive on 2026-03-09."
 PROJECT = """remit: 1
@@ -78,13 +80,13 @@ def request(length: int, stream: bool = False) -> bytes:
     ]
     history = lead + messages[len(lead) - length - 1 : -1]
     body = json.dumps({"model": "m", "messages": history, "tools": tools, "stream": stream})
-    head = "POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json"
-    return f"{head}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+    head = f"POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {KEY}"
+    return f"{head}\r\nContent-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
 
 
 async def receive(reader: asyncio.StreamReader) -> bytes:
     head = (await reader.readuntil(b"\r\n\r\n")).lower()
-    return await reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
+    return await reader.readexactly(int((head.partition(b"content-length:")[2] or b"0").split()[0]))
 
 
 class Model:
@@ -142,13 +144,19 @@ def started(command: list[str | Path], variables: dict[str, str]) -> Iterator[tu
     """The port and the process of a server."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    own = {"PATH": os.environ["PATH"], **variables}
-    with subprocess.Popen([*command, "--port", str(port)], env=own, stdout=subprocess.DEVNULL) as process:
+    own = {"PATH": os.environ["PATH"], "REMIT_SERVICE_KEY": KEY, "LITELLM_MASTER_KEY": KEY, **variables}
+    with (
+        tempfile.TemporaryFile("w+") as log,
+        subprocess.Popen([*command, "--port", str(port)], env=own, stdout=log, stderr=log) as process,
+    ):
         try:
             while process.poll() is None:
                 with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
                     break
                 time.sleep(0.1)
+            else:
+                log.seek(0)
+                raise SystemExit(log.read())
             yield port, process.pid
         finally:
             process.kill()

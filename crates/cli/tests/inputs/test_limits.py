@@ -311,7 +311,7 @@ def pdf_bomb():
     docx=("a.docx", docx_bomb, "unpacks to more than 128 MiB"),
     # Under the cap on memory the reader dies before it reaches its own limit.
     pdf=("a.pdf", pdf_bomb, "the PDF"),
-    aliases=("a.md", lambda: f"---\n{ALIASES}---\nText.", "larger than 256 KiB"),
+    aliases=("a.md", lambda: f"---\n{ALIASES}---\nText.", "more than 256 KiB"),
     metadata=("a.md", lambda: f"---\nabout: {'[' * 17}{']' * 17}\n---\nText.", "more than 16 deep"),
     folders=("a/" * 33 + "a.md", lambda: "Text.", "more than 32 folders deep"),
 )

@@ -213,7 +213,7 @@ impl Auditor {
         let ends_in_calls = matches!(transcript.entries.last(), Some(Entry::Calls(_)));
         let count = transcript.entries.last().map(Entry::steps).filter(|count| *count > 0);
         let (count, keys) = (count.ok_or(TranscriptError::NoReply)?, Keys::of(&transcript));
-        check_whole_input(&self.0, &mut transcript.request)?;
+        require_whole_input(&self.0, &mut transcript.request)?;
         let mut steps = Replay::of(&self.0, transcript, Asked::LastReply, clock).steps;
         // Rejected text beside the calls has one more step.
         let has_aside = ends_in_calls && steps.last().is_some_and(|step| step.call_id.is_none());
@@ -223,7 +223,7 @@ impl Auditor {
     }
 }
 
-fn check_whole_input(contract: &Contract, request: &mut Request) -> Result<(), TranscriptError> {
+fn require_whole_input(contract: &Contract, request: &mut Request) -> Result<(), TranscriptError> {
     check_input(contract, &mut request.input).map_err(|fault| match fault.code {
         Code::MissingInput => TranscriptError::MissingInput(fault.why),
         _ => TranscriptError::BadInput(fault.why),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::replay::{Asked, Replay};
-use super::{Entry, Judged, Transcript, TranscriptError, check_whole_input};
+use super::{Entry, Judged, Transcript, TranscriptError, require_whole_input};
 use crate::compose::{self, Voice};
 use crate::facts::rejection_words;
 use crate::run::budget::check_cost;
@@ -59,7 +59,7 @@ impl<'a> Proxied<'a> {
         mut transcript: Transcript,
         clock: Timestamp,
     ) -> Result<Self, TranscriptError> {
-        check_whole_input(contract, &mut transcript.request)?;
+        require_whole_input(contract, &mut transcript.request)?;
         let voice = Voice::new(contract, transcript.request.locale.as_deref());
         let mut replay = Replay::of(contract, transcript, Asked::NextReply, clock);
         replay.facts.voice = voice;
