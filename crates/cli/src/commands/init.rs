@@ -1,6 +1,6 @@
 //! `remit init`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use serde_json::json;
@@ -22,19 +22,33 @@ pub(crate) struct Args {
     /// Start from an agent's transcripts as JSON lines, its tools as JSON, or a service's OpenAPI 3 file
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
+    /// Write only the files that a tutorial starts from
+    #[arg(long, value_name = "NAME", conflicts_with = "from")]
+    tutorial: Option<Tutorial>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Tutorial {
+    /// Guard the agent that you have
+    Agent,
+    /// Build an assistant on your own API
+    Library,
 }
 
 /// A file's name, purpose and content.
 pub(super) type File = (&'static str, &'static str, String);
 
 macro_rules! template {
-    ($($file:literal: $about:literal,)*) => {
-        [$(($file, $about, include_str!(concat!("../../template/", $file)))),*]
+    ($folder:literal, $($file:literal: $about:literal,)*) => {
+        &[$(($file, $about, include_str!(concat!("../../", $folder, "/", $file)))),*]
     };
 }
 
 /// Each file's name, purpose and content.
-const FILES: [(&str, &str, &str); 7] = template! {
+type Template = &'static [(&'static str, &'static str, &'static str)];
+
+const SHOP: Template = template! {
+    "template",
     "remit.yaml": "the tools and what stands behind them",
     "assistants/support.yaml": "the contract",
     "stubs/support-answers.yaml": "scripts that stand in for the model",
@@ -44,26 +58,34 @@ const FILES: [(&str, &str, &str); 7] = template! {
     "help/returns-2023.md": "an archived one",
 };
 
+const AGENT: Template = template! {
+    "tutorials/agent",
+    "agent.py": "an agent that knows nothing of Remit",
+    "functions.json": "its tools",
+    "stubs/careless.yaml": "scripts that stand in for the model",
+};
+
+const LIBRARY: Template = template! {
+    "tutorials/library",
+    "service.py": "a library's HTTP service",
+    "openapi.yaml": "its operations",
+};
+
 pub(crate) async fn run(args: Args, global: &Global) -> Result {
     let folder = &args.folder;
+    if let Some(tutorial) = args.tutorial {
+        return start_tutorial(tutorial, folder, global);
+    }
     let service = args.from.as_deref().map(super::init_openapi::draft).transpose()?.flatten();
     let is_service = service.is_some();
     let files: Vec<File> = match (service, &args.from) {
         (Some(files), _) => files,
         (None, Some(source)) => super::init_from::draft(source)?,
         (None, None) => {
-            FILES.map(|(file, about, content)| (file, about, content.to_owned())).into()
+            SHOP.iter().map(|&(file, about, content)| (file, about, content.to_owned())).collect()
         }
     };
-    if let Some(taken) = files
-        .iter()
-        .map(|(file, ..)| folder.join(file))
-        .find(|path| path.symlink_metadata().is_ok())
-    {
-        return Err(
-            Error::usage(format!("`{}` exists already", taken.display())).help("name a new folder")
-        );
-    }
+    check_free(folder, files.iter().map(|(file, ..)| *file))?;
     for (file, _, content) in &files {
         output::file::create(&folder.join(file), &(schema_line(file) + content))?;
     }
@@ -93,6 +115,34 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result {
         None => out!("  remit run support \"Where is order 1001?\" --actor c-1\n  remit test")?,
     }
     Ok(Status::OK)
+}
+
+fn start_tutorial(tutorial: Tutorial, folder: &Path, global: &Global) -> Result {
+    let files = match tutorial {
+        Tutorial::Agent => AGENT,
+        Tutorial::Library => LIBRARY,
+    };
+    let names: Vec<&str> = files.iter().map(|(file, ..)| *file).collect();
+    check_free(folder, names.iter().copied())?;
+    let mut table = output::Table::default().indent(2);
+    for &(file, about, content) in files {
+        output::file::create(&folder.join(file), content)?;
+        table.row([file.to_owned(), dim(about)]);
+    }
+    let name = folder.to_string_lossy();
+    if global.json {
+        output::json_line(&json!({ "project": name, "files": names }))?;
+    } else {
+        out!("Wrote the tutorial's files in {}\n\n{table}", bold(line(&name)))?;
+    }
+    Ok(Status::OK)
+}
+
+fn check_free<'a>(folder: &Path, files: impl Iterator<Item = &'a str>) -> Result<()> {
+    let taken = files.map(|file| folder.join(file)).find(|path| path.symlink_metadata().is_ok());
+    taken.map_or(Ok(()), |taken| {
+        Err(Error::usage(format!("`{}` exists already", taken.display())).help("name a new folder"))
+    })
 }
 
 /// The comment by which an editor finds a file's schema. Empty for a file that has none.

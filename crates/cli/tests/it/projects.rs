@@ -29,6 +29,18 @@ fn init_overwrites_nothing() {
 }
 
 #[test]
+fn a_tutorial_gets_only_its_own_files_and_overwrites_nothing() {
+    let folder = Folder::empty();
+    let made = folder.remit(&["init", "a", "--tutorial", "library", "--json"]).exits(0).json();
+    assert_eq!(made["files"], serde_json::json!(["service.py", "openapi.yaml"]));
+    assert_eq!(std::fs::read_dir(folder.path().join("a")).unwrap().count(), 2);
+
+    folder.write("b/functions.json", "mine");
+    folder.remit(&["init", "b", "--tutorial", "agent"]).exits(2).warns("exists already");
+    assert!(!folder.path().join("b/agent.py").exists());
+}
+
+#[test]
 fn the_project_is_found_upward_or_not_at_all() {
     let folder = Folder::example("support");
     let mut check = folder.command(&["check"]);
