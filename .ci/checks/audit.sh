@@ -1,5 +1,4 @@
-# The guard's recipes, then the airline contract on recorded conversations, with a small form of the benchmark.
-PYTHONDONTWRITEBYTECODE=1 pytest --quiet -p no:cacheprovider examples/guard
+# The airline contract on recorded conversations, with a small form of the benchmark.
 python benches/audit.py "$REMIT" "$REMIT_SHARED/data/conversations/airline.jsonl.gz" \
   --least-failed 28 --most-passed 12 --guard-every 4 --times 1
 

@@ -6,7 +6,9 @@ from typing import Any
 
 from agents import Agent, AgentHooks, FunctionTool, ModelResponse
 from agents.tool_context import ToolContext
-from remit_guard import Guard, Json, Rejected
+
+from .guard import Guard, Rejected
+from .types import Json
 
 # How the SDK tells the model that a tool raised an error.
 FAILED = "An error occurred while"

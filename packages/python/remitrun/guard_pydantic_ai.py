@@ -7,7 +7,9 @@ from typing import Any
 from pydantic_ai import ModelMessage, ModelResponse, RunContext, ToolCallPart, ToolDefinition, ToolFailed
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.models import ModelRequestContext
-from remit_guard import Guard, Json, Rejected
+
+from .guard import Guard, Rejected
+from .types import Json
 
 
 @dataclass

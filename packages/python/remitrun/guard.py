@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-Json = dict[str, Any]
+from .types import Json
 
 
 class Rejected(Exception):
@@ -21,7 +21,7 @@ class Guard:
     url: str
     # `assistant`, and any of `id`, `actor`, `input`, `grants`, `final_tools` and `shadow`.
     request: Json
-    service_key: str | None = None
+    service_key: str | None = field(default=None, repr=False)
     # Asks the user about a write's summary. Without it, a write that needs confirming is not made.
     confirm: Callable[[str], Awaitable[bool]] | None = None
     # The idempotency key of each write, by the call's id.
@@ -51,10 +51,10 @@ class Guard:
         return self.confirm is not None and await self.confirm(step["summary"])
 
     def _post(self, body: Json) -> list[Json]:
-        headers = {"Content-Type": "application/json"}
+        url, headers = self.url.rstrip("/") + "/v1/guard", {"Content-Type": "application/json"}
+        request = urllib.request.Request(url, json.dumps(body).encode(), headers)
         if self.service_key:
-            headers["Authorization"] = f"Bearer {self.service_key}"
-        request = urllib.request.Request(f"{self.url}/v1/guard", json.dumps(body).encode(), headers)
+            request.add_unredirected_header("Authorization", f"Bearer {self.service_key}")
         with urllib.request.urlopen(request, timeout=10) as response:
             steps: list[Json] = json.load(response)["steps"]
             return steps

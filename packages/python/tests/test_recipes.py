@@ -1,37 +1,25 @@
 """Drives each framework with a scripted model, behind a real `remit serve`, and counts what reaches the tools."""
 
 import asyncio
-import json
-import os
-import shutil
-import subprocess
 import urllib.error
-from pathlib import Path
 from typing import Any
 
 import agents
 import pydantic_ai
 import pytest
 from agents.testing import ScriptedModel, assistant_message, function_call
-from guard_openai_agents import guarded
-from guard_pydantic_ai import Guarded
 from pydantic_ai.models.function import FunctionModel
-from remit_guard import Guard
+from remitrun import Guard
+from remitrun.guard_openai_agents import guarded
+from remitrun.guard_pydantic_ai import Guarded
 
 LOOK_UP, CANCEL = ("look_up", {"order_id": "7"}), ("cancel", {"order_id": "7"})
 FINISH = ("final_result", {"response": 1})
 
 
 @pytest.fixture(scope="module")
-def url(tmp_path_factory):
-    project = shutil.copytree(Path(__file__).parent, tmp_path_factory.mktemp("guard") / "project")
-    command = [os.environ.get("REMIT", "remit"), "serve", "--no-model", "--port", "0", "--json"]
-    with subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
-        try:
-            assert server.stdout
-            yield json.loads(server.stdout.readline())["url"]
-        finally:
-            server.terminate()
+def url(serve):
+    return serve("guard", "--no-model")
 
 
 class Shop:
