@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{PLACES, ResolutionKind, Severity};
 use crate::channel::Channel;
-use crate::expr::{Expr, Path, Signatures};
+use crate::expr::{Expr, Opening, Path, Sieve, Signatures};
 use crate::json::{Object, View};
 
 #[derive(Debug)]
@@ -23,7 +23,7 @@ pub(crate) struct Program {
     /// Each phase holds the rules that run on this channel, by falling priority.
     pub(super) computes: Vec<Rule<Vec<Assignment>>>,
     pub(super) states: Vec<Rule<Vec<(String, Object)>>>,
-    pub(super) validations: Vec<Rule<Validation>>,
+    pub(super) validations: Vec<Group>,
     pub(super) actions: Vec<Rule<Vec<Command>>>,
     /// By type, then entity, in order of pointer.
     pub(super) bound: HashMap<String, HashMap<String, Vec<Field>>>,
@@ -43,6 +43,24 @@ pub(super) struct Rule<Body> {
     pub(super) priority: f64,
     pub(super) when: Option<Expr>,
     pub(super) body: Body,
+}
+
+impl<B> Rule<B> {
+    /// Whether every request that selects one of the two selects both.
+    fn is_selected_with(&self, other: &Self) -> bool {
+        self.entity == other.entity
+            && self.operations == other.operations
+            && self.triggers == other.triggers
+            && self.location == other.location
+    }
+}
+
+/// Neighbouring validations, of which a request selects all or none.
+#[derive(Debug, Default)]
+pub(super) struct Group {
+    pub(super) sieve: Sieve,
+    /// There is at least one.
+    pub(super) rules: Vec<(Opening, Rule<Validation>)>,
 }
 
 #[derive(Debug)]
@@ -119,7 +137,7 @@ impl Program {
             computes: reader
                 .phase("compute", |rule| each(rule, "assign", |it| reader.assignment(it)))?,
             states: reader.phase("state", |rule| each(rule, "effects", state))?,
-            validations: reader.phase("validation", |rule| reader.validation(rule))?,
+            validations: groups(reader.phase("validation", |rule| reader.validation(rule))?),
             actions: reader
                 .phase("action", |rule| each(rule, "commands", |it| reader.command(rule, it)))?,
             bound: bound_fields(&manifest["fieldTypes"]),
@@ -247,6 +265,23 @@ impl Field {
     fn at(pointer: String) -> Self {
         Self { path: Path::of_pointer(&pointer), pointer }
     }
+}
+
+fn groups(rules: Vec<Rule<Validation>>) -> Vec<Group> {
+    let (mut groups, mut group) = (Vec::new(), Group::default());
+    let mut rules = rules.into_iter().peekable();
+    while let Some(rule) = rules.next() {
+        let is_last = rules.peek().is_none_or(|next| !next.is_selected_with(&rule));
+        let opening = match (&rule.when, &rule.body.over) {
+            (Some(when), Over::Once) => group.sieve.add(when),
+            _ => Opening::default(),
+        };
+        group.rules.push((opening, rule));
+        if is_last {
+            groups.push(std::mem::take(&mut group));
+        }
+    }
+    groups
 }
 
 fn state(effect: &Value) -> Read<(String, Object)> {

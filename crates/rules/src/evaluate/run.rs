@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::program::{Assignment, Command, Over, Program, Rule, Validation};
+use super::program::{Assignment, Command, Group, Over, Program, Rule, Validation};
 use super::{Decision, Effect, Evaluation, Finding, Request, ResolutionKind, Severity, Status};
 use crate::channel::Channel;
 use crate::expr::{
@@ -53,6 +53,7 @@ impl Program {
         }
     }
 
+    /// What this reads of a rule, `Rule::is_selected_with` must compare.
     fn selects<B>(&self, rule: &Rule<B>, request: &Request) -> bool {
         let lists =
             |names: &[String], name: &Val| names.iter().any(|it| name.as_text() == Some(it));
@@ -225,12 +226,25 @@ impl<'r, 'a> Run<'r, 'a> {
     }
 
     fn validations(&mut self) {
-        for rule in self.selected(&self.program.validations) {
-            let mut findings = std::mem::take(&mut self.findings);
-            let outcome = self.validate(rule, &mut findings);
-            self.findings = findings;
-            if let Err(why) = outcome {
-                self.fail(rule, why);
+        for Group { sieve, rules } in &self.program.validations {
+            if !rules.first().is_some_and(|(_, rule)| self.program.selects(rule, self.request)) {
+                continue;
+            }
+            // The data is final by now, so one reading serves the whole group.
+            let read = sieve.read(&self.globals);
+            for (opening, rule) in rules {
+                let outcome = match opening.steps_to_fail(&read) {
+                    Some(steps) => self.globals.fuel.burn(steps),
+                    None => {
+                        let mut findings = std::mem::take(&mut self.findings);
+                        let outcome = self.validate(rule, &mut findings);
+                        self.findings = findings;
+                        outcome
+                    }
+                };
+                if let Err(why) = outcome {
+                    self.fail(rule, why);
+                }
             }
         }
     }

@@ -6,6 +6,7 @@ mod long;
 mod members;
 mod operators;
 pub(crate) mod short;
+mod sieve;
 mod value;
 
 use indexmap::IndexMap;
@@ -15,6 +16,7 @@ pub use custom::Operators;
 pub(crate) use eval::{Globals, Scope};
 pub(crate) use long::{Precision, for_people};
 pub(crate) use operators::Operator;
+pub(crate) use sieve::{Opening, Sieve};
 pub(crate) use value::{Fault, Fuel, List, Outcome, Val, fault};
 
 use crate::decimal::Decimal;
@@ -59,7 +61,7 @@ impl<'a> Form<'a> {
 }
 
 /// A way into a value, by member names and list indexes.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Path(Box<[(Box<str>, Option<usize>)]>);
 
 impl Path {

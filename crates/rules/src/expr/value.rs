@@ -24,7 +24,7 @@ pub(crate) fn fault(why: impl Into<Box<str>>) -> Fault {
 
 /// The work left to one evaluation. Functions can make a short ruleset run for years.
 pub(crate) struct Fuel {
-    left: Cell<usize>,
+    pub(super) left: Cell<usize>,
     /// It travels here because every step that reads a value is given the fuel.
     pub(super) precision: Precision,
 }
@@ -49,7 +49,11 @@ impl Fuel {
     }
 
     pub(crate) fn read(&self, text: &str) -> Outcome<()> {
-        self.burn(text.len() / 4)
+        self.burn(Self::cost_of_reading(text))
+    }
+
+    pub(super) fn cost_of_reading(text: &str) -> usize {
+        text.len() / 4
     }
 }
 

@@ -98,3 +98,26 @@ fn an_operation_with_no_rule_on_the_server_is_unknown() {
         "`base` has no rule for the operation `Create` of `T`; did you mean `create`?"
     );
 }
+
+#[test]
+fn rules_that_test_the_same_path_fire_as_each_would_alone() {
+    let refusing =
+        |id, when: &str| with(rule(id, json!(false)), json!({ "when": { "expr": when } }));
+    let rules = [
+        computing("/team", "lower(data.team)"),
+        refusing("a", "data.team == 'sales' && data.kind == 'taxi'"),
+        refusing("b", "data.team == 'legal'"),
+        with(refusing("c", "data.team == 'sales'"), json!({ "operations": ["update"] })),
+        refusing("d", "'sales' == data.team && data.absent < 1"),
+        refusing("e", "data.absent < 1 && data.team == 'legal'"),
+        with(refusing("f", "data.team == 'legal'"), json!({ "forEach": "/kind" })),
+    ];
+    let ruleset = Ruleset::compile(&document(rules)).unwrap();
+    let data = json!({ "team": "SALES", "kind": "taxi" });
+    let found = |operation| {
+        let findings = ruleset.judge(&Request::new("T", operation).data(&data)).findings;
+        json!(findings.iter().map(|it| (&it.rule, it.detail.is_some())).collect::<Vec<_>>())
+    };
+    assert_eq!(found("create"), json!([["a", false], ["d", true], ["e", true], ["f", true]]));
+    assert_eq!(found("update"), json!([]));
+}
