@@ -160,9 +160,9 @@ def retail() -> Case:
     return Case("retail", ruleset, cedar(forbids), zen(["operation"], rows), order_request)
 
 
-def limits() -> Case:
-    """A spending limit for each of 20 teams in each of 10 categories, which is what a decision table is for."""
-    teams = [f"team-{number}" for number in range(1, 21)]
+def limits(team_count: int) -> Case:
+    """A spending limit for each team in each of 10 categories, which is what a decision table is for."""
+    teams = [f"team-{number}" for number in range(1, team_count + 1)]
     categories = "books events flights gifts hardware hotels meals phones software taxis".split()
     random = Random(0)
     rules: list[Json] = []
@@ -200,4 +200,6 @@ def limits() -> Case:
         actor = {"id": "ida", "team": random.choice(teams)}
         return {"entity": "Expense", "operation": "create", "data": data, "actor": actor}
 
-    return Case("limits", json.dumps(ruleset), cedar(forbids), zen(["actor.team", "data.category"], rows), request)
+    return Case(
+        f"limits-{len(rules)}", json.dumps(ruleset), cedar(forbids), zen(["actor.team", "data.category"], rows), request
+    )

@@ -58,19 +58,21 @@ def show(case: Case, reports: dict[str, list[Json]]) -> None:
         times = {engine: [report[start] / 1000 for report in rounds] for engine, rounds in reports.items()}
         medians = {engine: statistics.median(each) for engine, each in times.items()}
         cells = [f"{engine} {medians[engine]:.2f} ({min(each):.2f}-{max(each):.2f})" for engine, each in times.items()]
-        ratio = min(medians["Cedar"], medians["ZEN"]) / medians["Remit"]
-        print(f"  µs {start.replace('_', ' '):12}  {'  '.join(cells)}  faster peer / Remit {ratio:.2f}", flush=True)
+        # The machine's speed drifts, so each round is compared within itself.
+        peer = min("Cedar", "ZEN", key=medians.__getitem__)
+        ratio = statistics.median(theirs / ours for theirs, ours in zip(times[peer], times["Remit"], strict=True))
+        print(f"  µs {start.replace('_', ' '):12}  {'  '.join(cells)}  {peer} / Remit {ratio:.2f}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--requests", type=int, default=2000, help="for each policy")
-    parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--requests", type=int, default=1000, help="for each policy")
+    parser.add_argument("--rounds", type=int, default=21)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     programs = build()
     with tempfile.TemporaryDirectory() as folder:
-        for case in (refunds(), retail(), limits()):
+        for case in (refunds(), retail(), limits(20), limits(200)):
             random = Random(options.seed)
             requests = [case.request(random) for _ in range(options.requests)]
             show(case, measure(case, requests, options.rounds, programs, Path(folder)))
