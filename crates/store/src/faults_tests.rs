@@ -107,8 +107,9 @@ async fn waits_for_a_locked_sqlite_store_do_not_add_up() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL, at REMIT_TEST_POSTGRES"]
 async fn waits_for_locked_postgresql_tables_do_not_add_up() {
-    let Some(server) = remitrun_testkit::provided("REMIT_TEST_POSTGRES") else { return };
+    let server = remitrun_testkit::provided("REMIT_TEST_POSTGRES");
     let (root, schema) =
         (tempfile::tempdir().unwrap(), format!("test_{}", uuid::Uuid::new_v4().simple()));
     let url = format!("{server}?schema={schema}");

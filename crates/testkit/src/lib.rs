@@ -1,8 +1,9 @@
 //! What Remit's own tests share: finding the parts that a fresh machine may lack.
 //!
-//! A test whose part is missing says so and passes. With `REMIT_TEST_ALL=1`, as in CI, it fails.
+//! A test that needs such a part is marked `#[ignore]`, with what it needs as the reason. When it is
+//! asked for all the same and the part is missing, it fails.
+#![expect(clippy::panic, reason = "only tests call these functions")]
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 /// The root of the checkout.
@@ -11,24 +12,24 @@ pub fn root() -> PathBuf {
 }
 
 /// A file or folder of the reference material, in `REMIT_SHARED` or else `../shared`.
-pub fn shared(path: &str) -> Option<PathBuf> {
+pub fn shared(path: &str) -> PathBuf {
     let folder =
         std::env::var_os("REMIT_SHARED").map_or_else(|| root().join("../shared"), PathBuf::from);
-    let found = folder.join(path).canonicalize().ok();
-    found.or_else(|| skip(&format!("../shared/{path} is missing")))
+    let path = folder.join(path);
+    path.canonicalize().unwrap_or_else(|error| panic!("{}: {error}", path.display()))
 }
 
 /// The value of a variable that names a server or a program, such as `REMIT_TEST_POSTGRES`.
-pub fn provided(variable: &str) -> Option<String> {
-    std::env::var(variable).ok().or_else(|| skip(&format!("{variable} is not set")))
+pub fn provided(variable: &str) -> String {
+    std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set"))
 }
 
 /// URLs of the test server for PostgreSQL that use TLS, each with the words of its refusal, if it must be refused.
 ///
 /// The server's certificate is for `localhost` alone. `.ci/setup/certificates.sh` makes it.
-pub fn postgres_over_tls() -> Option<Vec<(String, Option<&'static str>)>> {
-    let folder = provided("REMIT_TEST_CERTIFICATES")?;
-    let by_address = provided("REMIT_TEST_POSTGRES")?;
+pub fn postgres_over_tls() -> Vec<(String, Option<&'static str>)> {
+    let folder = provided("REMIT_TEST_CERTIFICATES");
+    let by_address = provided("REMIT_TEST_POSTGRES");
     let by_name = by_address.replace("127.0.0.1", "localhost");
     let mut cases = Vec::new();
     for mode in
@@ -44,15 +45,5 @@ pub fn postgres_over_tls() -> Option<Vec<(String, Option<&'static str>)>> {
         ]);
     }
     cases.push((format!("{by_name}?sslmode=require"), Some("invalid peer certificate")));
-    Some(cases)
-}
-
-/// Says that the calling test is skipped, and why.
-pub fn skip<T>(why: &str) -> Option<T> {
-    let thread = std::thread::current();
-    let test = thread.name().unwrap_or("a test");
-    assert!(std::env::var_os("REMIT_TEST_ALL").is_none(), "{test} cannot be skipped: {why}");
-    // `eprintln!` would be captured, and hidden for a test that passes.
-    let _ = writeln!(std::io::stderr(), "skipped {test}: {why}");
-    None
+    cases
 }

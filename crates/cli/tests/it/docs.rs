@@ -12,7 +12,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use remitrun_testkit::{root, skip};
+use remitrun_testkit::root;
 
 use crate::common::{Folder, REMIT, Ran, copy};
 
@@ -179,13 +179,18 @@ fn every_link_within_the_project_leads_somewhere() {
 #[test]
 fn every_console_block_runs_as_shown() {
     let only = std::env::var("REMIT_TEST_PAGE").unwrap_or_default();
+    assert_pages_run(|page| !is_tutorial(page) && page.to_string_lossy().contains(&only));
+}
+
+#[test]
+#[ignore = "needs python3, for the tutorials' agent and service"]
+fn the_tutorials_run_as_shown() {
+    assert_pages_run(is_tutorial);
+}
+
+fn assert_pages_run(is_wanted: impl Fn(&Path) -> bool) {
     let mut all = all_pages();
-    all.retain(|page| page.exists() && page.to_string_lossy().contains(&only));
-    // The tutorials' agent and service are in Python, which the other pages do without.
-    if Folder::empty().program("python3").arg("--version").output().is_err() {
-        skip::<()>("the tutorials need python3");
-        all.retain(|page| !is_tutorial(page));
-    }
+    all.retain(|page| page.exists() && is_wanted(page));
     let results: Vec<_> = all.iter().map(|page| run_page(page)).collect();
     let failures: Vec<&str> =
         results.iter().filter_map(|result| result.as_ref().err()).map(String::as_str).collect();

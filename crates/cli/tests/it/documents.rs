@@ -262,8 +262,9 @@ fn altered(answer: &str, passage: &str) -> Vec<String> {
 
 /// Takes every third question, or all with `REMIT_TEST_WHOLE=1`. `--nocapture` shows the figures.
 #[test]
+#[ignore = "needs the reference data, in REMIT_SHARED"]
 fn on_squad_true_answers_are_accepted_and_no_others() {
-    let Some(data) = shared("data/documents/squad") else { return };
+    let data = shared("data/documents/squad");
     let lines = |file| {
         fs::read_to_string(data.join(file))
             .unwrap()

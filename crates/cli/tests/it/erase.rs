@@ -84,9 +84,10 @@ async fn nothing_is_left_in_sqlites_files() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL, at REMIT_TEST_POSTGRES"]
 async fn nothing_is_left_in_postgresqls_tables() {
     let till = Till::new(TERMS);
-    let Some(schema) = Schema::for_store_of(&till) else { return };
+    let schema = Schema::for_store_of(&till);
     nothing_is_left(&till, || schema.dump()).await;
 }
 

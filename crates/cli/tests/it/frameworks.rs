@@ -47,8 +47,9 @@ fn every_saved_form_is_audited() {
 }
 
 #[test]
+#[ignore = "needs the reference data, in REMIT_SHARED"]
 fn the_reference_exports_are_audited() {
-    let Some(saved) = remitrun_testkit::shared("faults/exports") else { return };
+    let saved = remitrun_testkit::shared("faults/exports");
     assert_only_the_unread_order_is_rejected(&saved);
 }
 

@@ -71,9 +71,10 @@ async fn a_sum_holds_on_sqlite() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL, at REMIT_TEST_POSTGRES"]
 async fn a_sum_holds_on_postgresql() {
     let till = till(SUM);
-    let Some(_schema) = Schema::for_store_of(&till) else { return };
+    let _schema = Schema::for_store_of(&till);
     a_sum_counts_unknown_writes_and_not_failed_ones(till).await;
 }
 
@@ -188,11 +189,12 @@ fn a_quota_that_would_limit_nothing_is_an_error() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL, at REMIT_TEST_POSTGRES"]
 async fn two_replicas_that_are_killed_under_load_never_pass_a_quota() {
     const ROUNDS: usize = 6;
     const COUNT: usize = 4;
     let till = till(&format!("{{ per: day, by: actor, count: {COUNT} }}"));
-    let Some(_schema) = Schema::for_store_of(&till) else { return };
+    let _schema = Schema::for_store_of(&till);
     let mut replicas = [till.serve(), till.serve()];
     for round in 0..ROUNDS {
         // Each round has an actor of its own, so that each kill falls among the writes at a limit.

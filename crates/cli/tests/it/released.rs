@@ -139,8 +139,9 @@ fn assert_keeps(now: &Value, before: &Value, path: &str) {
 }
 
 #[test]
+#[ignore = "needs the reference data, in REMIT_SHARED"]
 fn a_released_sqlite_store_opens_whole() {
-    let Some(source) = remitrun_testkit::shared("released/d0fcbc5") else { return };
+    let source = remitrun_testkit::shared("released/d0fcbc5");
     let folder = Folder::copy_of(&source);
     folder.write(".remit/remit.db", fs::read(source.join("store.db")).unwrap());
     let provider = "providers: { local: { api: openai-chat, key: none, prices: free, \
@@ -150,9 +151,10 @@ fn a_released_sqlite_store_opens_whole() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL, at REMIT_TEST_POSTGRES"]
 fn a_released_postgresql_store_opens_whole() {
-    let Some(server) = remitrun_testkit::provided("REMIT_TEST_POSTGRES") else { return };
-    let Some(programs) = remitrun_testkit::provided("REMIT_TEST_POSTGRES_BIN") else { return };
+    let server = remitrun_testkit::provided("REMIT_TEST_POSTGRES");
+    let programs = remitrun_testkit::provided("REMIT_TEST_POSTGRES_BIN");
     let source = remitrun_testkit::root().join("crates/cli/tests/released");
     let schema = format!("test_{}", uuid::Uuid::new_v4().simple());
     let released = Released {

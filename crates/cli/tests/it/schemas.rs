@@ -287,9 +287,18 @@ fn a_misspelt_key_of_a_ruleset_fails() {
 
 #[test]
 fn the_examples_fit_their_schemas() {
-    let folders = [remitrun_testkit::root().join("examples")].into_iter();
-    let folders = folders.chain(remitrun_testkit::shared("acceptance"));
-    let projects = folders.flat_map(|it| it.read_dir().unwrap()).map(|it| it.unwrap().path());
+    assert_projects_fit(&remitrun_testkit::root().join("examples"), &KINDS);
+}
+
+#[test]
+#[ignore = "needs the reference data, in REMIT_SHARED"]
+fn the_acceptance_projects_fit_their_schemas() {
+    assert_projects_fit(&remitrun_testkit::shared("acceptance"), &KINDS[..4]);
+}
+
+/// Each of the `expected` kinds must have a file in some project.
+fn assert_projects_fit(folder: &std::path::Path, expected: &[&str]) {
+    let projects = folder.read_dir().unwrap().map(|it| it.unwrap().path());
     let projects: Vec<_> = projects.filter(|root| root.join("remit.yaml").exists()).collect();
     let homes = ["", "assistants", "stubs", "scenarios", "evals", "rules"];
     for (kind, home) in KINDS.into_iter().zip(homes) {
@@ -299,7 +308,8 @@ fn the_examples_fit_their_schemas() {
             _ => files::list(root, home).unwrap().into_iter().map(|(path, _)| path).collect(),
         };
         let (schema, paths) = (Schema::of(kind), projects.iter().flat_map(files_of));
-        assert_ne!(paths.inspect(|path| schema.accepts(path)).count(), 0, "{kind}");
+        let checked = paths.inspect(|path| schema.accepts(path)).count();
+        assert!(checked > 0 || !expected.contains(&kind), "{kind}");
     }
 }
 

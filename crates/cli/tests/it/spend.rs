@@ -60,8 +60,9 @@ async fn each_cap_holds_on_sqlite() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL, at REMIT_TEST_POSTGRES"]
 async fn each_cap_holds_on_postgresql() {
     let till = till();
-    let Some(_schema) = Schema::for_store_of(&till) else { return };
+    let _schema = Schema::for_store_of(&till);
     each_cap_holds(&till).await;
 }

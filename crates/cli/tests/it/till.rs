@@ -111,12 +111,12 @@ pub(crate) struct Schema {
 }
 
 impl Schema {
-    pub(crate) fn for_store_of(till: &Till) -> Option<Self> {
-        let server = remitrun_testkit::provided("REMIT_TEST_POSTGRES")?;
-        let programs = remitrun_testkit::provided("REMIT_TEST_POSTGRES_BIN")?.into();
+    pub(crate) fn for_store_of(till: &Till) -> Self {
+        let server = remitrun_testkit::provided("REMIT_TEST_POSTGRES");
+        let programs = remitrun_testkit::provided("REMIT_TEST_POSTGRES_BIN").into();
         let name = format!("test_{}", uuid::Uuid::new_v4().simple());
         till.set(&format!("store: \"{server}?schema={name}\""));
-        Some(Self { server, programs, name })
+        Self { server, programs, name }
     }
 
     fn run(&self, program: &str, args: &[&str]) -> Ran {

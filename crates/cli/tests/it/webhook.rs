@@ -93,9 +93,10 @@ async fn each_is_told_from_sqlite() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL, at REMIT_TEST_POSTGRES"]
 async fn each_is_told_from_postgresql() {
     let till = till();
-    let Some(_schema) = Schema::for_store_of(&till) else { return };
+    let _schema = Schema::for_store_of(&till);
     each_is_told_until_it_is_taken(&till).await;
 }
 

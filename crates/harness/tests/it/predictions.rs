@@ -8,8 +8,9 @@ use remitrun_tools::Database;
 use serde_json::Value;
 
 #[tokio::test]
+#[ignore = "needs the reference data, in REMIT_SHARED"]
 async fn verdicts_agree_with_the_reference() {
-    let Some(folder) = remitrun_testkit::shared("data/sql") else { return };
+    let folder = remitrun_testkit::shared("data/sql");
     let lines = |file| -> Vec<Value> {
         std::fs::read_to_string(folder.join(file))
             .unwrap()

@@ -35,8 +35,9 @@ fn check_reply(id: &str, api: Api, reply: &Reply, expect: &Value) {
 }
 
 #[test]
+#[ignore = "needs the reference data, in REMIT_SHARED"]
 fn every_recorded_reply_is_read_whole_and_a_byte_at_a_time() {
-    let Some(folder) = remitrun_testkit::shared("data/replies") else { return };
+    let folder = remitrun_testkit::shared("data/replies");
     let files = ["pydantic-ai.jsonl", "rig.jsonl"]
         .map(|name| std::fs::read_to_string(folder.join(name)).unwrap());
     let mut count = 0;

@@ -117,8 +117,9 @@ async fn a_key_in_vault_rotates() {
 
 #[cfg(feature = "aws")]
 #[tokio::test]
+#[ignore = "needs an emulator of Secrets Manager, at REMIT_TEST_MOTO"]
 async fn a_key_in_secrets_manager_rotates() {
-    let Some(moto) = remitrun_testkit::provided("REMIT_TEST_MOTO") else { return };
+    let moto = remitrun_testkit::provided("REMIT_TEST_MOTO");
     let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
     let store = async |action: &str, name: &str, text: &str| {
         let request = client

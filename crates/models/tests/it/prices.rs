@@ -22,8 +22,9 @@ fn sonnet() -> Prices {
 
 /// The cases were computed from an older table, so that is loaded as a project would load it.
 #[test]
+#[ignore = "needs the reference data, in REMIT_SHARED"]
 fn every_reference_case_is_exact() {
-    let Some(file) = remitrun_testkit::shared("data/prices/cases.jsonl") else { return };
+    let file = remitrun_testkit::shared("data/prices/cases.jsonl");
     let cases = std::fs::read_to_string(&file).unwrap();
     let published = std::fs::read(file.with_file_name("prices.json")).unwrap();
     let (published, day) = (serde_json::from_slice(&published).unwrap(), jiff::civil::Date::ZERO);

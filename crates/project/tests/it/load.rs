@@ -28,8 +28,9 @@ fn copy(from: &Path, to: &Path) {
 }
 
 #[test]
+#[ignore = "needs the reference data, in REMIT_SHARED"]
 fn the_acceptance_projects_load_and_warn_only_of_retired_models() {
-    let Some(acceptance) = remitrun_testkit::shared("acceptance") else { return };
+    let acceptance = remitrun_testkit::shared("acceptance");
     for (name, assistant) in [("support", "support"), ("campus", "campus"), ("bank", "teller")] {
         let folder = tempfile::tempdir().unwrap();
         copy(&acceptance.join(name), folder.path());

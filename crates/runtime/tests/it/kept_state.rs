@@ -77,25 +77,33 @@ async fn what_a_turn_writes_does_not_grow_with_its_conversation() {
 
 #[tokio::test]
 async fn a_conversation_is_whole_for_each_worker_until_it_is_erased() {
-    for server in [None, remitrun_testkit::provided("REMIT_TEST_POSTGRES")] {
-        let shop = shop().await;
-        server.inspect(|server| put_store_in(&shop, server));
-        shop.live().await.run(say("Order 1?").key("k")).await.unwrap();
-        let pause = shop.live().await.run(say("Cancel.")).await.unwrap().confirmation.unwrap();
-        shop.live().await.confirm(&pause.id, Consent::yes()).await.unwrap();
-        shop.live().await.run(say("Mail.")).await.unwrap();
-        let runtime = shop.live().await;
-        assert_eq!(ending(&runtime.run(say("Status?")).await.unwrap()), "answered");
-        let messages = |seen: &crate::shop::Seen| seen.body["messages"].as_array().unwrap().clone();
-        let sent: Vec<_> = shop.seen("/v1").iter().map(messages).collect();
-        assert!(sent.windows(2).all(|pair| pair[1].starts_with(&pair[0])));
+    assert_whole_until_erased(None).await;
+}
 
-        let in_two_days = jiff::Timestamp::now() + Duration::from_secs(48 * 60 * 60);
-        runtime.records().store().erase_expired(in_two_days).await.unwrap();
-        let stored = std::fs::read(shop.folder.path().join(".remit/remit.db")).unwrap_or_default();
-        assert!(!String::from_utf8_lossy(&stored).contains("Order 1?"));
-        assert_eq!(runtime.run(say("Status?")).await.unwrap().steps[0].codes, ["not_read"]);
-    }
+#[tokio::test]
+#[ignore = "needs PostgreSQL, at REMIT_TEST_POSTGRES"]
+async fn a_conversation_on_postgresql_is_whole_for_each_worker_until_it_is_erased() {
+    assert_whole_until_erased(Some(remitrun_testkit::provided("REMIT_TEST_POSTGRES"))).await;
+}
+
+async fn assert_whole_until_erased(server: Option<String>) {
+    let shop = shop().await;
+    server.inspect(|server| put_store_in(&shop, server));
+    shop.live().await.run(say("Order 1?").key("k")).await.unwrap();
+    let pause = shop.live().await.run(say("Cancel.")).await.unwrap().confirmation.unwrap();
+    shop.live().await.confirm(&pause.id, Consent::yes()).await.unwrap();
+    shop.live().await.run(say("Mail.")).await.unwrap();
+    let runtime = shop.live().await;
+    assert_eq!(ending(&runtime.run(say("Status?")).await.unwrap()), "answered");
+    let messages = |seen: &crate::shop::Seen| seen.body["messages"].as_array().unwrap().clone();
+    let sent: Vec<_> = shop.seen("/v1").iter().map(messages).collect();
+    assert!(sent.windows(2).all(|pair| pair[1].starts_with(&pair[0])));
+
+    let in_two_days = jiff::Timestamp::now() + Duration::from_secs(48 * 60 * 60);
+    runtime.records().store().erase_expired(in_two_days).await.unwrap();
+    let stored = std::fs::read(shop.folder.path().join(".remit/remit.db")).unwrap_or_default();
+    assert!(!String::from_utf8_lossy(&stored).contains("Order 1?"));
+    assert_eq!(runtime.run(say("Status?")).await.unwrap().steps[0].codes, ["not_read"]);
 }
 
 fn copy_folder(from: &Path, to: &Path) {
@@ -111,8 +119,9 @@ fn copy_folder(from: &Path, to: &Path) {
 }
 
 #[tokio::test]
+#[ignore = "needs the reference data, in REMIT_SHARED"]
 async fn the_keys_conversations_and_pause_of_the_first_release_go_on() {
-    let Some(released) = remitrun_testkit::shared("released/d0fcbc5") else { return };
+    let released = remitrun_testkit::shared("released/d0fcbc5");
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path();
     copy_folder(&released, root);
@@ -184,8 +193,9 @@ async fn write_into_an_outage(server: &str, time: &str) -> (Shop, Runtime, RunRe
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL, at REMIT_TEST_POSTGRES"]
 async fn a_write_that_was_answered_during_an_outage_of_the_store_is_recorded_as_done() {
-    let Some(server) = remitrun_testkit::provided("REMIT_TEST_POSTGRES") else { return };
+    let server = remitrun_testkit::provided("REMIT_TEST_POSTGRES");
     let (patient, hasty) =
         tokio::join!(write_into_an_outage(&server, "120s"), write_into_an_outage(&server, "5s"));
     assert_eq!([ending(&patient.2), ending(&hasty.2)], ["acted", "failed store_error"]);

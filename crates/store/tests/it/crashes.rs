@@ -60,8 +60,9 @@ async fn work_until_killed(url: &str) {
 
 #[cfg(unix)]
 #[tokio::test]
+#[ignore = "needs PostgreSQL's programs, in REMIT_TEST_POSTGRES_BIN"]
 async fn leases_outlast_a_crash_of_the_server_unless_another_worker_takes_them() {
-    let Some(programs) = remitrun_testkit::provided("REMIT_TEST_POSTGRES_BIN") else { return };
+    let programs = remitrun_testkit::provided("REMIT_TEST_POSTGRES_BIN");
     let server = Server::start(programs.into());
     let place = Place::on_server(format!(
         "postgres://remit@/postgres?host={}",

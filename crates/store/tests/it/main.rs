@@ -11,8 +11,9 @@ macro_rules! on_both {
             }
 
             #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+            #[ignore = "needs PostgreSQL, at REMIT_TEST_POSTGRES"]
             async fn postgres() {
-                let Some(place) = crate::place::Place::postgres() else { return };
+                let place = crate::place::Place::postgres();
                 super::$test(&place).await;
                 place.sql(&format!("drop schema {} cascade", place.schema)).await;
             }

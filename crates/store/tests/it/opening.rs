@@ -98,8 +98,9 @@ async fn no_error_shows_a_password() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL, at REMIT_TEST_POSTGRES"]
 async fn a_read_only_server_can_be_read_and_says_why_it_cannot_be_written() {
-    let Some(place) = Place::postgres() else { return };
+    let place = Place::postgres();
     place.open().await.append_log(&entry("r")).await.unwrap();
     let url = format!("{}&options=-c%20default_transaction_read_only%3Don", place.url);
     let store = Store::open(&url, place.root.path()).await.unwrap();

@@ -18,8 +18,8 @@ impl Place {
         Self { url, root, schema: String::new(), server: None }
     }
 
-    pub(crate) fn postgres() -> Option<Self> {
-        remitrun_testkit::provided("REMIT_TEST_POSTGRES").map(Self::on_server)
+    pub(crate) fn postgres() -> Self {
+        Self::on_server(remitrun_testkit::provided("REMIT_TEST_POSTGRES"))
     }
 
     pub(crate) fn on_server(server: String) -> Self {

@@ -6,9 +6,10 @@ use crate::place::Place;
 use crate::samples::*;
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL with TLS, and REMIT_TEST_CERTIFICATES"]
 async fn tls_is_used_and_only_the_right_certificate_is_accepted() {
-    let Some(cases) = remitrun_testkit::postgres_over_tls() else { return };
-    let Some(place) = Place::postgres() else { return };
+    let cases = remitrun_testkit::postgres_over_tls();
+    let place = Place::postgres();
     let schema = &place.schema;
     for (url, refusal) in cases {
         let url = format!("{url}&schema={schema}&application_name={schema}");

@@ -42,29 +42,30 @@ async fn exercise(server: McpServer, revision: &str) {
 }
 
 async fn on_standard_input(mode: &str, revision: &str) {
-    let Some(python) = remitrun_testkit::provided("REMIT_TEST_MCP_PYTHON") else { return };
+    let python = remitrun_testkit::provided("REMIT_TEST_MCP_PYTHON");
     let argv = vec![python, SERVER.into(), "stdio".into(), mode.into()];
     exercise(McpServer::command(Command::new(argv, Path::new(".")).unwrap()), revision).await;
 }
 
 /// The server's process, which ends when it is dropped, and its URL.
-async fn listening(mode: &str) -> Option<(tokio::process::Child, String)> {
-    let python = remitrun_testkit::provided("REMIT_TEST_MCP_PYTHON")?;
+async fn listening(mode: &str) -> (tokio::process::Child, String) {
+    let python = remitrun_testkit::provided("REMIT_TEST_MCP_PYTHON");
     let mut command = tokio::process::Command::new(python);
     command.args([SERVER, "http", mode]).stdout(Stdio::piped()).kill_on_drop(true);
     let mut child = command.spawn().unwrap();
     let url = BufReader::new(child.stdout.take().unwrap()).lines().next_line().await;
-    Some((child, url.unwrap().unwrap()))
+    (child, url.unwrap().unwrap())
 }
 
 async fn over_http(mode: &str, suffix: &str, revision: &str) {
-    let Some((_child, url)) = listening(mode).await else { return };
+    let (_child, url) = listening(mode).await;
     exercise(McpServer::url(&(url + suffix), &[]).unwrap(), revision).await;
 }
 
 #[tokio::test]
+#[ignore = "needs the MCP SDK, in the Python at REMIT_TEST_MCP_PYTHON"]
 async fn a_stream_that_the_server_closes_is_resumed_and_the_write_is_made_once() {
-    let Some((_child, url)) = listening("resuming").await else { return };
+    let (_child, url) = listening("resuming").await;
     let server = McpServer::url(&url, &[]).unwrap();
     for count in 1..=2 {
         let cancelled = server.call("orders.cancel_slowly", write(json!({ "order_id": 7 }))).await;
@@ -73,26 +74,31 @@ async fn a_stream_that_the_server_closes_is_resumed_and_the_write_is_made_once()
 }
 
 #[tokio::test]
+#[ignore = "needs the MCP SDK, in the Python at REMIT_TEST_MCP_PYTHON"]
 async fn current_revision_on_standard_input() {
     on_standard_input("current", "2026-07-28").await;
 }
 
 #[tokio::test]
+#[ignore = "needs the MCP SDK, in the Python at REMIT_TEST_MCP_PYTHON"]
 async fn current_revision_from_a_server_that_is_slow_to_start() {
     on_standard_input("slow", "2026-07-28").await;
 }
 
 #[tokio::test]
+#[ignore = "needs the MCP SDK, in the Python at REMIT_TEST_MCP_PYTHON"]
 async fn handshake_on_standard_input() {
     on_standard_input("handshake", "2025-11-25").await;
 }
 
 #[tokio::test]
+#[ignore = "needs the MCP SDK, in the Python at REMIT_TEST_MCP_PYTHON"]
 async fn current_revision_over_http() {
     over_http("current", "", "2026-07-28").await;
 }
 
 #[tokio::test]
+#[ignore = "needs the MCP SDK, in the Python at REMIT_TEST_MCP_PYTHON"]
 async fn handshake_over_http_from_a_url_that_redirects() {
     over_http("handshake", "/", "2025-11-25").await;
 }

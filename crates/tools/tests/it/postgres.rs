@@ -18,16 +18,16 @@ pub(crate) struct Scratch {
 }
 
 impl Scratch {
-    pub(crate) async fn new(script: &str) -> Option<Self> {
+    pub(crate) async fn new(script: &str) -> Self {
         static MADE: AtomicUsize = AtomicUsize::new(0);
-        let url = remitrun_testkit::provided("REMIT_TEST_POSTGRES")?;
+        let url = remitrun_testkit::provided("REMIT_TEST_POSTGRES");
         let name = format!("tools_{}_{}", std::process::id(), MADE.fetch_add(1, Ordering::Relaxed));
         let (admin, connection) = tokio_postgres::connect(&url, NoTls).await.unwrap();
         tokio::spawn(connection);
         let setup = format!("create schema {name}; set search_path = {name}; {script}");
         admin.batch_execute(&setup).await.unwrap();
         let url = format!("{url}?application_name={name}&schema={name}");
-        Some(Self { database: Database::open(&url, Path::new(".")).unwrap(), admin, name })
+        Self { database: Database::open(&url, Path::new(".")).unwrap(), admin, name }
     }
 
     /// Ends this test's own connections that are in some state, and says whether there were any.
@@ -45,8 +45,9 @@ impl Scratch {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL, at REMIT_TEST_POSTGRES"]
 async fn values_of_every_type_become_json() {
-    let Some(scratch) = Scratch::new("create type mood as enum ('glad')").await else { return };
+    let scratch = Scratch::new("create type mood as enum ('glad')").await;
     for (expression, expected) in [
         ("0::numeric", json!(0)),
         ("-0.00012::numeric", json!(-0.00012)),
@@ -83,8 +84,9 @@ async fn values_of_every_type_become_json() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL, at REMIT_TEST_POSTGRES"]
 async fn a_query_leaves_no_trace_on_its_connection() {
-    let Some(scratch) = Scratch::new(&format!("{SHOP} create sequence s")).await else { return };
+    let scratch = Scratch::new(&format!("{SHOP} create sequence s")).await;
     let shop = &scratch.database;
     for change in ["select nextval('s')", "select * into copy from orders"] {
         assert_failed(shop.query(change, AMPLE).await, "may only read");
@@ -100,8 +102,9 @@ async fn a_query_leaves_no_trace_on_its_connection() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL, at REMIT_TEST_POSTGRES"]
 async fn a_write_that_loses_its_connection_is_unknown_and_not_sent_again() {
-    let Some(scratch) = Scratch::new("create sequence sent").await else { return };
+    let scratch = Scratch::new("create sequence sent").await;
     let slow = run(&scratch.database, "select nextval('sent'), pg_sleep(30)", write(json!({})));
     let cut = eventually(async || scratch.disconnect("wait_event = 'PgSleep'").await);
     assert_unknown(tokio::join!(slow, cut).0, "connection was lost");
@@ -110,8 +113,9 @@ async fn a_write_that_loses_its_connection_is_unknown_and_not_sent_again() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL, at REMIT_TEST_POSTGRES"]
 async fn a_connection_that_died_while_idle_costs_no_write() {
-    let Some(scratch) = Scratch::new(SHOP).await else { return };
+    let scratch = Scratch::new(SHOP).await;
     values(&scratch.database, "select 1").await;
     assert!(scratch.disconnect("true").await);
     let delete = "delete from orders where id = 1 returning id";
@@ -120,11 +124,12 @@ async fn a_connection_that_died_while_idle_costs_no_write() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL, at REMIT_TEST_POSTGRES"]
 async fn the_schema_gives_columns_keys_and_comments() {
     let script = "create type mood as enum ('glad', 'sad');
         create table people (id int primary key, boss int references people, \"Mood\" mood);
         comment on column people.boss is 'who they report to'";
-    let Some(scratch) = Scratch::new(script).await else { return };
+    let scratch = Scratch::new(script).await;
     let schema = scratch.database.schema().await.unwrap();
     let expected = "-- PostgreSQL
 create table people (
@@ -150,8 +155,9 @@ async fn a_refused_connection_is_a_failure_that_hides_the_password() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL with TLS, and REMIT_TEST_CERTIFICATES"]
 async fn tls_is_used_and_only_the_right_certificate_is_accepted() {
-    let Some(cases) = remitrun_testkit::postgres_over_tls() else { return };
+    let cases = remitrun_testkit::postgres_over_tls();
     for (url, refusal) in cases {
         let database = Database::open(&url, Path::new(".")).unwrap();
         let is_encrypted = "select ssl from pg_stat_ssl where pid = pg_backend_pid()";

@@ -141,8 +141,9 @@ async fn a_query_reaches_the_data_and_nothing_else() {
 }
 
 #[tokio::test]
+#[ignore = "needs the reference data, in REMIT_SHARED"]
 async fn the_reference_queries_of_spider_give_their_recorded_row_counts() {
-    let Some(folder) = remitrun_testkit::shared("data/sql") else { return };
+    let folder = remitrun_testkit::shared("data/sql");
     let mut copies = std::collections::HashMap::new();
     for line in std::fs::read_to_string(folder.join("questions.jsonl")).unwrap().lines() {
         let question: serde_json::Value = serde_json::from_str(line).unwrap();

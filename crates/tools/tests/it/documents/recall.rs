@@ -36,7 +36,7 @@ fn places(collection: &Collection, query: &str) -> Vec<usize> {
 }
 
 fn assert_reaches(set: &str, measure: &str, scores: &[f64]) {
-    let path = shared("data/documents/baseline.json").unwrap();
+    let path = shared("data/documents/baseline.json");
     let baseline = serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap()[set][measure]
         .as_f64()
         .unwrap();
@@ -47,8 +47,9 @@ fn assert_reaches(set: &str, measure: &str, scores: &[f64]) {
 }
 
 #[test]
+#[ignore = "needs the reference data, in REMIT_SHARED"]
 fn squad_passages_are_found_with_and_without_titles() {
-    let Some(folder) = shared("data/documents/squad") else { return };
+    let folder = shared("data/documents/squad");
     let [passages, questions] = ["passages.jsonl", "questions.jsonl"]
         .map(|file| lines(&fs::read_to_string(folder.join(file)).unwrap()));
     for has_titles in [true, false] {
@@ -72,8 +73,9 @@ fn squad_passages_are_found_with_and_without_titles() {
 
 /// Each claim is searched for in its own page, and scored on the supporting set that was found best.
 #[test]
+#[ignore = "needs the reference data, in REMIT_SHARED"]
 fn wice_sentences_are_found() {
-    let Some(file) = shared("data/documents/wice/claims.jsonl.gz") else { return };
+    let file = shared("data/documents/wice/claims.jsonl.gz");
     let claims =
         lines(&read_to_string(flate2::read::GzDecoder::new(File::open(file).unwrap())).unwrap());
     let recall = |claim: &Value| {
