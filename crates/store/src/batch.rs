@@ -1,20 +1,23 @@
-//! What needs no lease: the ledger, and the end of a run that saved nothing on its way.
+//! Group commit, for the ledger, the log and the saves of runs.
 //!
 //! A worker writes one batch at a time, and whatever comes meanwhile shares the next transaction.
 //! Every model request changes the day's total, so alone each would wait for the commits of all.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::runtime::{Handle, RuntimeFlavor};
-use tokio::sync::oneshot;
+use tokio::sync::oneshot::{self, error::TryRecvError};
 use tokio::time::{Instant, timeout_at};
 
-use crate::db::{Param, Session};
-use crate::error::{Fault, Result};
+use crate::db::{Database, Plan, Session, params};
+use crate::error::{Error, Fault, Result};
 use crate::ledger::{Settled, Wanted};
-use crate::log::LogRow;
 use crate::{LogEntry, Store, lease, ledger, locked, log};
+
+/// How long a settlement may wait for other work to share a transaction with.
+const LINGER: Duration = Duration::from_millis(20);
 
 pub(crate) type Waiting = Mutex<Queue>;
 
@@ -22,22 +25,84 @@ pub(crate) type Waiting = Mutex<Queue>;
 pub(crate) struct Queue {
     /// What the next transaction will write, oldest first.
     next: Vec<Entry>,
+    /// The most entries that each of the next transactions may take, the next one last. A batch that
+    /// fails is tried again in halves, so that only the entry at fault gets the error.
+    halves: Vec<usize>,
     has_writer: bool,
+    /// When a timer will next start a writer.
+    alarm: Option<Instant>,
 }
 
 struct Entry {
     work: Work,
     /// When its caller is told that the store is not available.
     deadline: Instant,
-    /// It is told the id of its reservation, if it wanted one and got it.
-    caller: oneshot::Sender<Result<Option<i64>>>,
+    caller: oneshot::Sender<Answer>,
 }
 
+/// It holds the id of a reservation, if one was wanted and was made.
+type Answer = Result<Option<i64>>;
+
 enum Work {
-    /// A run's entry, and its row of `runs` if the result is kept.
-    Log(Box<(LogRow, Option<[Param<'static>; 7]>)>),
+    Plan(Plan, Durability),
     Settle(Settled),
     Reserve(Arc<Wanted>),
+}
+
+/// What a commit must survive.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Durability {
+    /// The death of the process.
+    Crash,
+    PowerCut,
+}
+
+impl Durability {
+    pub(crate) async fn transaction(self, database: &Database) -> Result<Session<'_>> {
+        match self {
+            Self::Crash => database.transaction().await,
+            Self::PowerCut => database.durable_transaction().await,
+        }
+    }
+}
+
+impl Entry {
+    fn durability(&self) -> Durability {
+        if let Work::Plan(_, durability) = self.work { durability } else { Durability::Crash }
+    }
+}
+
+impl Queue {
+    /// The entries that may share the next transaction.
+    fn candidates(&self) -> &[Entry] {
+        &self.next[..self.next.len().min(*self.halves.last().unwrap_or(&usize::MAX))]
+    }
+
+    /// Takes them, up to the first that needs a more durable transaction than this.
+    fn take(&mut self, durability: Durability) -> Vec<Entry> {
+        let count = self.candidates().iter().take_while(|it| it.durability() <= durability).count();
+        self.halves.pop();
+        self.next.drain(..count).collect()
+    }
+}
+
+/// A settlement that will be written shortly, or sooner if the store has something else to write.
+#[must_use = "only `wait` reports a failure"]
+pub struct Settling {
+    store: Store,
+    settled: Settled,
+    answer: oneshot::Receiver<Answer>,
+}
+
+impl Settling {
+    /// Has it written now, unless that is done. If it has failed meanwhile, it is tried again.
+    pub async fn wait(mut self) -> Result<()> {
+        match self.answer.try_recv() {
+            Ok(Ok(_)) => Ok(()),
+            Err(TryRecvError::Empty) => self.store.write_and_wait(self.answer).await.map(drop),
+            _ => self.store.join(Work::Settle(self.settled)).await.map(drop),
+        }
+    }
 }
 
 impl Store {
@@ -45,7 +110,9 @@ impl Store {
     ///
     /// Once this returns, the entry survives the death of the process.
     pub async fn append_log(&self, entry: &LogEntry) -> Result<()> {
-        self.append(entry, None).await
+        let mut plan = Plan::default();
+        log::add(&mut plan, entry, self.location())?;
+        self.append_plan(plan, Durability::Crash).await
     }
 
     /// Logs a run that has ended and was never leased, and keeps its result until `expires`.
@@ -55,21 +122,20 @@ impl Store {
         result: String,
         expires: Timestamp,
     ) -> Result<()> {
-        let row = [
-            entry.run.clone().into(),
-            lease::name_of_run(&entry.run).into(),
-            entry.tenant.clone().into(),
-            entry.actor.clone().into(),
-            entry.assistant.clone().into(),
-            expires.into(),
-            result.into(),
-        ];
-        self.append(entry, Some(row)).await
+        let mut plan = Plan::default();
+        log::add(&mut plan, entry, self.location())?;
+        let sql = "insert into runs (id, lease, tenant, actor, assistant, status, expires, result)
+            values (?1, ?2, ?3, ?4, ?5, 'finished', ?6, ?7)";
+        let LogEntry { run, tenant, actor, assistant, .. } = entry;
+        plan.add(
+            sql,
+            params![run, lease::name_of_run(run), tenant, actor, assistant, expires, result],
+        );
+        self.append_plan(plan, Durability::Crash).await
     }
 
-    async fn append(&self, entry: &LogEntry, result: Option<[Param<'static>; 7]>) -> Result<()> {
-        let row = LogRow::new(entry, self.location())?;
-        self.join(Work::Log(Box::new((row, result)))).await.map(drop)
+    pub(crate) async fn append_plan(&self, plan: Plan, durability: Durability) -> Result<()> {
+        self.join(Work::Plan(plan, durability)).await.map(drop)
     }
 
     /// The id of the reservation, unless its cap leaves no room.
@@ -77,47 +143,65 @@ impl Store {
         self.join(Work::Reserve(wanted)).await
     }
 
-    pub(crate) async fn append_settled(&self, settled: Settled) -> Result<()> {
-        self.join(Work::Settle(settled)).await.map(drop)
+    pub(crate) fn append_settled(&self, settled: Settled) -> Settling {
+        let answer = self.enqueue(Work::Settle(settled.clone()));
+        let (now, mut queue) = (Instant::now(), locked(&self.0.waiting));
+        if queue.alarm.is_none_or(|alarm| alarm <= now) {
+            let (alarm, shared) = (*queue.alarm.insert(now + LINGER), Arc::downgrade(&self.0));
+            tokio::spawn(async move {
+                tokio::time::sleep_until(alarm).await;
+                shared.upgrade().into_iter().for_each(|shared| Self(shared).start_writer());
+            });
+        }
+        Settling { store: self.clone(), settled, answer }
     }
 
     /// Adds to the next batch, and waits until that is committed.
-    async fn join(&self, work: Work) -> Result<Option<i64>> {
-        let (caller, answer) = oneshot::channel();
-        let had_writer = {
-            let mut queue = locked(&self.0.waiting);
-            let deadline = Instant::now() + self.database().patience;
-            queue.next.push(Entry { work, deadline, caller });
-            std::mem::replace(&mut queue.has_writer, true)
-        };
-        if !had_writer {
-            // A task of its own, so that a caller who gives up takes no other entry with it.
-            tokio::spawn(Writer { store: self.clone(), is_done: false }.write());
-        }
+    async fn join(&self, work: Work) -> Answer {
+        self.write_and_wait(self.enqueue(work)).await
+    }
+
+    fn enqueue(&self, work: Work) -> oneshot::Receiver<Answer> {
+        let ((caller, answer), mut queue) = (oneshot::channel(), locked(&self.0.waiting));
+        queue.next.push(Entry {
+            work,
+            deadline: Instant::now() + self.database().patience,
+            caller,
+        });
+        answer
+    }
+
+    async fn write_and_wait(&self, answer: oneshot::Receiver<Answer>) -> Answer {
+        self.start_writer();
         answer.await.unwrap_or_else(|_| {
             Err(Fault::Other("the program is stopping".into()).at(self.location()))
         })
+    }
+
+    fn start_writer(&self) {
+        let is_needed = {
+            let mut queue = locked(&self.0.waiting);
+            !queue.next.is_empty() && !std::mem::replace(&mut queue.has_writer, true)
+        };
+        if is_needed {
+            // A task of its own, so that a caller who gives up takes no other entry with it.
+            tokio::spawn(Writer { store: self.clone(), is_done: false }.write());
+        }
     }
 }
 
 /// Gives an id, or None, for each reservation that is wanted.
 async fn write(batch: &[Entry], session: &mut Session<'_>) -> Result<Vec<Option<i64>>> {
-    let (mut rows, mut results, mut settled, mut wanted) = (vec![], vec![], vec![], vec![]);
+    let (mut settled, mut wanted) = (Vec::new(), Vec::new());
     for entry in batch {
         match &entry.work {
-            Work::Log(run) => {
-                rows.push(&run.0);
-                results.extend(run.1.as_ref().map(<[_; 7]>::as_slice));
-            }
+            Work::Plan(plan, _) => session.send_all(plan)?,
             Work::Settle(one) => settled.push(one.clone()),
             Work::Reserve(one) => wanted.push(one.clone()),
         }
     }
-    log::add(session, &rows).await?;
-    let sql = "insert into runs (id, lease, tenant, actor, assistant, status, expires, result)
-        values (?1, ?2, ?3, ?4, ?5, 'finished', ?6, ?7)";
-    session.execute_each(sql, &results).await?;
-    ledger::enter(session, &settled, &wanted).await
+    let ids = ledger::enter(session, &settled, &wanted).await?;
+    session.flush().await.map(|()| ids)
 }
 
 fn answer(batch: Vec<Entry>, written: &Result<Vec<Option<i64>>>) {
@@ -139,16 +223,24 @@ impl Writer {
     async fn write_next(&self) -> (Vec<Entry>, Result<Vec<Option<i64>>>) {
         let (database, waiting) = (self.store.database(), &self.store.0.waiting);
         let deadline = locked(waiting).next.first().map_or_else(Instant::now, |it| it.deadline);
-        let mut batch = Vec::new();
+        let durability = locked(waiting).candidates().iter().map(Entry::durability).max();
+        let (durability, mut batch) = (durability.unwrap_or(Durability::Crash), Vec::new());
         let uncommitted = timeout_at(deadline, async {
-            let session = database.transaction().await;
-            batch = std::mem::take(&mut locked(waiting).next);
+            let session = durability.transaction(database).await;
+            batch = locked(waiting).take(durability);
             let mut session = session?;
             write(&batch, &mut session).await.map(|ids| (session, ids))
         });
         match uncommitted.await {
             Ok(Ok((session, ids))) => return (batch, session.commit().await.map(|()| ids)),
-            Ok(Err(error)) if Instant::now() < deadline => return (batch, Err(error)),
+            Ok(Err(error)) if Instant::now() < deadline => {
+                if batch.len() > 1 && !matches!(error, Error::Unavailable { .. }) {
+                    let mut queue = locked(waiting);
+                    queue.halves.extend([batch.len().div_ceil(2), batch.len() / 2]);
+                    queue.next.splice(..0, batch.drain(..));
+                }
+                return (batch, Err(error));
+            }
             _ => {}
         }
         // Nothing was committed. Those who came later still have time, so they stay for the next try.

@@ -2,11 +2,12 @@
 
 use jiff::Timestamp;
 
-use crate::db::{Session, params};
+use crate::batch::Durability;
+use crate::db::{Plan, params};
 use crate::error::{Error, Result};
-use crate::log::LogRow;
 use crate::{
     Lease, ListEdit, LogEntry, QuotaPart, RunStatus, Store, WriteStatus, journal, keys, lists, log,
+    quotas,
 };
 
 /// What to save of a run. All of it is saved, or none.
@@ -92,40 +93,69 @@ impl<'a> NewConfirmation<'a> {
 impl Store {
     /// Checks the lease and saves the run. After any error, a write must not be sent.
     pub async fn commit(&self, lease: &Lease, commit: Commit<'_>) -> Result<()> {
-        let entry = commit.log.map(|entry| LogRow::new(entry, self.location())).transpose()?;
-        let mut session = match commit.journal {
-            Some(_) => self.database().durable_transaction().await?,
-            None => self.database().transaction().await?,
-        };
-        lease.hold.fence(&mut session).await?;
-        save_run(&mut session, lease, &commit).await?;
-        save_conversation(&mut session, lease, &commit).await?;
-        save_confirmation(&mut session, lease.run(), &commit).await?;
-        if let Some((key, status)) = commit.settle {
-            journal::settle(&mut session, lease.run(), key, status).await?;
+        let plan = self.plan(lease, &commit)?;
+        let counted = commit.journal.filter(|write| !write.quotas.is_empty());
+        let failed = commit.settle.filter(|(_, status)| *status == WriteStatus::Failed);
+        let durability =
+            if commit.journal.is_some() { Durability::PowerCut } else { Durability::Crash };
+        if counted.is_none() && failed.is_none() {
+            self.append_plan(plan, durability).await?;
+        } else {
+            // A quota's totals are read under a lock, for which a whole batch should not wait.
+            let mut session = durability.transaction(self.database()).await?;
+            session.send_all(&plan)?;
+            if let Some((key, status)) = failed {
+                journal::settle(&mut session, lease.run(), key, status).await?;
+            }
+            if let Some(write) = counted
+                && let Some(part) = quotas::take(&mut session, write.key, write.quotas).await?
+            {
+                return Err(Error::QuotaSpent(part));
+            }
+            session.commit().await?;
         }
-        if let Some(write) = commit.journal {
-            journal::add(&mut session, lease, write, commit.expires).await?;
-        }
-        if let Some(request) = commit.request {
-            keys::set_request(&mut session, lease.run(), request).await?;
-        }
-        if commit.frees_key {
-            keys::free(&mut session, lease.run()).await?;
-        }
-        log::add(&mut session, entry.as_ref().as_slice()).await?;
-        if commit.release {
-            lease.hold.delete(&mut session).await?;
-        }
-        session.commit().await?;
         if commit.release {
             lease.hold.forget();
         }
         Ok(())
     }
+
+    /// All of a commit but what it changes in quotas.
+    fn plan(&self, lease: &Lease, commit: &Commit<'_>) -> Result<Plan> {
+        let (mut plan, run) = (Plan::default(), lease.run());
+        match commit.release {
+            true => lease.hold.fence_and_free(&mut plan),
+            false => lease.hold.fence(&mut plan),
+        }
+        save_run(&mut plan, lease, commit);
+        save_conversation(&mut plan, lease, commit);
+        save_confirmation(&mut plan, run, commit);
+        if let Some((key, status)) = commit.settle.filter(|it| it.1 != WriteStatus::Failed) {
+            journal::plan_to_settle(&mut plan, run, key, status);
+        }
+        if let Some(write) = commit.journal {
+            journal::add(&mut plan, lease, write, commit.expires);
+        }
+        if let Some(request) = commit.request {
+            keys::set_request(&mut plan, run, request);
+        }
+        if commit.frees_key {
+            keys::free(&mut plan, run);
+        }
+        if let Some(entry) = commit.log {
+            log::add(&mut plan, entry, self.location())?;
+        }
+        if lease.hold.conversation.is_some() && commit.conversation.is_some() {
+            if !commit.builds_on_lists {
+                lists::clear(&mut plan, &lease.hold.name);
+            }
+            lists::edit(&mut plan, &lease.hold.name, commit.lists);
+        }
+        Ok(plan)
+    }
 }
 
-async fn save_run(session: &mut Session<'_>, lease: &Lease, commit: &Commit<'_>) -> Result<()> {
+fn save_run(plan: &mut Plan, lease: &Lease, commit: &Commit<'_>) {
     let sql = "insert into runs (id, lease, tenant, actor, assistant, conversation, status, expires, result, state, aside)
         values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
         on conflict (id) do update set status = ?7, expires = ?8, result = ?9, state = ?10, aside = ?11
@@ -145,57 +175,38 @@ async fn save_run(session: &mut Session<'_>, lease: &Lease, commit: &Commit<'_>)
         commit.state,
         commit.is_aside,
     ];
-    match session.execute(sql, values).await? {
-        0 => Err(Error::ForeignRun(lease.run().to_owned())),
-        _ => Ok(()),
-    }
+    plan.require(sql, values, Error::ForeignRun(lease.run().to_owned()));
 }
 
-async fn save_conversation(
-    session: &mut Session<'_>,
-    lease: &Lease,
-    commit: &Commit<'_>,
-) -> Result<()> {
+fn save_conversation(plan: &mut Plan, lease: &Lease, commit: &Commit<'_>) {
     if lease.hold.conversation.is_none() {
-        return Ok(());
+        return;
     }
     let id = &lease.hold.name;
     if let Some(state) = commit.conversation {
         let sql = "insert into conversations (id, expires, state) values (?1, ?2, ?3)
             on conflict (id) do update set expires = ?2, state = ?3";
-        session.execute(sql, params![id, commit.expires, state]).await?;
-        if !commit.builds_on_lists {
-            lists::clear(session, id).await?;
-        }
-        lists::edit(session, id, commit.lists).await?;
+        plan.add(sql, params![id, commit.expires, state]);
     } else {
         // It lasts as long as its run, but one that had expired before the run does not come back.
         let alive_at =
             if commit.builds_on_lists { Timestamp::UNIX_EPOCH } else { Timestamp::now() };
         let sql = "update conversations set expires = ?2 where id = ?1 and expires > ?3";
-        session.execute(sql, params![id, commit.expires, alive_at]).await?;
+        plan.add(sql, params![id, commit.expires, alive_at]);
     }
-    Ok(())
 }
 
-async fn save_confirmation(
-    session: &mut Session<'_>,
-    run: &str,
-    commit: &Commit<'_>,
-) -> Result<()> {
+fn save_confirmation(plan: &mut Plan, run: &str, commit: &Commit<'_>) {
     let now = Timestamp::now();
     if let Some(id) = commit.use_confirmation {
         let sql = "delete from confirmations where id = ?1 and run = ?2 and expires > ?3";
-        if session.execute(sql, params![id, run, now]).await? == 0 {
-            return Err(Error::ConfirmationGone);
-        }
+        plan.require(sql, params![id, run, now], Error::ConfirmationGone);
     } else if commit.status != RunStatus::Paused || commit.open_confirmation.is_some() {
-        session.execute("delete from confirmations where run = ?1", params![run]).await?;
+        plan.add("delete from confirmations where run = ?1", params![run]);
     }
     if let Some(NewConfirmation { id, details, for_approvers }) = commit.open_confirmation {
         let sql = "insert into confirmations (id, run, time, expires, details, for_approvers)
             values (?1, ?2, ?3, ?4, ?5, ?6)";
-        session.execute(sql, params![id, run, now, commit.expires, details, for_approvers]).await?;
+        plan.add(sql, params![id, run, now, commit.expires, details, for_approvers]);
     }
-    Ok(())
 }

@@ -36,7 +36,7 @@ impl Store {
         deployed: bool,
     ) -> Result<()> {
         let mut session = self.database().transaction().await?;
-        session.lock("contracts").await?;
+        session.lock("contracts")?;
         let sql = "select digest, deployed from contracts where assistant = ?1 and version = ?2";
         let read = |row: &mut Row<'_>| Ok((row.string()?, row.integer()? != 0));
         let kept = session.all(sql, params![assistant, version], read).await?;

@@ -203,7 +203,7 @@ pub(crate) async fn add_to_sums(session: &mut Session<'_>, charges: &[Charge]) -
             cache_read,
             cache_write
         ];
-        session.execute(sql, values).await?;
+        session.send(sql, values)?;
     }
     Ok(())
 }

@@ -44,7 +44,7 @@ impl Store {
         for sql in ERASURES {
             loop {
                 let mut session = self.database().spare_transaction().await?;
-                session.lock("erasure").await?;
+                session.lock("erasure")?;
                 let erased = session.execute(sql, params![now, ROWS]).await?;
                 session.commit().await?;
                 total += erased;

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::db::{Row, Session, params};
+use crate::db::{Plan, Row, Session, params};
 use crate::error::{Error, Fault, Result};
 use crate::lease::Ticket;
 use crate::{Lease, NewWrite, Scope, Store, quotas};
@@ -213,17 +213,12 @@ impl Store {
     }
 }
 
-pub(crate) async fn add(
-    session: &mut Session<'_>,
-    lease: &Lease,
-    write: NewWrite<'_>,
-    expires: Timestamp,
-) -> Result<()> {
+pub(crate) fn add(plan: &mut Plan, lease: &Lease, write: NewWrite<'_>, expires: Timestamp) {
     let sql = "insert into journal
         (idempotency_key, run, lease, tenant, actor, assistant, tool, status, time, expires, arguments)
         values (?1, ?2, ?3, ?4, ?5, ?6, ?7, 'sent', ?8, ?9, ?10) on conflict do nothing";
     let Scope { tenant, actor, assistant } = &lease.hold.scope;
-    let (NewWrite { key, tool, arguments, quotas: parts }, now) = (write, Timestamp::now());
+    let (NewWrite { key, tool, arguments, .. }, now) = (write, Timestamp::now());
     let values = params![
         key,
         lease.run(),
@@ -236,10 +231,15 @@ pub(crate) async fn add(
         expires,
         arguments
     ];
-    if session.execute(sql, values).await? == 0 {
-        return Err(Error::AlreadyJournalled(key.to_owned()));
-    }
-    quotas::take(session, key, parts).await?.map_or(Ok(()), |part| Err(Error::QuotaSpent(part)))
+    plan.require(sql, values, Error::AlreadyJournalled(key.to_owned()));
+}
+
+const SETTLE: &str = "update journal set status = ?3
+    where idempotency_key = ?1 and run = ?2 and status in ('sent', 'unknown')";
+
+/// As [`settle`], for a write that has not failed and so gives nothing back to a quota.
+pub(crate) fn plan_to_settle(plan: &mut Plan, run: &str, key: &str, status: WriteStatus) {
+    plan.add(SETTLE, params![key, run, status.as_str()]);
 }
 
 /// Records what became of a write, unless that is known already.
@@ -249,9 +249,7 @@ pub(crate) async fn settle(
     key: &str,
     status: WriteStatus,
 ) -> Result<()> {
-    let sql = "update journal set status = ?3
-        where idempotency_key = ?1 and run = ?2 and status in ('sent', 'unknown')";
-    let is_news = session.execute(sql, params![key, run, status.as_str()]).await? == 1;
+    let is_news = session.execute(SETTLE, params![key, run, status.as_str()]).await? == 1;
     if is_news && status == WriteStatus::Failed {
         quotas::give_back(session, key).await?;
     }
@@ -259,8 +257,8 @@ pub(crate) async fn settle(
 }
 
 /// Marks as unknown what an earlier holder of the lease was sending.
-pub(crate) async fn give_up(session: &mut Session<'_>, lease: &str) -> Result<()> {
+pub(crate) fn give_up(session: &mut Session<'_>, lease: &str) -> Result<()> {
     let sql =
         "update journal set status = 'unknown' where lease = ?1 and status in ('sent', 'unknown')";
-    session.execute(sql, params![lease]).await.map(drop)
+    session.send(sql, params![lease])
 }

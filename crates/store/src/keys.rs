@@ -1,6 +1,6 @@
 //! Request keys, which tie a repeated request to its run for ever, unless that run gives the key back.
 
-use crate::db::{Session, params};
+use crate::db::{Plan, params};
 use crate::error::Result;
 use crate::{RunStatus, Scope, Store};
 
@@ -60,16 +60,16 @@ impl Store {
 }
 
 /// Notes which request started a run. The one that claimed the key may never have got so far.
-pub(crate) async fn set_request(session: &mut Session<'_>, run: &str, request: &str) -> Result<()> {
+pub(crate) fn set_request(plan: &mut Plan, run: &str, request: &str) {
     let sql = "update request_keys set request = ?2 where run = ?1 and request <> ?2";
-    session.execute(sql, params![run, request]).await.map(drop)
+    plan.add(sql, params![run, request]);
 }
 
 /// Frees a run's key, unless the run has journalled a write.
-pub(crate) async fn free(session: &mut Session<'_>, run: &str) -> Result<()> {
+pub(crate) fn free(plan: &mut Plan, run: &str) {
     // The row stays, under an id that no key has. It makes the run leave a mark when it is erased,
     // so that a request which has just found the run cannot start it again.
     let sql = "update request_keys set id = 'freed ' || run
         where run = ?1 and not exists (select 1 from journal where run = ?1)";
-    session.execute(sql, params![run]).await.map(drop)
+    plan.add(sql, params![run]);
 }

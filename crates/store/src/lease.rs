@@ -9,9 +9,11 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crate::db::{Row, Session, params};
+use crate::db::{Plan, Row, Session, params};
 use crate::error::{Error, Fault, Result};
 use crate::{Scope, Store, locked};
+
+const FREE: &str = "delete from leases where name = ?1 and holder = ?2 and token = ?3";
 
 /// This worker.
 pub(crate) struct Holder {
@@ -45,16 +47,11 @@ impl Ticket {
             .map(|(holder, token)| Self { holder, token }))
     }
 
-    /// The lease's present ticket, which stays so until the transaction ends.
+    /// The lease's present ticket. Nobody else can take the lease until the transaction ends.
     async fn lock(session: &mut Session<'_>, name: &str) -> Result<Option<Self>> {
-        session.lock(name).await?;
+        session.lock(name)?;
         let sql = "select holder, token from leases where name = ?1";
         Ok(session.first(sql, params![name], Self::read).await?.flatten())
-    }
-
-    async fn delete(self, session: &mut Session<'_>, name: &str) -> Result<()> {
-        let sql = "delete from leases where name = ?1 and holder = ?2 and token = ?3";
-        session.execute(sql, params![name, self.holder, self.token]).await.map(drop)
     }
 }
 
@@ -98,14 +95,23 @@ impl Lease {
 }
 
 impl Hold {
-    /// Fails unless the lease is still this worker's, and keeps it so until the transaction ends.
-    pub(crate) async fn fence(&self, session: &mut Session<'_>) -> Result<()> {
-        let is_ours = Ticket::lock(session, &self.name).await? == Some(self.ticket);
-        if is_ours { Ok(()) } else { Err(Error::LeaseLost) }
+    /// Makes a plan fail unless the lease is still this worker's. The update changes nothing. It locks
+    /// the lease's row, so whoever would take it waits for the commit.
+    pub(crate) fn fence(&self, plan: &mut Plan) {
+        self.require(
+            plan,
+            "update leases set token = ?3 where name = ?1 and holder = ?2 and token = ?3",
+        );
     }
 
-    pub(crate) async fn delete(&self, session: &mut Session<'_>) -> Result<()> {
-        self.ticket.delete(session, &self.name).await
+    /// The same, and the commit frees the lease.
+    pub(crate) fn fence_and_free(&self, plan: &mut Plan) {
+        self.require(plan, FREE);
+    }
+
+    fn require(&self, plan: &mut Plan, sql: &'static str) {
+        let Ticket { holder, token } = self.ticket;
+        plan.require(sql, params![&self.name, holder, token], Error::LeaseLost);
     }
 
     /// Stops using the token, and says whether it was in use.
@@ -165,8 +171,8 @@ impl Store {
         let hold = Hold { store: self.clone(), ticket, name, scope: scope.clone(), conversation };
         let sql = "insert into leases (name, holder, token) values (?1, ?2, ?3)
             on conflict (name) do update set holder = excluded.holder, token = excluded.token";
-        session.execute(sql, params![&hold.name, ticket.holder, ticket.token]).await?;
-        crate::journal::give_up(&mut session, &hold.name).await?;
+        session.send(sql, params![&hold.name, ticket.holder, ticket.token])?;
+        crate::journal::give_up(&mut session, &hold.name)?;
         session.commit().await?;
         Ok(Some(Lease { run: run.to_owned(), hold: Arc::new(hold) }))
     }
@@ -189,8 +195,7 @@ impl Store {
 
     async fn free(&self, name: &str, ticket: Ticket) -> Result<()> {
         let mut session = self.database().transaction().await?;
-        session.lock(name).await?;
-        ticket.delete(&mut session, name).await?;
+        session.send(FREE, params![name, ticket.holder, ticket.token])?;
         session.commit().await
     }
 

@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::costs::add_to_sums;
 use crate::db::{Param, Row, Session, params};
 use crate::error::{Error, Fault, Result};
-use crate::{Payer, Store, payers};
+use crate::{Payer, Settling, Store, payers};
 
 /// What one model request cost, or may cost.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -150,6 +150,9 @@ impl Book {
 /// What a transaction has yet to add to the table `spend`.
 type Changes = BTreeMap<Book, Change>;
 
+/// Rows of the table `spend`.
+type Totals = BTreeMap<Book, Usd>;
+
 /// An amount is never negative, so a change of a total has two sides.
 #[derive(Default)]
 pub(crate) struct Change {
@@ -210,8 +213,13 @@ impl Store {
     ///
     /// Scripted reservations are held against the cap apart from live ones.
     pub async fn reserve(&self, worst: &Charge, cap: Option<&Cap>) -> Result<Option<Reservation>> {
-        if (cap.is_some() || !worst.payer_caps.is_empty()) && worst.usd.is_none() {
+        let is_capped = cap.is_some() || !worst.payer_caps.is_empty();
+        if is_capped && worst.usd.is_none() {
             return Err(Error::Unpriced(worst.model.clone()));
+        }
+        if is_capped && worst.deadline.is_some() {
+            // Others wait for this worker's reservations only while they can see that it lives.
+            self.database().announce(self.0.holder.id).await?;
         }
         let nonce = format!("reserved {}", uuid::Uuid::new_v4().simple());
         let wanted = Arc::new(Wanted {
@@ -224,21 +232,23 @@ impl Store {
     }
 
     /// Settles a reservation. Only the first settlement counts, so a failed one may be tried again.
-    pub async fn settle(
-        &self,
-        reservation: &Reservation,
-        mut settlement: Settlement,
-    ) -> Result<()> {
+    pub async fn settle(&self, reservation: &Reservation, settlement: Settlement) -> Result<()> {
+        self.settle_soon(reservation, settlement).wait().await
+    }
+
+    /// Settles a reservation without waiting, so that the caller's next write can share the transaction.
+    pub fn settle_soon(&self, reservation: &Reservation, mut settlement: Settlement) -> Settling {
         if let Settlement::Used { usd: usd @ None, .. } = &mut settlement {
             // A price that has gone missing gives nothing back.
             *usd = reservation.wanted.worst.usd.filter(|reserved| *reserved != Usd::ZERO);
         }
-        self.append_settled((reservation.clone(), settlement)).await
+        self.append_settled((reservation.clone(), settlement))
     }
 
     /// Live spend in the period that holds `day`, reservations included.
     pub async fn spent(&self, period: Period, day: Date) -> Result<Usd> {
-        spent(&mut self.database().session().await?, Book::live(day), period).await
+        let totals = totals(&mut self.database().session().await?, Book::live(day), period).await?;
+        Ok(totals.into_values().sum())
     }
 }
 
@@ -253,16 +263,28 @@ pub(crate) async fn enter(
     }
     let (mut changes, mut replaced) = (Changes::new(), Vec::new());
     let used = settle_each(session, settled, &mut replaced).await?;
-    session.lock(LOCK).await?;
+    session.lock(LOCK)?;
     for (wanted, actual) in replaced {
         wanted.count(actual, wanted.worst.amount(), &mut changes);
         payers::adjust(session, &wanted.worst, actual, wanted.worst.amount()).await?;
     }
-    let ids = reserve_each(session, wanted, &mut changes).await?;
+    let mut stored = Totals::new();
+    let fits = choose_fitting(session, wanted, &mut changes, &mut stored).await?;
     for (book, change) in &changes {
-        adjust(session, *book, change).await?;
+        match stored.get(book) {
+            Some(total) => set_total(session, *book, change.apply(*total))?,
+            None => adjust(session, *book, change).await?,
+        }
     }
-    add_to_sums(session, &used).await.map(|()| ids)
+    add_to_sums(session, &used).await?;
+    let made = wanted.iter().zip(&fits).filter(|(_, fits)| **fits);
+    let rows: Vec<_> = made.map(|(wanted, _)| wanted.params()).collect();
+    let sql =
+        "insert into charges (run, time, day, tenant, assistant, model, scripted, status, usd,
+            holder, deadline, actor, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens)
+        values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, 0, 0, 0, 0) returning id";
+    let mut ids = session.integer_of_each(sql, &rows).await?.into_iter();
+    Ok(fits.into_iter().map(|is_made| if is_made { ids.next() } else { None }).collect())
 }
 
 /// Gives the charges whose usage is now known, and notes what replaces each reservation.
@@ -311,13 +333,15 @@ async fn settle_each<'a>(
     Ok(used)
 }
 
-/// Makes, in order, those that fit under their cap. The caller holds [`LOCK`].
-async fn reserve_each(
+/// Says of each, in order, whether it fits under its caps, and counts it if so. The rows that it
+/// reads are added to `stored`. The caller holds [`LOCK`].
+async fn choose_fitting(
     session: &mut Session<'_>,
     wanted: &[Arc<Wanted>],
     changes: &mut Changes,
-) -> Result<Vec<Option<i64>>> {
-    let (mut committed, mut rows, mut fits) = (BTreeMap::new(), Vec::new(), Vec::new());
+    stored: &mut Totals,
+) -> Result<Vec<bool>> {
+    let (mut committed, mut fits) = (BTreeMap::new(), Vec::new());
     for wanted in wanted {
         let Wanted { worst, cap, .. } = &**wanted;
         let mut is_made = payers::have_room(session, worst).await?;
@@ -325,7 +349,11 @@ async fn reserve_each(
             let [first, last] = books(wanted.book(), cap.per);
             let before: &Usd = match committed.entry((first, last)) {
                 Entry::Occupied(read) => read.into_mut(),
-                Entry::Vacant(place) => place.insert(spent(session, wanted.book(), cap.per).await?),
+                Entry::Vacant(place) => {
+                    let totals = totals(session, wanted.book(), cap.per).await?;
+                    stored.extend(&totals);
+                    place.insert(totals.into_values().sum())
+                }
             };
             let since = changes.range(first..=last).map(|(_, change)| change);
             is_made = since.fold(*before, |total, change| change.apply(total)) + worst.amount()
@@ -334,16 +362,10 @@ async fn reserve_each(
         if is_made {
             wanted.count(worst.amount(), Usd::ZERO, changes);
             payers::adjust(session, worst, worst.amount(), Usd::ZERO).await?;
-            rows.push(wanted.params());
         }
         fits.push(is_made);
     }
-    let sql =
-        "insert into charges (run, time, day, tenant, assistant, model, scripted, status, usd,
-            holder, deadline, actor, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens)
-        values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, 0, 0, 0, 0) returning id";
-    let mut ids = session.integer_of_each(sql, &rows).await?.into_iter();
-    Ok(fits.into_iter().map(|is_made| if is_made { ids.next() } else { None }).collect())
+    Ok(fits)
 }
 
 /// The first and the last row of `spend` in the period that holds a book.
@@ -360,11 +382,16 @@ pub(crate) fn days_of(period: Period, day: Date) -> [Date; 2] {
     }
 }
 
-async fn spent(session: &mut Session<'_>, book: Book, period: Period) -> Result<Usd> {
+/// The rows of `spend` in the period that holds a book.
+async fn totals(session: &mut Session<'_>, book: Book, period: Period) -> Result<Totals> {
     let [first, last] = books(book, period);
-    let sql = "select usd from spend where scripted = ?1 and day between ?2 and ?3";
-    let days = session.all(sql, params![book.scripted, first.day, last.day], read_amount).await?;
-    Ok(days.into_iter().sum())
+    let sql = "select day, usd from spend where scripted = ?1 and day between ?2 and ?3";
+    let read = |row: &mut Row<'_>| {
+        let day: Date = row.text()?.parse().map_err(|_| Fault::unreadable("a day"))?;
+        Ok((day, read_amount(row)?))
+    };
+    let days = session.all(sql, params![book.scripted, first.day, last.day], read).await?;
+    Ok(days.into_iter().map(|(day, total)| (Book { day, ..book }, total)).collect())
 }
 
 pub(crate) fn read_amount(row: &mut Row<'_>) -> Result<Usd, Fault> {
@@ -378,8 +405,11 @@ pub(crate) async fn adjust(session: &mut Session<'_>, book: Book, change: &Chang
     }
     let sql = "select usd from spend where scripted = ?1 and day = ?2";
     let total = session.first(sql, params![book.scripted, book.day], read_amount).await?;
-    let total = change.apply(total.unwrap_or_default());
+    set_total(session, book, change.apply(total.unwrap_or_default()))
+}
+
+fn set_total(session: &mut Session<'_>, book: Book, total: Usd) -> Result<()> {
     let sql = "insert into spend (scripted, day, usd) values (?1, ?2, ?3)
         on conflict (scripted, day) do update set usd = ?3";
-    session.execute(sql, params![book.scripted, book.day, total]).await.map(drop)
+    session.send(sql, params![book.scripted, book.day, total])
 }

@@ -37,6 +37,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use batch::Settling;
 pub use commit::{Commit, NewConfirmation, NewWrite};
 pub use contracts::KeptContract;
 pub use costs::{Cost, CostFilter, Group};

@@ -4,9 +4,12 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::db::{Param, Session, params};
+use crate::db::{Param, Plan, Row, params};
 use crate::error::{Fault, Result};
 use crate::{Lease, Scope, Store};
+
+/// How many items one statement writes.
+const ITEMS_AT_ONCE: usize = 24;
 
 /// How one list differs from what is stored.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,14 +26,13 @@ pub struct ListEdit {
 }
 
 impl Store {
-    /// These items of a list of the leased conversation. It is an error if any is missing.
-    pub async fn list(
+    /// These items of each of the leased conversation's lists. It is an error if any is missing.
+    pub async fn lists(
         &self,
         lease: &Lease,
-        name: &str,
-        range: Range<usize>,
-    ) -> Result<Vec<String>> {
-        self.items(&lease.hold.name, name, range).await
+        wanted: &[(&str, Range<usize>)],
+    ) -> Result<Vec<Vec<String>>> {
+        self.items(&lease.hold.name, wanted).await
     }
 
     /// The first items of a list that is only ever added to, which needs no lease to read.
@@ -41,45 +43,56 @@ impl Store {
         name: &str,
         length: usize,
     ) -> Result<Vec<String>> {
-        self.items(&scope.id_of(conversation), name, 0..length).await
+        let mut lists = self.items(&scope.id_of(conversation), &[(name, 0..length)]).await?;
+        Ok(lists.pop().unwrap_or_default())
     }
 
-    async fn items(&self, id: &str, name: &str, range: Range<usize>) -> Result<Vec<String>> {
-        if range.is_empty() {
-            return Ok(Vec::new());
+    async fn items(&self, id: &str, wanted: &[(&str, Range<usize>)]) -> Result<Vec<Vec<String>>> {
+        let mut lists = vec![Vec::new(); wanted.len()];
+        if wanted.iter().all(|(_, range)| range.is_empty()) {
+            return Ok(lists);
         }
-        let sql = "select item from conversation_items
-            where conversation = ?1 and list = ?2 and position >= ?3 and position < ?4 order by position";
-        let values = params![id, name, range.start, range.end];
-        let items = self.database().session().await?.all(sql, values, |row| row.string()).await?;
-        if items.len() != range.len() {
+        let (mut selects, mut values) = (Vec::new(), vec![Param::from(id)]);
+        for (place, (name, range)) in wanted.iter().enumerate() {
+            let [list, start, end] = [1, 2, 3].map(|number| values.len() + number);
+            selects.push(format!(
+                "select cast({place} as bigint), position, item from conversation_items
+                where conversation = ?1 and list = ?{list} and position >= ?{start} and position < ?{end}"
+            ));
+            values.extend([(*name).into(), range.start.into(), range.end.into()]);
+        }
+        let sql = selects.join(" union all ");
+        let read = |row: &mut Row<'_>| Ok((row.count::<usize>()?, row.integer()?, row.string()?));
+        let mut rows = self.database().session().await?.all(&sql, &values, read).await?;
+        rows.sort_by_key(|(place, position, _)| (*place, *position));
+        rows.into_iter().for_each(|(place, _, item)| lists[place].push(item));
+        if lists.iter().zip(wanted).any(|(items, (_, range))| items.len() != range.len()) {
             return Err(Fault::unreadable("a conversation").at(self.location()));
         }
-        Ok(items)
+        Ok(lists)
     }
 }
 
-pub(crate) async fn clear(session: &mut Session<'_>, conversation: &str) -> Result<()> {
-    let sql = "delete from conversation_items where conversation = ?1";
-    session.execute(sql, params![conversation]).await.map(drop)
+pub(crate) fn clear(plan: &mut Plan, conversation: &str) {
+    plan.add("delete from conversation_items where conversation = ?1", params![conversation]);
 }
 
-pub(crate) async fn edit(
-    session: &mut Session<'_>,
-    conversation: &str,
-    edits: &[ListEdit],
-) -> Result<()> {
-    let mut rows: Vec<[Param<'_>; 4]> = Vec::new();
+pub(crate) fn edit(plan: &mut Plan, conversation: &str, edits: &[ListEdit]) {
+    let mut rows: Vec<[Param<'_>; 3]> = Vec::new();
     for ListEdit { name, stored, length, items } in edits {
         if length < stored {
             let sql = "delete from conversation_items where conversation = ?1 and list = ?2 and position >= ?3";
-            session.execute(sql, params![conversation, name, *length]).await?;
+            plan.add(sql, params![conversation, name, *length]);
         }
-        for (position, item) in items {
-            rows.push([conversation.into(), name.into(), (*position).into(), item.into()]);
-        }
+        rows.extend(items.iter().map(|(at, item)| [name.into(), (*at).into(), item.into()]));
     }
-    let sql = "insert into conversation_items (conversation, list, position, item) values (?1, ?2, ?3, ?4)
-        on conflict (conversation, list, position) do update set item = ?4";
-    session.execute_each(sql, &rows).await.map(drop)
+    for rows in rows.chunks(ITEMS_AT_ONCE) {
+        let row = |at: usize| format!("(?1, ?{}, ?{}, ?{})", 3 * at + 2, 3 * at + 3, 3 * at + 4);
+        let sql = format!(
+            "insert into conversation_items (conversation, list, position, item) values {}
+            on conflict (conversation, list, position) do update set item = excluded.item",
+            (0..rows.len()).map(row).collect::<Vec<_>>().join(", ")
+        );
+        plan.add(sql, &[&[conversation.into()], rows.as_flattened()].concat());
+    }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::Store;
-use crate::db::{Param, Row, Session, params};
+use crate::db::{Param, Plan, Row, params};
 use crate::error::{Fault, Result};
 
 /// What the log holds of a run.
@@ -233,47 +233,39 @@ fn read_entry(row: &mut Row<'_>) -> Result<LogEntry, Fault> {
     serde_json::from_str(&row.text()?).map_err(|_| Fault::unreadable("an entry of the log"))
 }
 
-/// An entry, ready to insert.
-pub(crate) struct LogRow([Param<'static>; 11]);
-
-impl LogRow {
-    pub(crate) fn new(entry: &LogEntry, location: &str) -> Result<Self> {
-        let json = serde_json::to_string(entry)
-            .map_err(|error| Fault::Other(error.to_string()).at(location))?;
-        let codes = entry.steps.iter().flat_map(|step| &step.codes).map(|code| spaced(code));
-        let cost = entry.spent.cost_usd.as_deref().unwrap_or_default();
-        let mut facts = format!("{},{cost},{},", entry.spent.ms, entry.outcome);
-        facts.extend(codes);
-        // A filter finds these as it does the codes, and statistics stop at the semicolon.
-        facts.extend(entry.findings().map(|code| format!(";{}", spaced(code))));
-        Ok(Self([
-            entry.time.into(),
-            facts.into(),
-            entry.outcome.clone().into(),
-            entry.run.clone().into(),
-            entry.assistant.clone().into(),
-            entry.tenant.clone().into(),
-            entry.actor.clone().into(),
-            entry.conversation.clone().into(),
-            entry.model.clone().into(),
-            entry.reason.clone().into(),
-            json.into(),
-        ]))
-    }
-}
-
-impl AsRef<[Param<'static>]> for LogRow {
-    fn as_ref(&self) -> &[Param<'static>] {
-        &self.0
-    }
-}
-
-/// Adds entries. A run that was logged when it paused keeps its place.
-pub(crate) async fn add(session: &mut Session<'_>, rows: &[&LogRow]) -> Result<()> {
+/// Logs a run, in place of any earlier entry.
+pub(crate) fn add(plan: &mut Plan, entry: &LogEntry, location: &str) -> Result<()> {
+    let json = serde_json::to_string(entry)
+        .map_err(|error| Fault::Other(error.to_string()).at(location))?;
+    let codes = entry.steps.iter().flat_map(|step| &step.codes).map(|code| spaced(code));
+    let cost = entry.spent.cost_usd.as_deref().unwrap_or_default();
+    let mut facts = format!("{},{cost},{},", entry.spent.ms, entry.outcome);
+    facts.extend(codes);
+    // A filter finds these as it does the codes, and statistics stop at the semicolon.
+    facts.extend(entry.findings().map(|code| format!(";{}", spaced(code))));
     let sql = "insert into log
         (time, facts, outcome, run, assistant, tenant, actor, conversation, model, reason, entry)
         values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
         on conflict (run) do update
         set time = ?1, facts = ?2, outcome = ?3, model = ?9, reason = ?10, entry = ?11";
-    session.execute_each(sql, rows).await.map(drop)
+    let LogEntry {
+        time, outcome, run, assistant, tenant, actor, conversation, model, reason, ..
+    } = entry;
+    plan.add(
+        sql,
+        params![
+            *time,
+            facts,
+            outcome,
+            run,
+            assistant,
+            tenant,
+            actor,
+            conversation,
+            model,
+            reason,
+            json
+        ],
+    );
+    Ok(())
 }

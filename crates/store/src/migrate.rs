@@ -23,7 +23,7 @@ pub(crate) async fn migrate(database: &Database) -> Result<()> {
         return Ok(());
     }
     let mut session = database.durable_transaction().await?;
-    session.lock("migrations").await?;
+    session.lock("migrations")?;
     let found = version(&mut session).await?;
     if found == 0 {
         session.create_schema().await?;
@@ -41,7 +41,7 @@ async fn count_open_charges(session: &mut Session<'_>) -> Result<()> {
         // An older worker that still runs must not add a charge between the count and the move.
         session.script("lock table open_charges in exclusive mode").await?;
     }
-    session.lock(ledger::LOCK).await?;
+    session.lock(ledger::LOCK)?;
     let sql = "select day, usd from open_charges where scripted = 0 and usd is not null";
     let read = |row: &mut Row<'_>| {
         let day = row.text()?.parse().map_err(|_| Fault::unreadable("a day"))?;

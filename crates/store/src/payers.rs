@@ -58,7 +58,7 @@ pub(crate) async fn adjust(
         let total = (total.unwrap_or_default() + added).saturating_sub(returned);
         let sql = "insert into payer_spend (payer, scripted, day, usd) values (?1, ?2, ?3, ?4)
             on conflict (payer, scripted, day) do update set usd = ?4";
-        session.execute(sql, params![&id, charge.scripted, charge.day, total]).await?;
+        session.send(sql, params![&id, charge.scripted, charge.day, total])?;
     }
     Ok(())
 }

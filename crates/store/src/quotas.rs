@@ -69,7 +69,7 @@ pub(crate) async fn take(
     if parts.is_empty() {
         return Ok(None);
     }
-    session.lock(LOCK).await?;
+    session.lock(LOCK)?;
     if is_counted(session, key).await? {
         return Ok(None);
     }
@@ -96,7 +96,7 @@ pub(crate) async fn give_back(session: &mut Session<'_>, key: &str) -> Result<()
     let parts =
         session.all(sql, params![key], |row| Ok((row.string()?, read_amount(row)?))).await?;
     for (total, amount) in parts {
-        session.lock(LOCK).await?;
+        session.lock(LOCK)?;
         let used = used(session, &total).await?.saturating_sub(amount);
         session
             .execute("update quota_totals set used = ?2 where id = ?1", params![&total, used])

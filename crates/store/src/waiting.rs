@@ -28,8 +28,6 @@ impl Store {
         let Some(deadline) = worst.deadline.filter(|_| cap.is_some() || has_payer_caps) else {
             return self.reserve(worst, cap).await;
         };
-        // Others wait for this worker's reservations only while they can see that it lives.
-        self.database().announce(self.0.holder.id).await?;
         let mut place_in_line = None;
         loop {
             let reservation = self.reserve(worst, cap).await?;

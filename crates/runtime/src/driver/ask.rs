@@ -115,7 +115,7 @@ impl Drive {
             if sent.as_ref().map_or(true, |reply| reply.filled_window() || reply.is_paused()) {
                 self.close_sentences(watcher);
             }
-            self.settle(hold, &sent).await?;
+            self.settle(hold, &sent);
             match sent.as_ref().err().and_then(|error| self.wait_to_retry(error, attempt)) {
                 Some(wait) if wait < self.time_for_request() => tokio::time::sleep(wait).await,
                 _ => return Ok(Some(sent)),
@@ -153,7 +153,7 @@ impl Drive {
                 let time_left = self.job.state.run.time_left(contract, Timestamp::now());
                 tokio::time::sleep(delay.min(time_left)).await;
                 if delay >= time_left {
-                    self.settle_usage(hold, None).await?;
+                    self.settle_usage(hold, None);
                     self.job.state.run.stop(Code::TimeLimit);
                     self.note_setback(Setback::Passing);
                     return Ok(None);
@@ -161,7 +161,7 @@ impl Drive {
             }
             let sent = turn.reply(index);
             self.job.state.turn += 1;
-            self.settle(hold, &sent).await?;
+            self.settle(hold, &sent);
             let error = match sent {
                 Ok(reply) => return Ok(Some(reply)),
                 Err(error) => error,

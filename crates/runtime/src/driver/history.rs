@@ -46,11 +46,17 @@ impl History {
         if lists.is_empty() {
             return Ok(history);
         }
-        for list in lists {
+        // The messages that are no longer sent to the model are not read, and nor are the texts shown.
+        let left_out = dialogue.left_out();
+        let wanted = lists.iter().map(|list| match list.name.as_str() {
+            MESSAGES => (MESSAGES, left_out.min(list.stored)..list.stored),
+            SHOWN => (SHOWN, 0..0),
+            name => (name, 0..list.stored),
+        });
+        let read = store.lists(lease, &wanted.collect::<Vec<_>>()).await?;
+        for (list, stored) in lists.into_iter().zip(read) {
             if list.name == MESSAGES {
-                // Those that are no longer sent to the model are not read.
-                let first = dialogue.left_out().min(list.stored);
-                let stored = store.list(lease, MESSAGES, first..list.stored).await?;
+                let first = left_out.min(list.stored);
                 let all = stored.iter().chain(list.items.iter().map(|(_, added)| added));
                 let all = all.map(|message| read_json(lease.run(), message));
                 dialogue.restore(first, all.collect::<Result<_, _>>()?);
@@ -58,7 +64,6 @@ impl History {
             } else if list.name == SHOWN {
                 history.shown = list.stored;
             } else {
-                let stored = store.list(lease, &list.name, 0..list.stored).await?;
                 members.extend((list.length > 0).then(|| joined(&stored, &list)));
                 history.memory.insert(list.name, stored);
             }

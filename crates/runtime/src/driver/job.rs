@@ -7,8 +7,8 @@ use remitrun_referee::{
     ActionStatus, Code, Contract, Limits, Memory, Outcome, Permit, Request, Run, RunResult, code,
 };
 use remitrun_store::{
-    Commit, Lease, ListEdit, NewConfirmation, NewWrite, RunStatus, SavedRun, Scope, Store,
-    WriteStatus,
+    Commit, Lease, ListEdit, NewConfirmation, NewWrite, RunStatus, SavedRun, Scope, Settling,
+    Store, WriteStatus,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -106,6 +106,8 @@ pub(crate) struct Job {
     pub(super) request: Option<String>,
     pub(super) setback: Option<Setback>,
     pub(super) history: History,
+    /// The latest request's settlement, until it is known to be written.
+    pub(super) settling: Option<Settling>,
 }
 
 impl Job {
@@ -118,6 +120,7 @@ impl Job {
             request: None,
             setback: None,
             history: History::default(),
+            settling: None,
         }
     }
 
@@ -257,6 +260,7 @@ impl Job {
             } else {
                 store.append_log(&entry).await?;
             }
+            self.await_settlement().await;
             return Ok(result);
         }
         // Ended or not, a relayed run's next call must find what it has spent.
@@ -291,6 +295,7 @@ impl Job {
             confirmation
         });
         self.commit(commit).await?;
+        self.await_settlement().await;
         Ok(result)
     }
 

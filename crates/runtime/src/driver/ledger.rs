@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use futures_util::future::join;
 use jiff::Timestamp;
 use remitrun_models::{ModelError, Reply, Usage, Usd};
 use remitrun_referee::{self as referee, Actor, Code};
-use remitrun_store::{Cap, Charge, Reservation, Settlement, Tokens};
+use remitrun_store::{Cap, Charge, Reservation, Settlement, Settling, Tokens};
 use tracing::Span;
 
-use super::job::Setback;
+use super::job::{Job, Setback};
 use super::{Drive, spans};
 use crate::{Error, Models, Records};
 
@@ -37,46 +38,34 @@ impl Drive {
         records.bill_to(&mut charge, &run.request().actor);
         charge.scripted = !matches!(self.runtime.0.models, Models::Live);
         charge.deadline = charge.time.checked_add(run.time_left(contract, charge.time)).ok();
-        let cap = records.cap();
-        let Some(reservation) = records.store().reserve_or_wait(&charge, cap.as_ref()).await?
-        else {
+        let reserved = self.job.reserve_charge(&charge).await?;
+        let (run, contract) = (&mut self.job.state.run, &self.assistant.contract);
+        let Some(reservation) = reserved else {
             let has_waited_in_vain = run.time_left(contract, Timestamp::now()).is_zero();
             run.handle_charge(referee::Charge::Nothing);
             run.stop(Code::SpendLimit);
             self.job.setback = has_waited_in_vain.then_some(Setback::Passing);
             return Ok(None);
         };
-        // A run that can be resumed must remember this request, or a crash would renew its budget.
-        if run.request().key.is_some() {
-            self.job.checkpoint().await?;
-        }
         let span = spans::chat(&self.span, contract, &charge.model, charge.scripted);
         Ok(Some(Hold { reservation, span }))
     }
 
-    pub(super) async fn settle(
-        &mut self,
-        hold: Hold,
-        sent: &Result<Reply, ModelError>,
-    ) -> Result<(), Error> {
+    pub(super) fn settle(&mut self, hold: Hold, sent: &Result<Reply, ModelError>) {
         if let Err(error) = sent {
             spans::no_reply(&hold.span, error.kind);
         }
         match sent {
-            Ok(reply) => self.settle_usage(hold, reply.usage).await,
+            Ok(reply) => self.settle_usage(hold, reply.usage),
             Err(error) if matches!(error.charge(), remitrun_models::Charge::Nothing) => {
                 self.job.state.run.handle_charge(referee::Charge::Nothing);
-                Ok(self.job.records.store().settle(&hold.reservation, Settlement::Released).await?)
+                self.job.settle_charge(&hold.reservation, Settlement::Released);
             }
-            Err(_) => self.settle_usage(hold, None).await,
+            Err(_) => self.settle_usage(hold, None),
         }
     }
 
-    pub(super) async fn settle_usage(
-        &mut self,
-        hold: Hold,
-        usage: Option<Usage>,
-    ) -> Result<(), Error> {
+    pub(super) fn settle_usage(&mut self, hold: Hold, usage: Option<Usage>) {
         let Hold { reservation, span } = hold;
         let model = Arc::clone(self.model());
         let run = &mut self.job.state.run;
@@ -91,7 +80,53 @@ impl Drive {
             Settlement::Unknown
         };
         drop(span);
-        Ok(self.job.records.store().settle(&reservation, settlement).await?)
+        self.job.settle_charge(&reservation, settlement);
+    }
+}
+
+impl Job {
+    /// Reserves in the ledger, and waits for room if need be. None if a cap leaves none.
+    async fn reserve_charge(&mut self, charge: &Charge) -> Result<Option<Reservation>, Error> {
+        let (cap, store) = (self.records.cap(), self.records.store().clone());
+        // Asked for together, the two share a transaction.
+        let (mut saved, reserved) =
+            join(self.remember_request(), store.reserve(charge, cap.as_ref())).await;
+        let mut reserved = reserved?;
+        if reserved.is_none() && saved.is_ok() {
+            reserved = store.reserve_or_wait(charge, cap.as_ref()).await?;
+            // The lease may have been lost during the wait.
+            saved = self.remember_request().await;
+        }
+        if let (Err(_), Some(unused)) = (&saved, &reserved) {
+            // If this fails too, the reservation stands.
+            let _ = store.settle(unused, Settlement::Released).await;
+        }
+        self.await_settlement().await;
+        saved.map(|()| reserved)
+    }
+
+    /// A run that can be resumed must remember each request, or a crash would renew its budget.
+    async fn remember_request(&mut self) -> Result<(), Error> {
+        if self.run().request().key.is_some() { self.checkpoint().await } else { Ok(()) }
+    }
+
+    /// The settlement shares a transaction with the run's next reservation or save.
+    fn settle_charge(&mut self, reservation: &Reservation, settlement: Settlement) {
+        self.settling = Some(self.records.store().settle_soon(reservation, settlement));
+    }
+
+    pub(super) async fn await_settlement(&mut self) {
+        await_settlement(self.settling.take()).await;
+    }
+}
+
+/// Waits until a request's cost is in the ledger. If it cannot be written, the request's worst case
+/// stays spent, so no cap is passed and the run's result still holds.
+pub(crate) async fn await_settlement(settling: Option<Settling>) {
+    if let Some(settling) = settling
+        && let Err(error) = settling.wait().await
+    {
+        tracing::warn!(%error, "a model request stays in the ledger at its worst case");
     }
 }
 

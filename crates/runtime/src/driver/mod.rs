@@ -34,7 +34,7 @@ use serde_json::{Map, Value, json};
 use tracing::Span;
 
 pub(crate) use self::ask::proposed;
-pub(crate) use self::ledger::tokens;
+pub(crate) use self::ledger::{await_settlement, tokens};
 pub(crate) use job::{Job, read_json};
 pub(crate) use kept::read_details;
 pub use relay::{Handled, Relayed, Settled};
@@ -175,7 +175,11 @@ impl Drive {
         let so_far = (self.has_sent && run.request().key.is_none()).then(|| Box::new(run.result()));
         let saved = match driven {
             Ok(()) => self.save().await,
-            Err(error) => Err(error),
+            Err(error @ Error::Store(remitrun_store::Error::Unavailable { .. })) => Err(error),
+            Err(error) => {
+                self.job.await_settlement().await;
+                Err(error)
+            }
         };
         match (saved, so_far) {
             (Err(error @ Error::Store(_)), Some(so_far)) => Ok(unsaved(*so_far, &error)),

@@ -76,12 +76,15 @@ impl Drive {
         let mut digest = None;
         if let Some(key) = &request.key {
             let digest = digest.insert(digest::of_value(&json!(request)));
-            match store.claim_key(&scope, key, &id, digest).await? {
-                KeyClaim::Earlier { run } => id = run,
+            let saved = match store.claim_key(&scope, key, &id, digest).await? {
+                KeyClaim::Earlier { run } => {
+                    id = run;
+                    store.run(&id).await?
+                }
                 KeyClaim::Expired { run } => return Ok(Err(expired(&request, run))),
-                KeyClaim::New => {}
-            }
-            if let Some(saved) = store.run(&id).await? {
+                KeyClaim::New => None,
+            };
+            if let Some(saved) = saved {
                 if saved.status != RunStatus::Running {
                     return settled(store, &request, digest, saved).await.map(Err);
                 }
@@ -90,7 +93,8 @@ impl Drive {
         }
         let lease = inner.lease(&assistant, &scope, &id, conversation.as_deref()).await?;
         // Only a key can name a run that is saved already.
-        let Some((saved, digest)) = store.run(&id).await?.zip(digest.as_deref()) else {
+        let saved = if digest.is_some() { store.run(&id).await? } else { None };
+        let Some((saved, digest)) = saved.zip(digest.as_deref()) else {
             let mut earlier = inner.earlier(&scope, conversation.as_deref(), &lease).await?;
             earlier.take_news(&inner.records, &lease).await?;
             super::unknown::take_resolved(store, &mut earlier.memory).await?;

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use super::Failure;
 use super::exchange::Exchange;
-use crate::driver::tokens;
+use crate::driver::{await_settlement, tokens};
 use crate::{GuardMode, Models};
 
 /// In shadow mode the contract's time does not hold, but a provider that hangs must still be given up on.
@@ -48,6 +48,7 @@ impl Exchange<'_> {
         charge.scripted = !matches!(self.runtime.models(), Models::Live);
         charge.deadline = now.checked_add(self.deadline.duration_since(Instant::now())).ok();
         let reserved = records.store().reserve_or_wait(&charge, records.cap().as_ref()).await?;
+        await_settlement(self.settling.take()).await;
         let Some(reservation) = reserved else { return Ok(Err(Code::SpendLimit)) };
 
         let deadline = if is_enforced { self.deadline } else { Instant::now() + SHADOW_PATIENCE };
@@ -68,7 +69,7 @@ impl Exchange<'_> {
         };
         self.history.spent += usd.unwrap_or_default();
         self.cost = self.cost.zip(usd).map(|(earlier, more)| earlier + more);
-        records.store().settle(&reservation, settlement).await?;
+        *self.settling = Some(records.store().settle_soon(&reservation, settlement));
         match received {
             Ok(received) => received.map(Ok).map_err(|Lost(failure, _)| failure),
             Err(_) => Ok(Err(Code::TimeLimit)),

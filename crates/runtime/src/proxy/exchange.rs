@@ -6,7 +6,7 @@ use remitrun_models::proxy::{self, Asked, HeaderMap, Outlet, Refusal, Whole};
 use remitrun_models::{Arguments, Usd, recorded};
 use remitrun_referee::transcript::{self, Decision, Proxied, Transcript};
 use remitrun_referee::{Actor, Call, Code, Contract, Request, Verdict};
-use remitrun_store::LogEntry;
+use remitrun_store::{LogEntry, Settling};
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -32,6 +32,8 @@ pub(super) struct Exchange<'a> {
     pub(super) outlet: Outlet,
     pub(super) client: &'a mut Client,
     pub(super) entry: &'a mut LogEntry,
+    /// The latest request's settlement, which shares a transaction with the next reservation or the log.
+    pub(super) settling: &'a mut Option<Settling>,
     pub(super) deadline: Instant,
     /// What this request has cost, unless its model has no price.
     pub(super) cost: Option<Usd>,
@@ -46,8 +48,10 @@ pub(super) async fn answer(
     request: ProxyRequest,
     client: &mut Client,
     entry: &mut LogEntry,
+    settling: &mut Option<Settling>,
 ) -> Result<Vec<u8>, Failure> {
-    let mut exchange = Box::pin(Exchange::open(runtime, contract, request, client, entry)).await?;
+    let mut exchange =
+        Box::pin(Exchange::open(runtime, contract, request, client, entry, settling)).await?;
     let ending = exchange.go().await;
     let Exchange { entry, judged, handed_over, mode, cost, .. } = exchange;
     let (steps, limit) = (judged.steps(), entry.reason.take());
@@ -65,6 +69,7 @@ impl<'a> Exchange<'a> {
         ProxyRequest { api, body, headers, request, mode }: ProxyRequest,
         client: &'a mut Client,
         entry: &'a mut LogEntry,
+        settling: &'a mut Option<Settling>,
     ) -> Result<Self, Failure> {
         if let Err(why) = check_id(request.conversation.as_deref()) {
             entry.conversation = None;
@@ -106,6 +111,7 @@ impl<'a> Exchange<'a> {
             outlet,
             client,
             entry,
+            settling,
             deadline,
             cost,
             handed_over,

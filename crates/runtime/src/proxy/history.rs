@@ -130,10 +130,10 @@ impl History {
             Vec::from_iter(history.follow_thread(runtime, asked).await?)
         } else if can_pause {
             history.pause_names = Some(history.names_of_pause(&given));
-            let is_asked = answer.is_some() && !last_reply.is_empty();
-            is_asked
-                .then(|| history.names_of_pause(&given[..last_reply.start]).to_vec())
-                .unwrap_or_default()
+            match answer.is_some() && !last_reply.is_empty() {
+                true => history.names_of_pause(&given[..last_reply.start]).to_vec(),
+                false => Vec::new(),
+            }
         } else {
             Vec::new()
         };

@@ -21,6 +21,7 @@ use tokio::sync::oneshot;
 
 use self::client::Client;
 pub use self::client::ProxyResponse;
+use crate::driver::await_settlement;
 use crate::guard::log_entry;
 use crate::{Error, GuardMode, LoadError, Models, Runtime};
 
@@ -59,7 +60,7 @@ impl Runtime {
     #[doc(hidden)]
     pub async fn proxy(&self, asked: ProxyRequest, respond: oneshot::Sender<ProxyResponse>) {
         let started = Instant::now();
-        let mut entry = LogEntry::default();
+        let (mut entry, mut settling) = (LogEntry::default(), None);
         let contract = self.project().assistant(&asked.request.assistant);
         if let Some(contract) = contract {
             entry = log_entry::open(contract, &asked.request, Timestamp::now());
@@ -68,7 +69,8 @@ impl Runtime {
         let mut client = Client::new(asked.api, entry.run.clone(), respond);
         let ending = match contract {
             Some(contract) => {
-                exchange::answer(self, contract, asked, &mut client, &mut entry).await
+                exchange::answer(self, contract, asked, &mut client, &mut entry, &mut settling)
+                    .await
             }
             None => {
                 return client.end(Err(Refusal::new(
@@ -86,6 +88,7 @@ impl Runtime {
         entry.spent.ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
         // Like the guard, the proxy hands nothing over that it could not log.
         let logged = self.records().store().append_log(&entry).await;
+        await_settlement(settling.filter(|_| logged.is_ok())).await;
         client.end(ending.and_then(|rest| Ok(logged.map(|()| rest)?)));
     }
 }

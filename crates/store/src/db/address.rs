@@ -26,13 +26,17 @@ impl Address {
     pub(super) fn parse(url: &str, root: &Path) -> Result<Self> {
         let url = Url::parse(url, root)?;
         let schema = url.schema().unwrap_or(DEFAULT_SCHEMA);
-        // The URL's own `options` outrank the first three. Safety rests on the last two.
+        // The URL's own `options` outrank the first four. The server's own way to compress a run's state
+        // takes a tenth of its time, so a faster one is chosen where it is on offer.
+        // Safety rests on the last two.
         let settings = format!(
             "select set_config(name, value, false) from (values
                 ('statement_timeout', '30s'),
                 ('idle_in_transaction_session_timeout', '15s'),
-                ('synchronous_commit', 'on')
-            ) as ours (name, value) join pg_settings using (name) where source <> 'client';
+                ('synchronous_commit', 'on'),
+                ('default_toast_compression', 'lz4')
+            ) as ours (name, value) join pg_settings using (name)
+            where source <> 'client' and (enumvals is null or value = any(enumvals));
             set default_transaction_isolation = 'read committed';
             select set_config('search_path', '{schema}', false)"
         );

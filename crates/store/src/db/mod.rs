@@ -1,8 +1,10 @@
 //! One way to run SQL on either database. Statements number their parameters `?1`, `?2` and so on.
 
 mod address;
+mod plan;
 mod postgres;
 mod presence;
+mod session;
 mod sqlite;
 mod value;
 
@@ -13,7 +15,10 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
 use crate::error::{Error, Fault, Result};
+pub(crate) use plan::Plan;
 use postgres::Postgres;
+pub(crate) use session::Session;
+use session::{Link, in_time};
 use sqlite::Sqlite;
 pub(crate) use value::{Param, Row, params};
 
@@ -89,7 +94,7 @@ impl Database {
         &self.location
     }
 
-    /// A connection for short statements that each stand alone. A task holds one session at a time.
+    /// A connection for short queries that each stand alone, and change nothing. A task holds one session at a time.
     pub(crate) async fn session(&self) -> Result<Session<'_>> {
         self.start(Mode::Single, self.patience).await
     }
@@ -125,7 +130,7 @@ impl Database {
             }
         };
         let link = link.map_err(|fault| self.error(fault))?;
-        Ok(Session { link, database: self, deadline })
+        Ok(Session::new(link, self, deadline))
     }
 
     fn error(&self, fault: Fault) -> Error {
@@ -187,168 +192,5 @@ impl Database {
     }
 }
 
-/// Boxed, or the size of PostgreSQL's futures would be copied about by every run.
-fn in_time<T>(
-    deadline: Instant,
-    work: impl Future<Output = Result<T, Fault>>,
-) -> impl Future<Output = Result<T, Fault>> {
-    let timed = Box::pin(timeout_at(deadline, work));
-    async { timed.await.unwrap_or_else(|_| Err(postgres::no_answer())) }
-}
-
-pub(crate) struct Session<'a> {
-    link: Link,
-    database: &'a Database,
-    /// When a statement that waits for PostgreSQL is given up. A commit never is.
-    deadline: Instant,
-}
-
-enum Link {
-    Sqlite(sqlite::Link),
-    Postgres(Box<postgres::Link>),
-}
-
-impl Session<'_> {
-    pub(crate) fn location(&self) -> &str {
-        self.database.location()
-    }
-
-    pub(crate) fn dialect(&self) -> Dialect {
-        match self.link {
-            Link::Sqlite(_) => Dialect::Sqlite,
-            Link::Postgres(_) => Dialect::Postgres,
-        }
-    }
-
-    /// Runs a statement, and counts the rows that it changed.
-    pub(crate) async fn execute(&mut self, sql: &str, params: &[Param<'_>]) -> Result<u64> {
-        Ok(self.execute_each(sql, &[params]).await?.iter().sum())
-    }
-
-    /// Runs a statement once for each list of parameters, in one round trip, and gives each count.
-    pub(crate) async fn execute_each<'p, P>(&mut self, sql: &str, lists: &[P]) -> Result<Vec<u64>>
-    where
-        P: AsRef<[Param<'p>]> + Sync,
-    {
-        let changed = match &mut self.link {
-            _ if lists.is_empty() => Ok(Vec::new()),
-            Link::Sqlite(link) => link.execute_each(sql, lists),
-            Link::Postgres(link) => {
-                let lists: Vec<_> = lists.iter().map(AsRef::as_ref).collect();
-                in_time(self.deadline, link.execute_each(sql, &lists)).await
-            }
-        };
-        changed.map_err(|fault| self.database.error(fault))
-    }
-
-    /// The same for a statement that gives one integer, such as the id of a new row.
-    pub(crate) async fn integer_of_each<'p, P>(
-        &mut self,
-        sql: &str,
-        lists: &[P],
-    ) -> Result<Vec<i64>>
-    where
-        P: AsRef<[Param<'p>]> + Sync,
-    {
-        let found = match &mut self.link {
-            _ if lists.is_empty() => Ok(Vec::new()),
-            Link::Sqlite(link) => link.integer_of_each(sql, lists),
-            Link::Postgres(link) => {
-                let lists: Vec<_> = lists.iter().map(AsRef::as_ref).collect();
-                in_time(self.deadline, link.integer_of_each(sql, &lists)).await
-            }
-        };
-        found.map_err(|fault| self.database.error(fault))
-    }
-
-    async fn each(
-        &mut self,
-        sql: &str,
-        params: &[Param<'_>],
-        mut visit: impl FnMut(&mut Row<'_>) -> Result<(), Fault> + Send,
-    ) -> Result<()> {
-        let visited = match &mut self.link {
-            Link::Sqlite(link) => link.each(sql, params, &mut visit),
-            Link::Postgres(link) => {
-                in_time(self.deadline, link.each(sql, params, &mut visit)).await
-            }
-        };
-        visited.map_err(|fault| self.database.error(fault))
-    }
-
-    pub(crate) async fn all<T: Send>(
-        &mut self,
-        sql: &str,
-        params: &[Param<'_>],
-        read: fn(&mut Row<'_>) -> Result<T, Fault>,
-    ) -> Result<Vec<T>> {
-        let mut found = Vec::new();
-        self.each(sql, params, |row| read(row).map(|item| found.push(item))).await?;
-        Ok(found)
-    }
-
-    pub(crate) async fn first<T: Send>(
-        &mut self,
-        sql: &str,
-        params: &[Param<'_>],
-        read: fn(&mut Row<'_>) -> Result<T, Fault>,
-    ) -> Result<Option<T>> {
-        Ok(self.all(sql, params, read).await?.into_iter().next())
-    }
-
-    /// Runs statements that have no parameters.
-    pub(crate) async fn script(&mut self, sql: &str) -> Result<()> {
-        let ran = match &mut self.link {
-            Link::Sqlite(link) => link.script(sql),
-            Link::Postgres(link) => link.script(sql).await,
-        };
-        ran.map_err(|fault| self.database.error(fault))
-    }
-
-    /// Keeps out other transactions that lock this name. SQLite has only one at a time anyway.
-    pub(crate) async fn lock(&mut self, name: &str) -> Result<()> {
-        if let Link::Postgres(_) = self.link {
-            let sql = "select pg_advisory_xact_lock(hashtext(current_setting('search_path')), hashtext(?1))";
-            self.execute(sql, params![name]).await?;
-        }
-        Ok(())
-    }
-
-    /// Creates PostgreSQL's schema, unless someone with more rights has.
-    pub(crate) async fn create_schema(&mut self) -> Result<()> {
-        if let Link::Sqlite(_) = self.link {
-            return Ok(());
-        }
-        let sql = "select 'create schema ' || quote_ident(name)
-            from current_setting('search_path') as name
-            where not exists (select from pg_namespace where nspname = name)";
-        match self.first(sql, params![], |row| row.string()).await? {
-            Some(create) => self.script(&create).await,
-            None => Ok(()),
-        }
-    }
-
-    /// Whether another worker, which once announced itself, is still there.
-    pub(crate) async fn is_present(&mut self, holder: i64) -> Result<bool> {
-        match &self.database.engine {
-            Engine::Sqlite(Sqlite { file: None, .. }) => Ok(false),
-            Engine::Sqlite(Sqlite { file: Some(file), .. }) => {
-                file.holders.is_present(holder).map_err(|fault| self.database.error(fault))
-            }
-            Engine::Postgres(_) => {
-                // A server that has just started has no locks, so workers get time to take theirs again.
-                let sql = "select 1::bigint where not pg_try_advisory_xact_lock_shared(?1)
-                    or pg_postmaster_start_time() > clock_timestamp() - interval '5 seconds'";
-                Ok(self.first(sql, params![holder], |row| row.integer()).await?.is_some())
-            }
-        }
-    }
-
-    pub(crate) async fn commit(self) -> Result<()> {
-        let committed = match self.link {
-            Link::Sqlite(link) => link.commit().await,
-            Link::Postgres(link) => link.commit().await,
-        };
-        committed.map_err(|fault| self.database.error(fault))
-    }
-}
+/// What is given each row of a query.
+type Visit<'a> = dyn FnMut(&mut Row<'_>) -> Result<(), Fault> + Send + 'a;

@@ -13,10 +13,10 @@ use tokio_postgres::Statement;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 
-use super::Mode;
 use super::address::Address;
 use super::presence::Heartbeat;
 use super::value::{Columns, Param, Row};
+use super::{Mode, Visit};
 use crate::error::Fault;
 
 /// How long a server that was there is given to come back.
@@ -40,33 +40,31 @@ impl Postgres {
             .map_err(|error| Fault::Other(error.to_string()))?;
         let postgres = Self { pool, address, heartbeat: OnceCell::new() };
         // A wrong address is reported at once.
-        let first = tokio::time::timeout(super::PATIENCE, postgres.try_link(Mode::Single)).await;
-        first.map_err(|_| no_answer())??;
+        let first = tokio::time::timeout(super::PATIENCE, connection(&postgres.pool)).await;
+        drop(first.map_err(|_| no_answer())??);
         Ok(postgres)
     }
 
     pub(super) async fn link(&self, mode: Mode) -> Result<Box<Link>, Fault> {
-        patiently(|| self.try_link(mode)).await
-    }
-
-    async fn try_link(&self, mode: Mode) -> Result<Box<Link>, Fault> {
-        let client = self.pool.get().await.map_err(|error| match error {
-            PoolError::Backend(error) | PoolError::PostCreateHook(HookError::Backend(error)) => {
-                Fault::Unavailable(cause(&error))
-            }
-            PoolError::PostCreateHook(HookError::Message(why)) => Fault::Unavailable(why.into()),
-            _ => no_answer(),
-        })?;
-        let link = Link { client: Some(client), in_transaction: mode != Mode::Single };
-        // Either finds out a connection that died in the pool, while trying again is still safe.
-        link.script(if link.in_transaction { "begin" } else { "" }).await?;
-        Ok(Box::new(link))
+        let client = Some(patiently(|| connection(&self.pool)).await?);
+        let (pool, in_transaction) = (self.pool.clone(), mode != Mode::Single);
+        Ok(Box::new(Link { pool, client, in_transaction, is_used: false }))
     }
 
     pub(super) async fn announce(&self, holder: i64) -> Result<(), Fault> {
         let start = || patiently(|| Heartbeat::start(self.address.clone(), holder));
         self.heartbeat.get_or_try_init(start).await.map(drop)
     }
+}
+
+async fn connection(pool: &Pool) -> Result<Object, Fault> {
+    pool.get().await.map_err(|error| match error {
+        PoolError::Backend(error) | PoolError::PostCreateHook(HookError::Backend(error)) => {
+            Fault::Unavailable(cause(&error))
+        }
+        PoolError::PostCreateHook(HookError::Message(why)) => Fault::Unavailable(why.into()),
+        _ => no_answer(),
+    })
 }
 
 /// Gives each new connection its settings. The first also shows whether sessions are Remit's own.
@@ -99,9 +97,15 @@ async fn patiently<T, F: Future<Output = Result<T, Fault>>>(
 
 /// The use of one connection. Dropping it rolls back what was not committed.
 pub(super) struct Link {
+    pool: Pool,
     client: Option<Object>,
     in_transaction: bool,
+    /// Whether anything has been sent. A transaction's `begin` goes with its first statements.
+    is_used: bool,
 }
+
+/// A statement and its parameters.
+type Bound<'a> = (&'a str, &'a [Param<'a>]);
 
 impl Link {
     fn client(&self) -> Result<&Object, Fault> {
@@ -117,51 +121,70 @@ impl Link {
         Ok(self.client()?.prepare_typed_cached(&sql.replace('?', "$"), &types).await?)
     }
 
-    pub(super) async fn script(&self, sql: &str) -> Result<(), Fault> {
+    pub(super) async fn script(&mut self, sql: &str) -> Result<(), Fault> {
+        if !self.is_used {
+            // A script is never sent twice, so an empty statement goes first and finds out a dead connection.
+            self.exchange(&[("", &[])], 1, &mut |_| Ok(()), &mut Vec::new()).await?;
+        }
         Ok(self.client()?.batch_execute(sql).await?)
     }
 
-    pub(super) async fn execute_each(
-        &self,
-        sql: &str,
-        lists: &[&[Param<'_>]],
-    ) -> Result<Vec<u64>, Fault> {
-        let statement = self.prepare(sql, lists.first().copied().unwrap_or_default()).await?;
-        let (client, mut pipeline) = (self.client()?, FuturesOrdered::new());
-        for list in lists {
-            pipeline.push_back(client.execute_raw(&statement, bind(list)));
-        }
-        Ok(pipeline.try_collect().await?)
-    }
-
-    pub(super) async fn integer_of_each(
-        &self,
-        sql: &str,
-        lists: &[&[Param<'_>]],
-    ) -> Result<Vec<i64>, Fault> {
-        let statement = self.prepare(sql, lists.first().copied().unwrap_or_default()).await?;
-        let (client, mut pipeline) = (self.client()?, FuturesOrdered::new());
-        for list in lists {
-            let rows = client.query_raw(&statement, bind(list));
-            pipeline.push_back(async {
-                let rows: Vec<_> = rows.await?.try_collect().await?;
-                let row = rows.first().ok_or_else(|| Fault::unreadable("a new row"))?;
-                Row::new(Columns::Postgres(row)).integer()
-            });
-        }
-        pipeline.try_collect().await
-    }
-
-    pub(super) async fn each(
-        &self,
-        sql: &str,
-        params: &[Param<'_>],
-        visit: &mut (dyn FnMut(&mut Row<'_>) -> Result<(), Fault> + Send),
+    /// Runs statements in one round trip, and adds the count of each to `counts`. The rows of the
+    /// first `unread` statements are not visited.
+    ///
+    /// A connection may have died in the pool. So a link's first statements are sent again on another,
+    /// which is safe because they are not committed yet or, outside a transaction, only read.
+    pub(super) async fn exchange(
+        &mut self,
+        statements: &[Bound<'_>],
+        unread: usize,
+        visit: &mut Visit<'_>,
+        counts: &mut Vec<u64>,
     ) -> Result<(), Fault> {
-        let statement = self.prepare(sql, params).await?;
-        let mut rows = std::pin::pin!(self.client()?.query_raw(&statement, bind(params)).await?);
-        while let Some(row) = rows.try_next().await? {
-            visit(&mut Row::new(Columns::Postgres(&row)))?;
+        let (start, is_first) = (Instant::now(), !std::mem::replace(&mut self.is_used, true));
+        let begin = (is_first && self.in_transaction).then_some(("begin", &[][..]));
+        let statements: Vec<_> = begin.into_iter().chain(statements.iter().copied()).collect();
+        let (skipped, mut has_visited) = (usize::from(begin.is_some()), false);
+        loop {
+            let mut take = |place: usize, row: &mut Row<'_>| {
+                has_visited |= place >= skipped + unread;
+                if has_visited { visit(row) } else { Ok(()) }
+            };
+            let mut changed = Vec::new();
+            match self.pipeline(&statements, &mut take, &mut changed).await {
+                Err(Fault::Unavailable(_))
+                    if is_first && !has_visited && start.elapsed() < PATIENCE => {}
+                ended => {
+                    counts.extend(changed.into_iter().skip(skipped));
+                    return ended;
+                }
+            }
+            drop(self.client.take().map(Object::take));
+            tokio::time::sleep(RETRY).await;
+            self.client = Some(patiently(|| connection(&self.pool)).await?);
+        }
+    }
+
+    async fn pipeline(
+        &self,
+        statements: &[Bound<'_>],
+        visit: &mut (dyn FnMut(usize, &mut Row<'_>) -> Result<(), Fault> + Send),
+        counts: &mut Vec<u64>,
+    ) -> Result<(), Fault> {
+        let mut prepared = Vec::new();
+        for (sql, params) in statements {
+            prepared.push(self.prepare(sql, params).await?);
+        }
+        let (client, mut pipeline) = (self.client()?, FuturesOrdered::new());
+        for (statement, (_, params)) in prepared.iter().zip(statements) {
+            pipeline.push_back(client.query_raw(statement, bind(params)));
+        }
+        while let Some(rows) = pipeline.try_next().await? {
+            let mut rows = std::pin::pin!(rows);
+            while let Some(row) = rows.try_next().await? {
+                visit(counts.len(), &mut Row::new(Columns::Postgres(&row)))?;
+            }
+            counts.push(rows.rows_affected().unwrap_or_default());
         }
         Ok(())
     }
@@ -175,7 +198,8 @@ impl Link {
 
 impl Drop for Link {
     fn drop(&mut self) {
-        let Some(client) = self.client.take().filter(|_| self.in_transaction) else { return };
+        let has_begun = self.in_transaction && self.is_used;
+        let Some(client) = self.client.take().filter(|_| has_begun) else { return };
         // The connection goes back to the pool only once it is clean. Closing it rolls back too.
         let mut unclean = Unclean(Some(client));
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {

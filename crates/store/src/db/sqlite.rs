@@ -56,7 +56,7 @@ impl Sqlite {
     }
 
     fn new(connection: Connection, file: Option<File>) -> Self {
-        connection.set_prepared_statement_cache_capacity(64);
+        connection.set_prepared_statement_cache_capacity(96);
         Self { connection: Arc::new(Mutex::new(connection)), turn: Mutex::new(()), file }
     }
 

@@ -8,6 +8,7 @@ use rusqlite::types::ValueRef;
 
 use crate::error::Fault;
 
+#[derive(Clone)]
 pub(crate) enum Param<'a> {
     Text(Option<Cow<'a, str>>),
     Integer(Option<i64>),

@@ -22,7 +22,8 @@ async fn a_killed_worker_loses_nothing_that_it_acknowledged(place: &Place) {
     }
     let store = place.open().await;
     let mut worker = Command::new(std::env::current_exe().unwrap())
-        .args(["--exact", std::thread::current().name().unwrap(), "--nocapture"])
+        .args(["--exact", std::thread::current().name().unwrap()])
+        .args(["--include-ignored", "--nocapture"])
         .env(WORKER, &place.url)
         .current_dir(place.root.path())
         .stdout(Stdio::piped())

@@ -12,6 +12,7 @@ on_both!(
     racing_workers_lose_no_update,
     a_run_stays_with_its_scope_and_conversation,
     a_replaced_holder_is_fenced,
+    a_commit_that_fails_spoils_no_other_of_its_batch,
 );
 
 async fn a_held_run_and_its_conversation_are_busy(place: &Place) {
@@ -86,4 +87,25 @@ async fn a_replaced_holder_is_fenced(place: &Place) {
     old.release().await;
     two.commit(&new, running("new")).await.unwrap();
     assert_eq!(writes(&two).await, []);
+}
+
+async fn a_commit_that_fails_spoils_no_other_of_its_batch(place: &Place) {
+    let (store, mut held) = (place.open().await, Vec::new());
+    for run in 0..9 {
+        held.push(lease(&store, &format!("r{run}"), None).await);
+    }
+    store.commit(&held[2], with!(running("first"), release = true)).await.unwrap();
+    let commits = held.iter().enumerate().map(|(run, held)| {
+        store
+            .commit(held, with!(running("second"), use_confirmation = (run == 7).then_some("none")))
+    });
+    for (run, ended) in futures_util::future::join_all(commits).await.into_iter().enumerate() {
+        let state = store.run(&format!("r{run}")).await.unwrap().and_then(|saved| saved.state);
+        let expected = match run {
+            2 => (Err(Error::LeaseLost), Some("first")),
+            7 => (Err(Error::ConfirmationGone), None),
+            _ => (Ok(()), Some("second")),
+        };
+        assert_eq!((ended, state.as_deref()), expected, "{run}");
+    }
 }

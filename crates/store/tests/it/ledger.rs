@@ -5,12 +5,13 @@ use remitrun_store::*;
 use serde_json::json;
 use tokio::task::JoinSet;
 
-use crate::place::Place;
+use crate::place::{Place, eventually};
 use crate::samples::*;
 
 on_both!(
     the_cap_does_not_fail_open,
     a_reservation_is_settled_once,
+    a_settlement_that_nobody_waits_for_is_written,
     a_request_waits_only_for_reservations_that_can_come_back,
     an_actor_waits_only_for_their_own_reservations,
     reservations_that_share_a_transaction_stay_apart,
@@ -277,4 +278,14 @@ async fn an_actor_waits_only_for_their_own_reservations(place: &Place) {
     store.settle(&second.unwrap(), Settlement::Released).await.unwrap();
     assert!(reserve("ann", "0.6").await.is_none());
     assert!(reserve("ann", "0.5").await.is_some());
+}
+
+async fn a_settlement_that_nobody_waits_for_is_written(place: &Place) {
+    let (store, cap) = (place.open().await, cap("1.5", Period::Total));
+    let first = store.reserve(&charge("1"), Some(&cap)).await.unwrap().unwrap();
+    drop(store.settle_soon(&first, used("0.25")));
+    // Only the settlement, which comes first in the same batch, leaves room for this.
+    let second = store.reserve(&charge("1"), Some(&cap)).await.unwrap().unwrap();
+    drop(store.settle_soon(&second, used("0.5")));
+    eventually(async || (spent(&store).await == "0.75").then_some(())).await;
 }
