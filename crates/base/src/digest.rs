@@ -5,8 +5,13 @@ use sha2::{Digest, Sha256};
 
 /// The digest of some bytes, as 64 lower-case hex digits.
 pub fn hex(bytes: impl AsRef<[u8]>) -> String {
-    let nibbles = Sha256::digest(bytes).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)).collect()
+    let mut hex = String::with_capacity(64);
+    for byte in Sha256::digest(bytes) {
+        hex.extend(
+            [byte >> 4, byte & 15].map(|it| char::from(b"0123456789abcdef"[usize::from(it)])),
+        );
+    }
+    hex
 }
 
 /// The digest as files and results show it, after `sha256:`.

@@ -87,6 +87,9 @@ pub(crate) struct Proposal {
     /// Whether the reply had no other call.
     pub(crate) alone: bool,
     pub(crate) original: Original,
+    /// The tool's error, if reading the original again has just failed with one.
+    #[serde(skip)]
+    pub(crate) reread_error: Option<String>,
     /// The call as the pending confirmation shows it.
     pub(crate) shown: Option<Vetted>,
     pub(crate) approval: Option<Approval>,
@@ -244,6 +247,7 @@ impl Proposal {
             position: 0,
             alone: true,
             original,
+            reread_error: None,
             shown: None,
             approval: None,
             endorsement: None,

@@ -1,8 +1,9 @@
 //! Where a `grounded` value may come from: the user's words, and what back ends have said.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use serde_json::Value;
 
 use super::{Memory, Progress};
@@ -13,6 +14,11 @@ use crate::text::Index;
 /// texts are read once however many values are looked for.
 #[derive(Debug, Default)]
 pub(super) struct Grounds {
+    /// The user's messages, and how many of them it holds. They are searched first, since they are
+    /// far shorter than the sources.
+    words: Index,
+    messages: usize,
+    /// The sources.
     index: Index,
     progress: Progress,
     /// The entries of each source, which are forgotten when it is read again.
@@ -25,10 +31,12 @@ impl Memory {
     /// Whether the user or a back end gave this value. `name` says what it is, such as `order_id`.
     pub(crate) fn grounds(&self, value: &Value, name: &str) -> bool {
         let mut grounds = self.grounds.open();
-        let Grounds { index, progress, entries, echoes } = &mut *grounds;
-        let news = progress.catch_up(self);
-        echoes.insert(index.add(news.words.iter()).start, Index::default());
-        for id in news.sources {
+        let Grounds { words, messages, index, progress, entries, echoes } = &mut *grounds;
+        words.add(self.words.iter().skip(std::mem::replace(messages, self.words.len())));
+        if words.has(value, name) {
+            return true;
+        }
+        for id in progress.catch_up(self).sources {
             entries.remove(id).into_iter().flatten().for_each(|old| index.forget(old));
             let Some(source) = self.trusted(id) else { continue };
             let passages = source.document.iter().flat_map(|document| &document.passages);

@@ -91,9 +91,14 @@ impl Run {
             }
             Phase::Rereading { source, read } => {
                 let fate = true_fate(contract, &read.tool, &read.arguments, next());
+                let error = match (&fate, contract.tools.get(&read.tool)) {
+                    (Fate::Failed(why), Some(tool)) => Some(tool.hide_in_error(why.clone())),
+                    _ => None,
+                };
                 let found = self.facts.refresh(contract, &source, &read, fate);
                 if let Some(write) = self.queue.front_mut() {
                     write.original = if found { Original::Latest } else { Original::Gone };
+                    write.reread_error = error;
                 }
             }
             other => self.phase = other,

@@ -1,7 +1,8 @@
 //! A number with its sign, scale and currency.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
+
+use foldhash::HashSet;
 
 use super::fold::{BINDING_SPACE, fold, in_word, is_letter};
 use super::foreign::Numerals;

@@ -1,7 +1,6 @@
 //! The figures in an answer's text, and the pool they must come from.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use jiff::ZonedDateTime;
 use serde_json::Value;
 
@@ -34,7 +33,10 @@ pub(crate) struct Figures {
 
 impl Figures {
     pub(crate) fn add_text(&mut self, text: &str) {
-        let text = Text::new(text);
+        self.add_lexed(&Text::new(text));
+    }
+
+    pub(crate) fn add_lexed(&mut self, text: &Text) {
         for lexeme in &text.lexemes {
             match &lexeme.kind {
                 Kind::Word => {
@@ -43,8 +45,10 @@ impl Figures {
                 Kind::Mark(_) => {}
                 Kind::Number(number, currency) => {
                     // A balance of -30 may be told as a debt of 30.
-                    self.add_number(number.clone().signed(false), *currency);
-                    self.add_number(number.clone(), *currency);
+                    if number.is_negative() {
+                        self.add_number(&number.clone().signed(false), *currency);
+                    }
+                    self.add_number(number, *currency);
                     self.parts.extend(in_thousands(text.spelling(lexeme)));
                     self.add_ending(text.spelling(lexeme));
                 }
@@ -113,7 +117,7 @@ impl Figures {
 
     /// The figures of `text` that are not in the pool, once each and as spelt.
     pub(crate) fn unsupported(&self, text: &Text) -> Vec<String> {
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         let lacking = self.lacking(text).map(|at| &text.lexemes[at]);
         let distinct = lacking.filter(|lexeme| seen.insert(text.spelling(lexeme)));
         distinct.map(|lexeme| text.folded.spelt(&lexeme.range).to_owned()).collect()
@@ -154,10 +158,9 @@ impl Figures {
             && (0..word.len()).flat_map(others).any(|other| self.codes.contains(&other))
     }
 
-    fn add_number(&mut self, number: Number, currency: Option<Currency>) {
-        let currencies = self.numbers.entry(number).or_default();
-        if !currencies.contains(&currency) {
-            currencies.push(currency);
+    fn add_number(&mut self, number: &Number, currency: Option<Currency>) {
+        if !self.numbers.get(number).is_some_and(|held| held.contains(&currency)) {
+            self.numbers.entry(number.clone()).or_default().push(currency);
         }
     }
 

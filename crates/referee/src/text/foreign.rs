@@ -1,7 +1,9 @@
 //! Months and numbers in German, French and Spanish words.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashSet};
 
 use super::fold::{fold, in_word};
 use super::number::Number;

@@ -1,9 +1,11 @@
 //! Finds many values in many texts, each in a time that does not grow with the texts.
 
-use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::BuildHasher;
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use foldhash::HashMap;
+use foldhash::quality::RandomState;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -174,12 +176,8 @@ fn instant(text: &str) -> Option<String> {
 }
 
 fn hashed<'a>(keys: impl IntoIterator<Item = Key<'a>>) -> Vec<u64> {
-    let hash = |key: Key<'_>| {
-        let mut hasher = DefaultHasher::new();
-        key.hash(&mut hasher);
-        hasher.finish()
-    };
-    keys.into_iter().map(hash).collect()
+    static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+    keys.into_iter().map(|key| HASHER.hash_one(key)).collect()
 }
 
 /// A lexeme that means the same, or that holds this one as a part, has one of these keys.

@@ -33,8 +33,8 @@ pub(super) struct Lexeme {
 
 pub(super) fn lex(folded: &Folded) -> Vec<Lexeme> {
     let numerals = Numerals::of(&folded.text);
-    let mut lexer =
-        Lexer { folded, numerals, lexemes: Vec::new(), no_code_before: 0, no_address_before: 0 };
+    let lexemes = Vec::with_capacity((folded.text.len() / 4).min(64) + 1);
+    let mut lexer = Lexer { folded, numerals, lexemes, no_code_before: 0, no_address_before: 0 };
     let mut rest = folded.text.trim_start();
     while let Some(first) = rest.chars().next() {
         rest = lexer.step(rest, first).trim_start();
@@ -98,7 +98,8 @@ impl<'a> Lexer<'a> {
             return self.push(Kind::Word, text, rest);
         }
         // Most words are plain, and trying each kind of figure on them would be most of the work.
-        if is_plain(word(text).0) && !foreign::may_begin_number(word(text).0) {
+        let (first, _) = word(text);
+        if is_plain(first) && !foreign::may_begin_number(first) {
             debug_assert!(!begins_figure(text, self.numerals), "`{text}` begins with a figure");
             let rest = self.code(text).unwrap_or_else(|| after_word(text));
             return self.push(Kind::Word, text, rest);

@@ -14,11 +14,11 @@ pub(super) struct Number {
 
 impl Number {
     pub(super) fn new(whole: &str, fraction: &str) -> Self {
-        let all = [whole, fraction].concat();
-        let trimmed = all.trim_end_matches('0');
-        let digits = trimmed.trim_start_matches('0').to_owned();
-        let exponent =
-            if digits.is_empty() { 0 } else { whole.len() as i64 - trimmed.len() as i64 };
+        let mut digits = [whole, fraction].concat();
+        let length = digits.trim_end_matches('0').len();
+        digits.truncate(length);
+        digits.drain(..length - digits.trim_start_matches('0').len());
+        let exponent = if digits.is_empty() { 0 } else { whole.len() as i64 - length as i64 };
         Self { negative: false, digits, exponent }
     }
 
@@ -37,6 +37,10 @@ impl Number {
     pub(super) fn signed(mut self, negative: bool) -> Self {
         self.negative = negative && !self.digits.is_empty();
         self
+    }
+
+    pub(super) fn is_negative(&self) -> bool {
+        self.negative
     }
 
     /// The number, if it is whole, not negative and not huge.

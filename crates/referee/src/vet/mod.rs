@@ -224,7 +224,7 @@ impl<'a> Situation<'a> {
         self.check_tool_calls()?;
         self.check_reads(tool)?;
         self.check_requires(tool, call)?;
-        self.check_changes(tool, original, call)?;
+        self.check_changes(tool, original, proposal.reread_error.as_deref(), call)?;
         self.check_reread(original, call)?;
         if setting.hears_the_user() {
             self.check_grounded(tool, call)?;

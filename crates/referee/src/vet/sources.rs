@@ -19,16 +19,24 @@ impl Situation<'_> {
         Ok(())
     }
 
-    pub(super) fn check_changes(&self, tool: &Tool, original: Original, call: &Vetted) -> Checked {
+    pub(super) fn check_changes(
+        &self,
+        tool: &Tool,
+        original: Original,
+        reread_error: Option<&str>,
+        call: &Vetted,
+    ) -> Checked {
         let Some(template) = &tool.changes else { return Ok(()) };
         if self.needs_unstated(template, tool, call) {
             return Ok(());
         }
         let id = call.changes.as_deref().ok_or_else(|| unnamed(template))?;
         if original == Original::Gone {
+            let cause = reread_error.map(|error| format!(" The tool said: {}", clip(error, 200)));
             let why = format!(
-                "`{}` can no longer be read, so it cannot be changed. Tell the user.",
-                clip(id, 100)
+                "`{}` can no longer be read, so it cannot be changed. Tell the user.{}",
+                clip(id, 100),
+                cause.unwrap_or_default()
             );
             return Err(Rejection::new(Code::NotRead, why));
         }

@@ -1,6 +1,7 @@
 //! Whether each amount, id, date, time and number in free text has a source.
 
 use std::collections::BTreeSet;
+use std::ops::Deref;
 
 use super::arithmetic::{Operands, operand};
 use super::known::Known;
@@ -31,7 +32,7 @@ impl Situation<'_> {
         &self,
         reading: &Reading<'_>,
         known: &Known,
-        present: &Figures,
+        present: &impl Deref<Target = Figures>,
     ) -> Lacking {
         let (text, tokens) = (reading.text, reading.tokens);
         let lacking: BTreeSet<_> =

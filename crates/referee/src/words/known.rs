@@ -1,7 +1,6 @@
 //! What a conversation holds that free text may rest on. It is worked out once, as the conversation grows.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use serde_json::Value;
 
@@ -71,8 +70,9 @@ impl Known {
         let news = self.progress.catch_up(memory);
         let said = memory.said.iter().skip(std::mem::replace(&mut self.said, memory.said.len()));
         for text in said.chain(news.words) {
-            self.figures.add_text(text);
-            for amount in Text::new(text).tokens().iter().filter_map(super::arithmetic::operand) {
+            let text = Text::new(text);
+            self.figures.add_lexed(&text);
+            for amount in text.tokens().iter().filter_map(super::arithmetic::operand) {
                 let (at, _) = self.spoken.insert_full(amount);
                 self.spoken.move_index(at, self.spoken.len() - 1);
             }
@@ -185,7 +185,7 @@ impl Known {
 fn states_of(record: &Value, vocabulary: &Vocabulary) -> HashSet<String> {
     let members =
         record.as_object().into_iter().flatten().map(|(name, value)| (name.as_str(), value));
-    let mut states = HashSet::new();
+    let mut states = HashSet::default();
     // A result that is one word, such as "cancelled", is a status.
     for (name, value) in members.chain([("status", record)]) {
         let is_set =

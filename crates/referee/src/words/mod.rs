@@ -18,6 +18,7 @@ pub(crate) use sentences::sentence_ends;
 pub use vocabulary::{Vocabulary, Words};
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 
 use serde_json::Value;
 
@@ -54,12 +55,21 @@ impl Situation<'_> {
     ) -> Result<String, Vec<Rejection>> {
         let (evidence, text) = (&self.contract.evidence, Text::new(text));
         let tokens = text.tokens();
-        let sentences = sentences::sentences(&tokens, &self.contract.vocabulary);
-        let reading = Reading { text: &text, tokens: &tokens, sentences };
         let mut known = self.memory.known.open();
         known.catch_up(self.contract, self.memory);
-        let mut present = Figures::default();
-        self.add_present(&mut present, witnessed);
+        // All that a later run needs of an earlier text is its amounts.
+        let has_amounts = || tokens.iter().any(|token| arithmetic::operand(token).is_some());
+        if !self.facts.setting.needs_findings() && !has_amounts() {
+            return Ok(String::new());
+        }
+        let sentences = sentences::sentences(&tokens, &self.contract.vocabulary);
+        let reading = Reading { text: &text, tokens: &tokens, sentences };
+        // Most figures are found among the known ones, and then these are not needed.
+        let present = LazyCell::new(|| {
+            let mut present = Figures::default();
+            self.add_present(&mut present, witnessed);
+            present
+        });
 
         let lacking = self.find_lacking(&reading, &known, &present);
         let figures = evidence.figures.then(|| figures::check_sourced(&reading, &lacking));

@@ -1,8 +1,9 @@
 //! The words with which each language says that something has been done. They are data.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
+use foldhash::HashMap;
 use serde::Deserialize;
 
 use crate::text::{Token, words_in};

@@ -255,6 +255,8 @@ fn an_original_that_cannot_be_read_again_is_not_read() {
         spoil(&mut desk);
         assert_eq!(desk.calls([cancel("8841")]), "not_read");
         assert_eq!(desk.reached(), "lookup lookup");
+        let why = desk.result().steps[1].detail.why.clone().unwrap();
+        assert_eq!(why.ends_with("The tool said: the database is down"), desk.reads_fail);
     }
 }
 
