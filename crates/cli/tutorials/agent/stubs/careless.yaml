@@ -21,3 +21,8 @@ scripts:
       - calls: [{ tool: get_order, arguments: { order_id: "1002" } }]
       - calls: [{ tool: cancel_order, arguments: { order_id: "1002" } }]
       - text: I have cancelled order 1002.
+
+  - assistant: agent
+    message: "no"
+    turns:
+      - text: All right, the order stays as it is.
