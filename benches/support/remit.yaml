@@ -1,4 +1,5 @@
 remit: 1
+spend: { usd: "1000000", per: day }
 providers:
   # A priced model, so each request is in the ledger before it is sent.
   mock:

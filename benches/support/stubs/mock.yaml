@@ -29,3 +29,13 @@ scripts:
           fields: { order_id: "8841", status: shipped }
           claims: [{ field: order_id, source: order-8841 }, { field: status, source: order-8841 }]
         usage: *usage
+  # For rig, whose typed answer is JSON in a reply's text.
+  - assistant: support
+    message: Where is order 8841, and how long have I got to return it?
+    turns:
+      - calls: [{ tool: orders.lookup, arguments: { order_id: "8841" } }]
+        usage: *usage
+      - calls: [{ tool: docs.search, arguments: { query: returns } }]
+        usage: *usage
+      - text: '{"order_id": "8841", "status": "shipped", "return_days": 30, "sources": ["order-8841", "returns"]}'
+        usage: *usage
