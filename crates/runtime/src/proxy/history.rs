@@ -141,6 +141,16 @@ impl History {
             hide(contract, &history.view, &mut given);
         }
 
+        // The pause is read before the claim. Another request's yes turns the one into the other, and
+        // in this order at least one of them is found.
+        let mut waiting = None;
+        if answer.is_some() && can_pause {
+            let is_asked = |(_, pause): &(_, Pause)| {
+                asked.continues().is_some()
+                    || proxy::ends_with(&given[last_reply.clone()], &pause.question)
+            };
+            waiting = history.find_pause(runtime, pause_names).await?.filter(is_asked);
+        }
         let amendments = replies.iter().map(|(_, trail)| history.name_of_amendment(trail));
         let names: Vec<_> = amendments.chain(history.claim.clone()).collect();
         let mut notes = store.notes(&history.scope, &names).await?;
@@ -148,20 +158,12 @@ impl History {
         history.repeated = repeated.as_ref().map(read).transpose()?;
         renew(runtime, notes.iter().flatten()).await?;
 
-        let mut waiting = None;
-        if answer.is_some() && can_pause && history.repeated.is_none() {
-            let is_asked = |(_, pause): &(_, Pause)| {
-                asked.continues().is_some()
-                    || proxy::ends_with(&given[last_reply.clone()], &pause.question)
-            };
-            waiting = history.find_pause(runtime, pause_names).await?.filter(is_asked);
-        }
         let is_alone = proxy::is_one_message(&given[last_reply.end..]);
         let asked_in =
             history.splice(given, replies.into_iter().map(|(place, _)| place).zip(notes))?;
         let Some((_, words)) = answer else { return Ok(history) };
         (history.spent, history.turn_start) = (Usd::default(), history.view.len());
-        if let Some((name, pause)) = waiting {
+        if let Some((name, pause)) = waiting.filter(|_| history.repeated.is_none()) {
             if words
                 .is_some_and(|words| is_alone && contract.is_yes(&words, request.locale.as_deref()))
             {

@@ -77,7 +77,7 @@ def test_each_recorded_reply_reaches_the_client_with_the_same_content(tmp_path):
                     and reply["expect"]["stop"] in ("length", "incomplete")
                     or any("arguments_raw" in it for it in calls)
                 ):
-                    assert all(it["name"] not in json.dumps(through) for it in calls), reply["id"]
+                    assert all(json.dumps(it["name"]) not in json.dumps(through) for it in calls), reply["id"]
                     held += 1
                 else:
                     if "" in reply["expect"]["tool_call_ids"]:
