@@ -3,7 +3,7 @@
 
 Every check is a function named `check_*` that returns `Checked`. In a temporary copy of the crate, each
 gets a first line that passes everything when an environment variable names it. The copy is built once,
-against the dependencies that cargo has built, and the tests are run once for each check.
+against the dependencies that cargo has built, and the tests are run for each check until one fails.
 """
 
 import argparse
@@ -78,12 +78,17 @@ def build(copy: Path, options: list[str]) -> Path:
     return tests
 
 
-def failures(tests: Path, off: str, selection: list[str]) -> list[str]:
-    run = subprocess.run([tests, *selection], env={**os.environ, SWITCH: off}, capture_output=True, text=True)
-    failed = re.findall(r"^test (\S+) \.\.\. FAILED$", run.stdout, re.MULTILINE)
-    if run.returncode and not failed:
-        sys.exit(f"the tests broke down with `{off}` off:\n{run.stderr}")
-    return failed
+def first_failure(tests: Path, off: str, selection: list[str]) -> str | None:
+    command, variables = [str(tests), *selection], {**os.environ, SWITCH: off}
+    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as run:
+        assert run.stdout
+        for line in run.stdout:
+            if failed := re.fullmatch(r"test (\S+) \.\.\. FAILED\n", line):
+                run.kill()
+                return failed[1]
+    if run.returncode:
+        sys.exit(f"the tests broke down with `{off}` off")
+    return None
 
 
 def main() -> int:
@@ -97,13 +102,13 @@ def main() -> int:
         copy = Path(shutil.copytree(CRATE, Path(folder) / "referee"))
         checks = add_switches(copy / "src")
         tests = build(copy, dependencies(options.workspace))
-        if failed := failures(tests, "nothing", selection):
-            sys.exit(f"with every check on, these fail already: {', '.join(failed)}")
+        if failed := first_failure(tests, "nothing", selection):
+            sys.exit(f"with every check on, this fails already: {failed}")
         noticed = 0
         for check in checks:
-            failed = failures(tests, check, selection)
+            failed = first_failure(tests, check, selection)
             noticed += bool(failed)
-            print(f"{check:44} {len(failed):3} failing  {min(failed, default='NOT NOTICED')}", flush=True)
+            print(f"{check:44} {failed or 'NOT NOTICED'}", flush=True)
     print(f"{noticed} of {len(checks)} checks are noticed when switched off")
     return int(noticed < len(checks))
 
