@@ -11,7 +11,7 @@ use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::oneshot::{self, error::TryRecvError};
 use tokio::time::{Instant, timeout_at};
 
-use crate::db::{Database, Plan, Session, params};
+use crate::db::{Mode, Plan, Session, params};
 use crate::error::{Error, Fault, Result};
 use crate::ledger::{Settled, Wanted};
 use crate::{LogEntry, Store, lease, ledger, locked, log};
@@ -44,31 +44,14 @@ struct Entry {
 type Answer = Result<Option<i64>>;
 
 enum Work {
-    Plan(Plan, Durability),
+    Plan(Plan, Mode),
     Settle(Settled),
     Reserve(Arc<Wanted>),
 }
 
-/// What a commit must survive.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Durability {
-    /// The death of the process.
-    Crash,
-    PowerCut,
-}
-
-impl Durability {
-    pub(crate) async fn transaction(self, database: &Database) -> Result<Session<'_>> {
-        match self {
-            Self::Crash => database.transaction().await,
-            Self::PowerCut => database.durable_transaction().await,
-        }
-    }
-}
-
 impl Entry {
-    fn durability(&self) -> Durability {
-        if let Work::Plan(_, durability) = self.work { durability } else { Durability::Crash }
+    fn mode(&self) -> Mode {
+        if let Work::Plan(_, mode) = self.work { mode } else { Mode::Transaction }
     }
 }
 
@@ -79,8 +62,8 @@ impl Queue {
     }
 
     /// Takes them, up to the first that needs a more durable transaction than this.
-    fn take(&mut self, durability: Durability) -> Vec<Entry> {
-        let count = self.candidates().iter().take_while(|it| it.durability() <= durability).count();
+    fn take(&mut self, mode: Mode) -> Vec<Entry> {
+        let count = self.candidates().iter().take_while(|it| it.mode() <= mode).count();
         self.halves.pop();
         self.next.drain(..count).collect()
     }
@@ -112,7 +95,7 @@ impl Store {
     pub async fn append_log(&self, entry: &LogEntry) -> Result<()> {
         let mut plan = Plan::default();
         log::add(&mut plan, entry, self.location())?;
-        self.append_plan(plan, Durability::Crash).await
+        self.append_plan(plan, Mode::Transaction).await
     }
 
     /// Logs a run that has ended and was never leased, and keeps its result until `expires`.
@@ -131,11 +114,11 @@ impl Store {
             sql,
             params![run, lease::name_of_run(run), tenant, actor, assistant, expires, result],
         );
-        self.append_plan(plan, Durability::Crash).await
+        self.append_plan(plan, Mode::Transaction).await
     }
 
-    pub(crate) async fn append_plan(&self, plan: Plan, durability: Durability) -> Result<()> {
-        self.join(Work::Plan(plan, durability)).await.map(drop)
+    pub(crate) async fn append_plan(&self, plan: Plan, mode: Mode) -> Result<()> {
+        self.join(Work::Plan(plan, mode)).await.map(drop)
     }
 
     /// The id of the reservation, unless its cap leaves no room.
@@ -223,11 +206,11 @@ impl Writer {
     async fn write_next(&self) -> (Vec<Entry>, Result<Vec<Option<i64>>>) {
         let (database, waiting) = (self.store.database(), &self.store.0.waiting);
         let deadline = locked(waiting).next.first().map_or_else(Instant::now, |it| it.deadline);
-        let durability = locked(waiting).candidates().iter().map(Entry::durability).max();
-        let (durability, mut batch) = (durability.unwrap_or(Durability::Crash), Vec::new());
+        let mode = locked(waiting).candidates().iter().map(Entry::mode).max();
+        let (mode, mut batch) = (mode.unwrap_or(Mode::Transaction), Vec::new());
         let uncommitted = timeout_at(deadline, async {
-            let session = durability.transaction(database).await;
-            batch = locked(waiting).take(durability);
+            let session = database.begin(mode).await;
+            batch = locked(waiting).take(mode);
             let mut session = session?;
             write(&batch, &mut session).await.map(|ids| (session, ids))
         });

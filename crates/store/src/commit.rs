@@ -2,8 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::batch::Durability;
-use crate::db::{Plan, params};
+use crate::db::{Mode, Plan, params};
 use crate::error::{Error, Result};
 use crate::{
     Lease, ListEdit, LogEntry, QuotaPart, RunStatus, Store, WriteStatus, journal, keys, lists, log,
@@ -96,13 +95,12 @@ impl Store {
         let plan = self.plan(lease, &commit)?;
         let counted = commit.journal.filter(|write| !write.quotas.is_empty());
         let failed = commit.settle.filter(|(_, status)| *status == WriteStatus::Failed);
-        let durability =
-            if commit.journal.is_some() { Durability::PowerCut } else { Durability::Crash };
+        let mode = if commit.journal.is_some() { Mode::Durable } else { Mode::Transaction };
         if counted.is_none() && failed.is_none() {
-            self.append_plan(plan, durability).await?;
+            self.append_plan(plan, mode).await?;
         } else {
             // A quota's totals are read under a lock, for which a whole batch should not wait.
-            let mut session = durability.transaction(self.database()).await?;
+            let mut session = self.database().begin(mode).await?;
             session.send_all(&plan)?;
             if let Some((key, status)) = failed {
                 journal::settle(&mut session, lease.run(), key, status).await?;

@@ -175,6 +175,7 @@ impl Drive {
         let so_far = (self.has_sent && run.request().key.is_none()).then(|| Box::new(run.result()));
         let saved = match driven {
             Ok(()) => self.save().await,
+            // A store that is away would make the caller wait as long again for the settlement.
             Err(error @ Error::Store(remitrun_store::Error::Unavailable { .. })) => Err(error),
             Err(error) => {
                 self.job.await_settlement().await;

@@ -44,9 +44,9 @@ pub(crate) enum Dialect {
     Postgres,
 }
 
-/// What a session's statements are part of.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Mode {
+/// What a session's statements are part of. Each promises more than the one before.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Mode {
     /// Each statement stands alone.
     Single,
     /// One transaction, which survives the death of the process.
@@ -96,17 +96,21 @@ impl Database {
 
     /// A connection for short queries that each stand alone, and change nothing. A task holds one session at a time.
     pub(crate) async fn session(&self) -> Result<Session<'_>> {
-        self.start(Mode::Single, self.patience).await
+        self.begin(Mode::Single).await
     }
 
     /// A transaction, which is rolled back unless it is committed.
     pub(crate) async fn transaction(&self) -> Result<Session<'_>> {
-        self.start(Mode::Transaction, self.patience).await
+        self.begin(Mode::Transaction).await
     }
 
     /// A transaction whose commit waits for the disk.
     pub(crate) async fn durable_transaction(&self) -> Result<Session<'_>> {
-        self.start(Mode::Durable, self.patience).await
+        self.begin(Mode::Durable).await
+    }
+
+    pub(crate) async fn begin(&self, mode: Mode) -> Result<Session<'_>> {
+        self.start(mode, self.patience).await
     }
 
     /// A transaction for work that can be done later, so it waits only briefly to begin.

@@ -129,19 +129,9 @@ impl<'a> Session<'a> {
     where
         P: AsRef<[Param<'p>]> + Sync,
     {
-        match &self.link {
-            _ if lists.is_empty() => Ok(Vec::new()),
-            Link::Sqlite(link) => {
-                link.integer_of_each(sql, lists).map_err(|fault| self.database.error(fault))
-            }
-            Link::Postgres(_) => {
-                let lists: Vec<_> = lists.iter().map(AsRef::as_ref).collect();
-                let mut found = Vec::new();
-                let mut keep = |row: &mut Row<'_>| row.integer().map(|it| found.push(it));
-                self.exchange(sql, &lists, &mut keep).await?;
-                Ok(found)
-            }
-        }
+        let (lists, mut found) = (Vec::from_iter(lists.iter().map(AsRef::as_ref)), Vec::new());
+        self.visit_each(sql, &lists, &mut |row| row.integer().map(|it| found.push(it))).await?;
+        Ok(found)
     }
 
     pub(super) async fn each(
@@ -150,11 +140,23 @@ impl<'a> Session<'a> {
         params: &[Param<'_>],
         mut visit: impl FnMut(&mut Row<'_>) -> Result<(), Fault> + Send,
     ) -> Result<()> {
+        self.visit_each(sql, &[params], &mut visit).await
+    }
+
+    /// Runs a query once for each list of parameters, and visits the rows of all.
+    async fn visit_each(
+        &mut self,
+        sql: &str,
+        lists: &[&[Param<'_>]],
+        visit: &mut Visit<'_>,
+    ) -> Result<()> {
         match &self.link {
+            _ if lists.is_empty() => Ok(()),
             Link::Sqlite(link) => {
-                link.each(sql, params, &mut visit).map_err(|fault| self.database.error(fault))
+                let visited = lists.iter().try_for_each(|list| link.each(sql, list, visit));
+                visited.map_err(|fault| self.database.error(fault))
             }
-            Link::Postgres(_) => self.exchange(sql, &[params], &mut visit).await.map(drop),
+            Link::Postgres(_) => self.exchange(sql, lists, visit).await.map(drop),
         }
     }
 

@@ -215,16 +215,6 @@ impl Link {
         lists.map(|list| Ok(statement.execute(list)? as u64)).collect()
     }
 
-    pub(super) fn integer_of_each<'p>(
-        &self,
-        sql: &str,
-        lists: &[impl AsRef<[Param<'p>]>],
-    ) -> Result<Vec<i64>, Fault> {
-        let mut statement = self.connection.prepare_cached(sql)?;
-        let lists = lists.iter().map(|list| params_from_iter(list.as_ref()));
-        lists.map(|list| Ok(statement.query_one(list, |row| row.get(0))?)).collect()
-    }
-
     pub(super) fn each(
         &self,
         sql: &str,
